@@ -1,0 +1,110 @@
+package stack
+
+import (
+	"encoding/json"
+	"time"
+)
+
+// DefaultRetryHorizon is how late a duplicate, resend or redrive may come, unless an App says otherwise.
+const DefaultRetryHorizon = 15 * time.Minute
+
+// App is a stack with all that is needed to run and judge it: a template and its aftermath.yaml.
+type App struct {
+	// Name labels the app in reports.
+	Name  string `json:"name"`
+	Stack Stack  `json:"stack"`
+	Work  []Work `json:"work"`
+	// Rows are present before every run, as plain JSON objects, by the logical id of their table.
+	Rows map[string][]json.RawMessage `json:"rows,omitempty"`
+	// Totals must grow by the amounts of the completed items.
+	Totals []Total `json:"totals,omitempty"`
+	// Quarantine names the resources where the handler itself parks items.
+	Quarantine []string `json:"quarantine,omitempty"`
+	// RetryHorizon is 0 for DefaultRetryHorizon.
+	RetryHorizon time.Duration `json:"retryHorizon,omitempty"`
+	Stubs        []Stub        `json:"stubs,omitempty"`
+	Effects      []EffectRule  `json:"effects,omitempty"`
+	Accept       []Acceptance  `json:"accept,omitempty"`
+	// Assumptions lists the values that were invented for parameters, imports and dynamic references.
+	Assumptions []string `json:"assumptions,omitempty"`
+	// Edges lists the places where work goes on and the verdict does not follow, such as a stream.
+	Edges []string `json:"edges,omitempty"`
+}
+
+// Work says where items enter a stack and what they look like. Paths are dotted; a number indexes a list.
+type Work struct {
+	// To is a queue, topic or bus, or a function to invoke asynchronously.
+	To string `json:"to"`
+	// Sample is a JSON object. For a bus it holds source, detail-type and detail.
+	Sample  json.RawMessage `json:"sample"`
+	ID      string          `json:"id,omitempty"`
+	Group   string          `json:"group,omitempty"`
+	Version string          `json:"version,omitempty"`
+	Amount  string          `json:"amount,omitempty"`
+	// Attributes are string message attributes, for a queue or topic.
+	Attributes map[string]string `json:"attributes,omitempty"`
+}
+
+// Item is one business operation.
+type Item struct {
+	// ID is the work id. It survives retries, redrive and replay.
+	ID string `json:"id"`
+	// To is where the item is sent. When empty, it is the To of the app's first Work.
+	To string `json:"to,omitempty"`
+	// Body is the message. When empty, it is the sample with this item's id, group, version and amount.
+	Body  string `json:"body,omitempty"`
+	Group string `json:"group,omitempty"`
+	// Version and Amount are text, so that decimals stay exact.
+	Version string `json:"version,omitempty"`
+	Amount  string `json:"amount,omitempty"`
+	// Malformed marks a body that no handler could act on.
+	Malformed bool `json:"malformed,omitempty"`
+}
+
+// Total is a numeric attribute, summed over a table's rows.
+type Total struct {
+	Table     string `json:"table"`
+	Attribute string `json:"attribute"`
+}
+
+// Stub is a canned answer to a handler's call.
+type Stub struct {
+	// Match is "METHOD URL", or an IAM action and optionally a resource. * matches any text.
+	Match   string            `json:"match"`
+	Status  int               `json:"status,omitempty"`
+	Headers map[string]string `json:"headers,omitempty"`
+	// Body is JSON. A JSON string is sent as its text.
+	Body json.RawMessage `json:"body,omitempty"`
+}
+
+// EffectRule overrides how matching writes are judged. Match is as in Stub.
+type EffectRule struct {
+	Match  string      `json:"match"`
+	Expect Expectation `json:"expect"`
+}
+
+// Expectation is how often a write may land for one item.
+type Expectation string
+
+// The expectations of an EffectRule.
+const (
+	Once        Expectation = "once"
+	AtLeastOnce Expectation = "at-least-once"
+	Ignore      Expectation = "ignore"
+)
+
+// Acceptance lets a known finding pass the gate.
+type Acceptance struct {
+	ID     string `json:"id"`
+	Reason string `json:"reason"`
+	// Expires is the last day on which it holds. The zero value never expires.
+	Expires time.Time `json:"expires,omitzero"`
+}
+
+// Horizon returns the retry horizon with its default filled in.
+func (a App) Horizon() time.Duration {
+	if a.RetryHorizon == 0 {
+		return DefaultRetryHorizon
+	}
+	return a.RetryHorizon
+}
