@@ -247,3 +247,10 @@ type FaultUse struct {
 	Description string `json:"description"`
 	Fired       int    `json:"fired"`
 }
+
+// The kinds of fault that reconciliation treats differently from the rest.
+const (
+	OutageFault          = "outage"
+	ZeroConcurrencyFault = "zero-concurrency"
+	DenialFault          = "deny-destination"
+)

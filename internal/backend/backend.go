@@ -39,7 +39,7 @@ type Observer interface {
 }
 
 // InjectedDenial is the Fault of an event that Deny caused.
-const InjectedDenial = "deny-destination"
+const InjectedDenial = ledger.DenialFault
 
 // Deployment is one run's stack. One goroutine at a time uses it.
 type Deployment interface {
