@@ -29,7 +29,14 @@ type Report struct {
 	Limits []string `json:"limits,omitempty"`
 	// Notes are assumptions, and things that were seen and not judged.
 	Notes []string `json:"notes,omitempty"`
+	// Doubts belong to no one scenario. Any of them keeps the report from passing.
+	Doubts []string `json:"doubts,omitempty"`
+	// Acceptances are set by Accept, and Baseline by Compare.
+	Acceptances []Acceptance `json:"acceptances,omitempty"`
+	Baseline    *Comparison  `json:"baseline,omitempty"`
 
+	// Secrets are values that must appear in nothing that is written.
+	Secrets []string `json:"-"`
 	// Journals are the runs worth drawing: by Finding.Cause, and by Scenario.Name for the run whose
 	// ledger a scenario shows. They are saved beside the report, not in it.
 	Journals map[string]*ledger.Journal `json:"-"`

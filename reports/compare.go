@@ -1,0 +1,159 @@
+package reports
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/aftermath/aftermath/ledger"
+)
+
+// Comparison is how a report differs from its baseline.
+type Comparison struct {
+	// Known are the ids of the findings that the baseline excuses.
+	Known []string `json:"known,omitempty"`
+	// New are the others. Their Text is set when the id is known but the finding has become worse.
+	New []Remark `json:"new,omitempty"`
+	// Fixed are the baseline's findings that are gone, and Unchecked those that this run could not
+	// have shown.
+	Fixed     []Remark `json:"fixed,omitempty"`
+	Unchecked []Remark `json:"unchecked,omitempty"`
+	// Regressions are the scenarios that no longer reach a verdict. They fail the gate.
+	Regressions []Remark `json:"regressions,omitempty"`
+	// Changes are differences in behaviour that break no guarantee.
+	Changes []string `json:"changes,omitempty"`
+}
+
+// Remark is a sentence about the finding or the scenario that ID names.
+type Remark struct {
+	ID   string `json:"id"`
+	Text string `json:"text,omitempty"`
+}
+
+// Compare records how the report differs from a baseline, and concludes it again. It then fails
+// only on new findings, and on scenarios that no longer reach a verdict.
+func (r *Report) Compare(baseline *Report) {
+	r.Conclude()
+	c := &Comparison{}
+	for _, f := range r.Findings {
+		switch old := baseline.finding(f.ID); {
+		case old == nil:
+			c.New = append(c.New, Remark{ID: f.ID})
+		case isWarning(*old) && !isWarning(f):
+			c.New = append(c.New, Remark{f.ID, "it was a warning in the baseline"})
+		case f.Rarity < old.Rarity && isWarning(f) == isWarning(*old):
+			c.New = append(c.New, Remark{f.ID, "it took a less ordinary fault to show it in the baseline"})
+		default:
+			c.Known = append(c.Known, f.ID)
+		}
+	}
+	for _, old := range baseline.Findings {
+		switch {
+		case r.finding(old.ID) != nil:
+		case r.lookedFor(old):
+			c.Fixed = append(c.Fixed, Remark{old.ID, old.Summary})
+		default:
+			c.Unchecked = append(c.Unchecked, Remark{old.ID, old.Summary})
+		}
+	}
+	if r.Backend != baseline.Backend {
+		c.Changes = append(c.Changes, fmt.Sprintf("the baseline ran on the %s backend", baseline.Backend))
+	}
+	c.Changes = append(c.Changes, effectChanges(baseline.Effects, r.Effects)...)
+	for _, old := range baseline.Scenarios {
+		switch now := r.scenario(old.Name); {
+		case !conclusive(old):
+		case now == nil && r.Shard != "":
+		case now == nil:
+			c.Changes = append(c.Changes, old.Name+": ran in the baseline, and is not part of this run")
+		case !conclusive(*now):
+			c.Regressions = append(c.Regressions, Remark{old.Name, "ran in the baseline, and is now " + string(now.Verdict)})
+		case r.Shard == baseline.Shard:
+			c.Changes = append(c.Changes, scenarioChanges(old, *now)...)
+		}
+	}
+	r.Baseline = c
+	r.Conclude()
+}
+
+func conclusive(s Scenario) bool { return s.Verdict == ledger.Pass || s.Verdict == ledger.Fail }
+
+// lookedFor says whether a finding's absence means anything.
+func (r *Report) lookedFor(f ledger.Finding) bool {
+	s := r.scenario(f.Scenario)
+	return f.Kind == ledger.KindConfig && s == nil || r.Shard == "" && s != nil && conclusive(*s)
+}
+
+func (r *Report) regression(s Scenario) string {
+	if r.Baseline == nil {
+		return ""
+	}
+	remark, _ := findRemark(r.Baseline.Regressions, s.Name)
+	return remark.Text
+}
+
+func findRemark(all []Remark, id string) (Remark, bool) {
+	if i := slices.IndexFunc(all, func(m Remark) bool { return m.ID == id }); i >= 0 {
+		return all[i], true
+	}
+	return Remark{}, false
+}
+
+func effectChanges(before, after []Effect) []string {
+	index := func(effects []Effect) map[string]Effect {
+		byName := map[string]Effect{}
+		for _, e := range effects {
+			// A saved baseline has been redacted.
+			byName[Redact(e.Function+": "+e.Operation+" "+e.Resource)] = e
+		}
+		return byName
+	}
+	old, now := index(before), index(after)
+	var changes []string
+	for _, name := range slices.Sorted(maps.Keys(now)) {
+		was, known := old[name]
+		if !known {
+			changes = append(changes, name+" is a new effect")
+			continue
+		}
+		if was.Count != now[name].Count {
+			changes = append(changes, fmt.Sprintf("%s went from %d to %d for each item", name, was.Count, now[name].Count))
+		}
+		if was.Judged != now[name].Judged {
+			changes = append(changes, fmt.Sprintf("%s was judged %q and is now judged %q", name, was.Judged, now[name].Judged))
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(old)) {
+		if _, kept := now[name]; !kept {
+			changes = append(changes, name+" no longer happens")
+		}
+	}
+	return changes
+}
+
+func scenarioChanges(old, now Scenario) []string {
+	var changes []string
+	if was, is := retrySets(old), retrySets(now); was != is {
+		changes = append(changes, fmt.Sprintf("%s: retry sets went from %s to %s", now.Name, was, is))
+	}
+	if old.Invocations != now.Invocations {
+		change := fmt.Sprintf("%s: invocations went from %d to %d", now.Name, old.Invocations, now.Invocations)
+		if old.Runs != now.Runs {
+			change += fmt.Sprintf(", and runs from %d to %d", old.Runs, now.Runs)
+		}
+		changes = append(changes, change)
+	}
+	return changes
+}
+
+func retrySets(s Scenario) string {
+	if len(s.RetrySets) == 0 {
+		return "none"
+	}
+	var sets []string
+	for _, set := range s.RetrySets {
+		sets = append(sets, "{"+strings.Join(slices.Sorted(slices.Values(set)), ", ")+"}")
+	}
+	return strings.Join(sets, " ")
+}

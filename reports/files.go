@@ -1,0 +1,98 @@
+package reports
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/aftermath/aftermath/ledger"
+)
+
+const reportFile = "report.json"
+
+// Save writes report.json, report.html, junit.xml and summary.md into dir, with secrets redacted.
+// Each file is replaced whole or not at all.
+func Save(dir string, r *Report) error {
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return err
+	}
+	p := r.public()
+	for _, file := range []struct {
+		name  string
+		write func(io.Writer, *Report) error
+	}{{reportFile, writeJSON}, {"junit.xml", writeJUnit}, {"summary.md", writeMarkdown}} {
+		path := filepath.Join(dir, file.name)
+		var content bytes.Buffer
+		err := file.write(&content, p)
+		if err == nil {
+			err = replaceFile(path, content.Bytes())
+		}
+		if err != nil {
+			return fmt.Errorf("writing %s: %w", path, err)
+		}
+	}
+	return nil
+}
+
+func writeJSON(w io.Writer, r *Report) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(r)
+}
+
+func replaceFile(path string, content []byte) error {
+	file, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+"-*")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(file.Name())
+	_, err = file.Write(content)
+	if err := errors.Join(err, file.Chmod(0o644), file.Close()); err != nil {
+		return err
+	}
+	return os.Rename(file.Name(), path)
+}
+
+// Load reads a report.json, given its path or its folder's.
+func Load(path string) (*Report, error) {
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		path = filepath.Join(path, reportFile)
+	}
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	text = bytes.TrimPrefix(text, []byte("\uFEFF"))
+	// The schema is read first, because a newer one may have given a field another type.
+	var header struct{ Schema int }
+	if err := json.Unmarshal(text, &header); err != nil {
+		return nil, notAReport(path, text, err)
+	}
+	if header.Schema > Schema {
+		return nil, fmt.Errorf("%s has schema %d, but this release of Aftermath reads up to %d: upgrade it, or make the report again",
+			path, header.Schema, Schema)
+	}
+	r := &Report{}
+	if err := json.Unmarshal(text, r); err != nil {
+		return nil, notAReport(path, text, err)
+	}
+	if r.Schema < 1 || r.Verdict.Worse(ledger.Pass) != r.Verdict {
+		return nil, fmt.Errorf("%s is not an Aftermath report: it needs a schema and a verdict", path)
+	}
+	return r, nil
+}
+
+func notAReport(path string, text []byte, err error) error {
+	var offset int64
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		offset = syntax.Offset
+	} else if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		offset = mismatch.Offset
+	}
+	line := 1 + bytes.Count(text[:max(offset-1, 0)], []byte("\n"))
+	return fmt.Errorf("%s:%d: not an Aftermath report in UTF-8 JSON: %w", path, line, err)
+}

@@ -1,0 +1,111 @@
+package reports
+
+import (
+	"cmp"
+	"encoding/xml"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/aftermath/aftermath/internal/draw"
+	"github.com/aftermath/aftermath/ledger"
+)
+
+type junitCounts struct {
+	Name     string  `xml:"name,attr"`
+	Tests    int     `xml:"tests,attr"`
+	Failures int     `xml:"failures,attr"`
+	Errors   int     `xml:"errors,attr"`
+	Time     float64 `xml:"time,attr"`
+}
+
+type junitSuites struct {
+	XMLName xml.Name `xml:"testsuites"`
+	junitCounts
+	Suite junitSuite `xml:"testsuite"`
+}
+
+type junitSuite struct {
+	junitCounts
+	Skipped int         `xml:"skipped,attr"`
+	Cases   []junitCase `xml:"testcase"`
+}
+
+type junitCase struct {
+	Name    string       `xml:"name,attr"`
+	Class   string       `xml:"classname,attr"`
+	Failure *junitResult `xml:"failure"`
+	Error   *junitResult `xml:"error"`
+	Skipped *junitResult `xml:"skipped"`
+	Output  string       `xml:"system-out,omitempty"`
+}
+
+type junitResult struct {
+	Message string `xml:"message,attr"`
+	Text    string `xml:",chardata"`
+}
+
+// writeJUnit has a failure exactly when the gate fails, and an error for what is inconclusive.
+func writeJUnit(w io.Writer, r *Report) error {
+	o := outlineOf(r)
+	suite := junitSuite{junitCounts: junitCounts{Name: draw.Plain(cmp.Or(r.App, "aftermath")), Time: float64(int(r.Stats.WallSeconds*1000)) / 1000}}
+	for _, st := range slices.Concat(o.Failures, o.Others) {
+		var s screen
+		s.story(st)
+		for _, f := range st.Findings {
+			verdict := ledger.Pass
+			if f.Fails {
+				verdict = ledger.Fail
+			} else if r.excuse(f.Finding) != "" {
+				verdict = ledger.Skipped
+			}
+			suite.add("findings", f.Title()+" ["+f.ID+"]", verdict, join(": ", r.excuse(f.Finding), f.Summary), s.String())
+		}
+	}
+	for _, line := range o.Rows {
+		var s screen
+		for _, f := range r.shownBy(line.Scenario) {
+			s.heading(r.tell(f))
+		}
+		if line.Ledger != nil {
+			var figures []string
+			for _, c := range columns(line.Ledger) {
+				figures = append(figures, c.Name+" "+c.String())
+			}
+			s.line(0, piece{normal, "Ledger: " + strings.Join(figures, ", ")})
+		}
+		suite.add("scenarios", line.Name, line.Counted, line.Remark, s.String())
+	}
+	if doubts := r.doubts(); len(doubts) > 0 {
+		suite.add("gate", "is complete", ledger.Inconclusive, strings.Join(doubts, "; "), "")
+	}
+	if r.Verdict == ledger.Fail && suite.Failures == 0 || r.Verdict == ledger.Inconclusive && suite.Errors == 0 {
+		suite.add("gate", "passes", r.Verdict, string(r.Verdict), "")
+	}
+	text, err := xml.MarshalIndent(junitSuites{junitCounts: suite.junitCounts, Suite: suite}, "", "  ")
+	if err != nil {
+		return err
+	}
+	_, err = io.WriteString(w, xml.Header+string(text)+"\n")
+	return err
+}
+
+func (s *junitSuite) add(class, name string, verdict ledger.Verdict, message, text string) {
+	c := junitCase{Name: draw.Plain(name), Class: s.Name + "." + class}
+	result := &junitResult{Message: draw.Plain(message), Text: text}
+	s.Tests++
+	switch verdict {
+	case ledger.Fail:
+		c.Failure = result
+		s.Failures++
+	case ledger.Inconclusive:
+		c.Error = result
+		s.Errors++
+	case ledger.Skipped:
+		c.Skipped = result
+		s.Skipped++
+	default:
+		c.Output = text
+	}
+	s.Cases = append(s.Cases, c)
+}

@@ -1,0 +1,282 @@
+package reports
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/aftermath/aftermath/internal/draw"
+	"github.com/aftermath/aftermath/ledger"
+)
+
+// maxNamed is how many items or shards a sentence names.
+const maxNamed = 8
+
+// An outline is what every format says, in the order in which it says it.
+type outline struct {
+	*Report
+	// Failures fail the gate. Others do not: warnings, and what is accepted or known.
+	Failures, Others []story
+	Rows             []row
+	// Unsettled says what is inconclusive or has regressed, and why.
+	Unsettled []string
+}
+
+// A story is the findings that one schedule shows.
+type story struct {
+	Findings    []told
+	Cause       string
+	Scenario    string
+	Faults      []string
+	Beats       []ledger.Beat
+	Differences []ledger.Difference
+	Fixes       []string
+	Repro       string
+}
+
+// told is a finding with its standing in this report.
+type told struct {
+	ledger.Finding
+	Fails bool
+	// Label is "error", "warning", "accepted" or "known".
+	Label   string
+	Remarks []string
+}
+
+// A row is a scenario with its standing in this report.
+type row struct {
+	Scenario
+	Counted ledger.Verdict
+	Remark  string
+}
+
+func outlineOf(r *Report) outline {
+	o := outline{Report: r}
+	var stories []story
+	// A story is led by a finding that fails, if it has one.
+	for _, failing := range []bool{true, false} {
+		for _, f := range r.Findings {
+			if r.fails(f) != failing {
+				continue
+			}
+			i := slices.IndexFunc(stories, func(s story) bool { return f.Cause != "" && s.Cause == f.Cause })
+			if i < 0 {
+				i, stories = len(stories), append(stories, story{Cause: f.Cause, Scenario: f.Scenario})
+			}
+			stories[i].add(r.tell(f))
+		}
+	}
+	for _, s := range stories {
+		if s.Findings[0].Fails {
+			o.Failures = append(o.Failures, s)
+		} else {
+			o.Others = append(o.Others, s)
+		}
+	}
+	o.Unsettled = slices.Clone(r.doubts())
+	for _, s := range r.Scenarios {
+		line := r.rowOf(s)
+		o.Rows = append(o.Rows, line)
+		if r.regression(s) != "" || line.Counted == ledger.Inconclusive || line.Counted == ledger.Fail && s.Reason != "" {
+			o.Unsettled = append(o.Unsettled, s.Name+": "+cmp.Or(join(": ", r.regression(s), s.Reason), "no reason was recorded"))
+		}
+	}
+	return o
+}
+
+func (s *story) add(f told) {
+	s.Findings = append(s.Findings, f)
+	s.Faults = union(s.Faults, f.Faults)
+	s.Differences = union(s.Differences, f.Differences)
+	s.Repro = cmp.Or(s.Repro, f.Repro)
+	if f.Fix != "" {
+		s.Fixes = union(s.Fixes, []string{f.Fix})
+	}
+	// Two findings of one cause tell the same beats about the items that they share.
+	toldOf := map[string]bool{}
+	for _, b := range s.Beats {
+		toldOf[b.Item] = true
+	}
+	for _, b := range f.Story {
+		if !toldOf[b.Item] {
+			s.Beats = append(s.Beats, b)
+		}
+	}
+	if len(toldOf) > 0 {
+		slices.SortStableFunc(s.Beats, func(a, b ledger.Beat) int { return cmp.Compare(a.Seconds, b.Seconds) })
+	}
+}
+
+func (r *Report) tell(f ledger.Finding) told {
+	t := told{Finding: f, Fails: r.fails(f), Label: string(f.Severity)}
+	if excuse := r.excuse(f); strings.HasPrefix(excuse, "accepted") {
+		t.Label, t.Remarks = "accepted", []string{excuse}
+	} else if excuse != "" {
+		t.Label = "known"
+	}
+	for _, a := range r.Acceptances {
+		if a.ID == f.ID && a.Expired {
+			t.Remarks = append(t.Remarks, "its acceptance ran out on "+a.Expires)
+		}
+	}
+	if r.Baseline != nil {
+		if remark, isNew := findRemark(r.Baseline.New, f.ID); isNew {
+			t.Remarks = append(t.Remarks, join(": ", "new", remark.Text))
+		}
+	}
+	if t.Fails && isWarning(f) {
+		t.Remarks = append(t.Remarks, "warnings fail under --strict")
+	}
+	if f.Flaky {
+		t.Remarks = append(t.Remarks, "flaky: the same schedule did not show it again")
+	}
+	if f.Rule != "" && f.Kind != ledger.KindConfig {
+		t.Remarks = append(t.Remarks, "rests on "+f.Rule+", which AWS leaves unspecified")
+	}
+	return t
+}
+
+// Title is the kind and the place: "duplicate in Consumer".
+func (t told) Title() string {
+	if t.Kind == ledger.KindConfig {
+		return join(" on ", cmp.Or(t.Rule, string(t.Kind)), cmp.Or(t.Resource, t.Function))
+	}
+	return join(" in ", string(t.Kind), t.Function)
+}
+
+// Subject names the items, or the line of the template.
+func (t told) Subject() string {
+	place := t.File
+	if place != "" && t.Line > 0 {
+		place = fmt.Sprintf("%s:%d", t.File, t.Line)
+	}
+	switch n := len(t.Items); {
+	case n == 0:
+		return place
+	case n == 1:
+		return join(", ", "item "+t.Items[0], place)
+	case n > maxNamed:
+		return join(", ", fmt.Sprintf("items %s and %d more", strings.Join(t.Items[:maxNamed], ", "), n-maxNamed), place)
+	}
+	return join(", ", "items "+strings.Join(t.Items, ", "), place)
+}
+
+func (r *Report) rowOf(s Scenario) row {
+	var kinds []string
+	for _, f := range r.shownBy(s) {
+		if s.Verdict == ledger.Fail && r.grave(f) {
+			kinds = union(kinds, []string{string(f.Kind)})
+		}
+	}
+	shown := strings.Join(kinds, ", ")
+	if s.Verdict == ledger.Fail && r.excused(s) {
+		shown += " (accepted or known)"
+	}
+	return row{s, r.counted(s), join("; ", r.regression(s), shown, s.Reason)}
+}
+
+// Headline counts what the verdict rests on.
+func (o outline) Headline() string {
+	labels := map[string]int{}
+	for _, f := range o.Findings {
+		labels[o.tell(f).Label]++
+	}
+	verdicts := map[ledger.Verdict]int{}
+	regressions := 0
+	for _, line := range o.Rows {
+		if o.regression(line.Scenario) != "" {
+			regressions++
+		} else {
+			verdicts[line.Counted]++
+		}
+	}
+	var findings, scenarios []string
+	note := func(list *[]string, n int, text string) {
+		if n > 0 {
+			*list = append(*list, text)
+		}
+	}
+	adjective := ""
+	if o.Baseline != nil {
+		adjective = "new "
+	}
+	note(&findings, labels["error"], draw.Count(labels["error"], adjective+"error"))
+	note(&findings, labels["warning"], draw.Count(labels["warning"], adjective+"warning"))
+	note(&findings, labels["known"], draw.Count(labels["known"], "known finding"))
+	note(&findings, labels["accepted"], draw.Count(labels["accepted"], "accepted finding"))
+	note(&scenarios, regressions, fmt.Sprintf("%d regressed", regressions))
+	note(&scenarios, verdicts[ledger.Fail], fmt.Sprintf("%d failed", verdicts[ledger.Fail]))
+	note(&scenarios, verdicts[ledger.Inconclusive], fmt.Sprintf("%d inconclusive", verdicts[ledger.Inconclusive]))
+	note(&scenarios, verdicts[ledger.Pass], fmt.Sprintf("%d passed", verdicts[ledger.Pass]))
+	note(&scenarios, verdicts[ledger.Skipped], fmt.Sprintf("%d skipped", verdicts[ledger.Skipped]))
+	headline := cmp.Or(strings.Join(findings, ", "), "no findings")
+	if len(scenarios) > 0 && !o.lintOnly() {
+		headline += "; scenarios: " + strings.Join(scenarios, ", ")
+	}
+	return headline
+}
+
+func (o outline) lintOnly() bool { return len(o.Rows) == 1 && o.Rows[0].Name == lintScenario }
+
+// Cost says how the report was made. It is empty when no handler ran.
+func (o outline) Cost() string {
+	if o.Stats.Runs == 0 {
+		return ""
+	}
+	text := fmt.Sprintf("%s, %s, %s simulated in %s; %s backend, seed %d",
+		draw.Count(o.Stats.Runs, "run"), draw.Count(o.Stats.Invocations, "invocation"),
+		draw.Span(o.Stats.SimulatedSeconds), draw.Span(o.Stats.WallSeconds), o.Backend, o.Seed)
+	if o.Shard != "" {
+		text += ", shard " + o.Shard
+	}
+	return text
+}
+
+// SinceBaseline lists what differs from the baseline, new findings and regressions apart.
+func (o outline) SinceBaseline() []string {
+	if o.Baseline == nil {
+		return nil
+	}
+	var lines []string
+	for _, m := range o.Baseline.Fixed {
+		lines = append(lines, "fixed "+m.ID+": "+m.Text)
+	}
+	for _, m := range o.Baseline.Unchecked {
+		lines = append(lines, "not checked by this run "+m.ID+": "+m.Text)
+	}
+	return append(lines, o.Baseline.Changes...)
+}
+
+// Asides are the notes, and remarks on the accept list.
+func (o outline) Asides() []string { return slices.Concat(o.Notes, o.unusedAcceptances()) }
+
+// join leaves out the empty parts.
+func join(separator string, parts ...string) string {
+	return strings.Join(slices.DeleteFunc(slices.Clone(parts), func(part string) bool { return part == "" }), separator)
+}
+
+// A column is one figure of a ledger.
+type column struct {
+	Name   string
+	Count  int
+	Amount string
+}
+
+func columns(l *ledger.Ledger) []column {
+	l = cmp.Or(l, &ledger.Ledger{})
+	a := cmp.Or(l.Amounts, &ledger.Amounts{})
+	return []column{
+		{"expected", l.Expected, a.Expected}, {"completed", l.Completed, a.Completed},
+		{"quarantined", l.Quarantined, a.Quarantined}, {"pending", l.Pending, a.Pending},
+		{"filtered", l.Filtered, a.Filtered}, {"lost", l.Lost, a.Lost}, {"repeated", l.Repeated, a.Repeated},
+	}
+}
+
+// String gives the count, with the amount where there is one.
+func (c column) String() string {
+	if c.Count == 0 || c.Amount == "" {
+		return fmt.Sprint(c.Count)
+	}
+	return fmt.Sprintf("%d (%s)", c.Count, c.Amount)
+}

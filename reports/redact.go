@@ -1,0 +1,152 @@
+package reports
+
+import (
+	"cmp"
+	"encoding/json"
+	"net/url"
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+const (
+	redacted = "[redacted]"
+	// A shorter value would be cut out of ordinary words, which would also give it away.
+	minSecretLength = 4
+	// secretName matches names by their ending, so that SecretId and token_count are left alone.
+	secretName = `[\w.-]*(?:pass(?:word|wd|phrase)|secret(?:_?string|_?binary)?|token|authorization|cookie|credentials?|signature|` +
+		`(?:api|access|secret|private|signing|auth)[_-]?key)`
+)
+
+var (
+	// harmlessName matches the tokens that are evidence of what a service deduplicates on.
+	harmlessName = regexp.MustCompile(`(?i)(?:idempoten\w*|client_?(?:request)?|next|continuation|page|fencing)[_-]?token$`)
+
+	// In each of these, the first group that follows the name is kept and the rest is the value.
+	namedSecrets = []*regexp.Regexp{
+		// A member of JSON or of a Python dict, perhaps in a list or with a DynamoDB type tag.
+		regexp.MustCompile(`(?i)(` + secretName + `)(["']?\s*[:=]\s*(?:\[\s*|\{\s*"[SB]"\s*:\s*)?")(?:\\.|[^"\\])*`),
+		regexp.MustCompile(`(?i)(` + secretName + `)(["']?\s*[:=]\s*(?:\[\s*|\{\s*'[SB]'\s*:\s*)?')(?:\\.|[^'\\])*`),
+		// JSON inside a JSON string, in which a quote of the value has three backslashes.
+		regexp.MustCompile(`(?i)(` + secretName + `)(\\+"\s*:\s*\\+")(?:\\\\\\"|\\[^"]|[^"\\])*`),
+		// A query parameter, a form field or an environment variable.
+		regexp.MustCompile(`(?i)(` + secretName + `|[?&](?:key|sig))(=)[^\s&"'\\]+`),
+		// A header as HTTP writes it, and as Go prints it.
+		regexp.MustCompile(`(?i)(authorization|cookie|x-[\w-]*(?:key|token|secret))(:[ \t]*)[^\s"'\[][^\r\n"']*`),
+		regexp.MustCompile(`(?i)(authorization|cookie|x-[\w-]*(?:key|token|secret))(:\[)[^\]"'][^\]]*`),
+		regexp.MustCompile(`(?i)(\bbearer)(\s+)[\w.~+/=-]{8,}`),
+		regexp.MustCompile(`(://[^\s/:@"']*)(:)[^\s/@"']+@`),
+	}
+	numericSecret = regexp.MustCompile(`(?i)((?:password|secret)"\s*:\s*)\d+`)
+	// bareSecrets are AWS access key ids, JSON web tokens and private keys.
+	bareSecrets = regexp.MustCompile(`\b(?:AKIA|ASIA)[A-Z0-9]{16}\b|\beyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]*|` +
+		`(?s:-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(?:-----END [A-Z ]*PRIVATE KEY-----|$))`)
+	// clues are in all that the expressions match. Looking for them first is far quicker.
+	clues = []string{"pass", "secret", "token", "auth", "cookie", "credential", "sig", "key", "bearer", "://", "akia", "asia", "eyj"}
+)
+
+// Redact hides authorization headers, bearer tokens, AWS keys, members and parameters with names
+// such as password or apiKey, and the given values of four characters or more.
+func Redact(text string, secrets ...string) string { return redactor(secrets)(text) }
+
+func redactor(secrets []string) func(string) string {
+	var forms []string
+	for _, secret := range secrets {
+		if len(secret) >= minSecretLength {
+			quoted, _ := json.Marshal(secret)
+			forms = append(forms, secret, string(quoted[1:len(quoted)-1]), url.QueryEscape(secret))
+		}
+	}
+	// One secret may begin with another.
+	slices.SortFunc(forms, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
+	var pairs []string
+	for _, form := range forms {
+		pairs = append(pairs, form, redacted)
+	}
+	given := strings.NewReplacer(pairs...)
+	// The given values go last, as one of them may be part of a name that marks another secret.
+	// They also go first where they hold a character that would end such a value early.
+	var early []string
+	for _, form := range forms {
+		if strings.ContainsAny(form, " \t\r\n&\"'\\]@/") {
+			early = append(early, form, redacted)
+		}
+	}
+	awkward := strings.NewReplacer(early...)
+	return func(text string) string { return given.Replace(redactByShape(awkward.Replace(text))) }
+}
+
+func redactByShape(text string) string {
+	lower := strings.ToLower(text)
+	if !slices.ContainsFunc(clues, func(clue string) bool { return strings.Contains(lower, clue) }) {
+		return text
+	}
+	for _, expression := range namedSecrets {
+		text = expression.ReplaceAllStringFunc(text, func(match string) string {
+			groups := expression.FindStringSubmatch(match)
+			switch name, joint := groups[1], groups[2]; {
+			case harmlessName.MatchString(name):
+				return match
+			case strings.HasPrefix(name, "://"):
+				return name + joint + redacted + "@"
+			case joint == ":[":
+				return name + ":[redacted"
+			default:
+				return name + joint + redacted
+			}
+		})
+	}
+	text = numericSecret.ReplaceAllString(text, `$1"`+redacted+`"`)
+	return bareSecrets.ReplaceAllLiteralString(text, redacted)
+}
+
+// rewritten returns a deep copy of a value in which every string has been through rewrite. Strings
+// of named types, such as verdicts, are our own words and stay. Maps are shared.
+func rewritten[T any](value T, rewrite func(string) string) T {
+	rewriteInPlace(reflect.ValueOf(&value).Elem(), rewrite)
+	return value
+}
+
+func rewriteInPlace(v reflect.Value, rewrite func(string) string) {
+	switch v.Kind() {
+	case reflect.String:
+		if v.Type() == reflect.TypeFor[string]() {
+			v.SetString(rewrite(v.String()))
+		}
+	case reflect.Pointer:
+		if !v.IsNil() {
+			clone := reflect.New(v.Type().Elem())
+			clone.Elem().Set(v.Elem())
+			rewriteInPlace(clone.Elem(), rewrite)
+			v.Set(clone)
+		}
+	case reflect.Slice:
+		// This also turns nil into an empty list, which JSON writes as [].
+		v.Set(reflect.AppendSlice(reflect.MakeSlice(v.Type(), 0, v.Len()), v))
+		for i := range v.Len() {
+			rewriteInPlace(v.Index(i), rewrite)
+		}
+	case reflect.Struct:
+		for i := range v.NumField() {
+			if field := v.Field(i); field.CanSet() {
+				rewriteInPlace(field, rewrite)
+			}
+		}
+	}
+}
+
+// public returns a concluded copy of the report with its secrets hidden. Its journals are the
+// original's: whoever draws them must redact what they take.
+func (r *Report) public() *Report {
+	redact := redactor(r.Secrets)
+	p := rewritten(*r, redact)
+	p.Secrets = r.Secrets
+	for i, f := range r.Findings {
+		p.Findings[i].Repro, p.Findings[i].Cause = f.Repro, f.Cause
+	}
+	p.Conclude()
+	// Whoever made the report may know of a failure that is not in it.
+	p.Verdict = p.Verdict.Worse(r.Verdict)
+	return &p
+}

@@ -1,0 +1,325 @@
+package reports
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/aftermath/aftermath/internal/draw"
+	"github.com/aftermath/aftermath/ledger"
+)
+
+// What a terminal shows of a long story. The HTML and JSON reports have the rest.
+const (
+	maxBeats       = 30
+	maxLogLines    = 6
+	maxDifferences = 5
+	maxValueLength = 300
+)
+
+// A style is the parameter of an ANSI escape sequence.
+type style string
+
+const (
+	normal style = ""
+	bold   style = "1"
+	dim    style = "2"
+	red    style = "31"
+	green  style = "32"
+	yellow style = "33"
+	cyan   style = "36"
+)
+
+var styles = map[string]style{
+	"pass": green, "fail": red, "inconclusive": yellow, "skipped": dim,
+	"error": red, "warning": yellow, "accepted": cyan, "known": cyan,
+}
+
+// A piece is text in one style. Nothing reaches the screen but through one, so that all is made plain.
+type piece struct {
+	style style
+	text  string
+}
+
+type screen struct {
+	strings.Builder
+	colour bool
+}
+
+// WriteTerminal tells the report for a person at a terminal or reading a CI log, with secrets redacted.
+func WriteTerminal(w io.Writer, r *Report, colour bool) error {
+	o := outlineOf(r.public())
+	s := &screen{colour: colour}
+	if len(o.Failures) > 0 {
+		s.verdict(o)
+	}
+	for _, failure := range o.Failures {
+		s.gap()
+		s.story(failure)
+	}
+	for _, other := range o.Others {
+		s.gap()
+		s.briefly(other)
+	}
+	s.list("Not settled", yellow, o.Unsettled)
+	s.list("Since the baseline", normal, o.SinceBaseline())
+	s.scenarios(o)
+	s.effects(o.Effects)
+	s.list("Notes", dim, o.Asides())
+	s.list("Limits", dim, o.Limits)
+	// The end of a log is where people look first.
+	s.gap()
+	s.verdict(o)
+	if cost := o.Cost(); cost != "" {
+		s.line(0, piece{dim, cost})
+	}
+	_, err := io.WriteString(w, s.String())
+	return err
+}
+
+func (s *screen) line(indent int, pieces ...piece) {
+	text := strings.Repeat(" ", indent)
+	for _, p := range pieces {
+		if s.colour && p.style != normal && p.text != "" {
+			text += "\x1b[" + string(p.style) + "m" + draw.Plain(p.text) + "\x1b[0m"
+		} else {
+			text += draw.Plain(p.text)
+		}
+	}
+	s.WriteString(strings.TrimRight(text, " ") + "\n")
+}
+
+func (s *screen) gap() {
+	if s.Len() > 0 {
+		s.WriteString("\n")
+	}
+}
+
+func (s *screen) verdict(o outline) {
+	s.line(0, piece{bold + ";" + styles[string(o.Verdict)], strings.ToUpper(string(o.Verdict))},
+		piece{normal, "  " + join(": ", o.App, o.Headline())})
+}
+
+func (s *screen) heading(f told) {
+	s.line(0, piece{bold + ";" + styles[f.Label], f.Label}, piece{bold, " " + join(", ", f.Title(), f.Subject())}, piece{dim, "  [" + f.ID + "]"})
+	s.line(2, piece{normal, f.Summary})
+	for _, remark := range f.Remarks {
+		s.line(2, piece{yellow, "(" + remark + ")"})
+	}
+}
+
+func (s *screen) labelled(label string, look style, texts ...string) {
+	for _, text := range texts {
+		s.line(2, piece{bold, fmt.Sprintf("%-8s", label)}, piece{look, text})
+		label = ""
+	}
+}
+
+func (s *screen) story(st story) {
+	for _, f := range st.Findings {
+		s.heading(f)
+	}
+	s.evidence(st)
+	if len(st.Beats)+len(st.Differences) > 0 {
+		s.gap()
+	}
+	s.advice(st)
+}
+
+// briefly leaves the evidence to the repro command.
+func (s *screen) briefly(st story) {
+	for _, f := range st.Findings {
+		s.heading(f)
+	}
+	if slices.ContainsFunc(st.Findings, func(f told) bool { return f.Label == "warning" }) {
+		s.advice(st)
+	}
+}
+
+func (s *screen) advice(st story) {
+	s.labelled("Fix", normal, st.Fixes...)
+	if st.Repro != "" {
+		s.labelled("Repro", cyan, reproCommand(st.Repro))
+	}
+}
+
+func reproCommand(token string) string { return "aftermath repro " + token }
+
+func (s *screen) evidence(st story) {
+	if len(st.Faults)+len(st.Beats) > 0 {
+		s.gap()
+		s.labelled("Found", normal, "in "+cmp.Or(st.Scenario, "a run"))
+		s.labelled("Fault", red, st.Faults...)
+	}
+	if len(st.Beats) > 0 {
+		s.gap()
+		s.beats(st.Beats)
+	}
+	for i, d := range st.Differences {
+		if i == maxDifferences {
+			s.line(2, piece{dim, "… and " + draw.Count(len(st.Differences)-i, "more difference")})
+			break
+		}
+		s.gap()
+		clean, faulty := focus(d.Clean, d.Faulty)
+		s.labelled("State", normal, draw.Clip(join(" ", d.Resource, d.Key), maxValueLength))
+		s.line(4, piece{dim, "clean   "}, piece{green, cmp.Or(clean, "(absent)")})
+		s.line(4, piece{dim, "faulty  "}, piece{red, cmp.Or(faulty, "(absent)")})
+	}
+}
+
+// focus clips two long values so that the place where they first differ stays in view.
+func focus(a, b string) (string, string) {
+	if before, _ := commonEnds(a, b); max(len(a), len(b)) > maxValueLength {
+		if shared := []rune(a[:before]); len(shared) > maxValueLength/3 {
+			lead := "…" + string(shared[len(shared)-maxValueLength/3:])
+			a, b = lead+a[before:], lead+b[before:]
+		}
+	}
+	return draw.Clip(a, maxValueLength), draw.Clip(b, maxValueLength)
+}
+
+// commonEnds returns the lengths in bytes of the whole characters that start and end both a and b.
+func commonEnds(a, b string) (before, after int) {
+	shorter := min(len(a), len(b))
+	for before < shorter && a[before] == b[before] {
+		before++
+	}
+	for before > 0 && before < len(a) && !utf8.RuneStart(a[before]) {
+		before--
+	}
+	for after < shorter-before && a[len(a)-1-after] == b[len(b)-1-after] {
+		after++
+	}
+	for after > 0 && !utf8.RuneStart(a[len(a)-after]) {
+		after--
+	}
+	return before, after
+}
+
+// abridged keeps the start and the end of a long story.
+func abridged(beats []ledger.Beat, limit int) []ledger.Beat {
+	if len(beats) <= limit {
+		return beats
+	}
+	head, tail := limit*2/3, len(beats)-limit/3
+	cut := ledger.Beat{Seconds: beats[head].Seconds, Text: "… " + draw.Count(tail-head, "more step") + " …"}
+	return slices.Concat(beats[:head], []ledger.Beat{cut}, beats[tail:])
+}
+
+func (s *screen) beats(beats []ledger.Beat) {
+	beats = abridged(beats, maxBeats)
+	itemWidth := 0
+	for _, b := range beats {
+		itemWidth = max(itemWidth, width(draw.Clip(b.Item, 40)))
+	}
+	for _, b := range beats {
+		mark, look := "  ", normal
+		if b.Fault {
+			mark, look = "! ", red
+		}
+		s.line(2, piece{dim, fmt.Sprintf("%7s  ", draw.Span(b.Seconds))}, piece{cyan, pad(draw.Clip(b.Item, 40), itemWidth+1)},
+			piece{look, mark + draw.Clip(b.Text, maxValueLength)})
+		// The last lines are the ones that say why an invocation ended.
+		logs := b.Logs
+		if hidden := len(logs) - maxLogLines; hidden > 1 {
+			logs = append([]string{"… " + draw.Count(hidden, "earlier line")}, logs[hidden:]...)
+		}
+		for _, log := range logs {
+			s.line(itemWidth+14, piece{dim, "│ " + draw.Clip(log, maxValueLength)})
+		}
+	}
+}
+
+func (s *screen) list(title string, look style, lines []string) {
+	if len(lines) == 0 {
+		return
+	}
+	s.gap()
+	s.line(0, piece{bold, title})
+	for _, line := range lines {
+		s.line(2, piece{look, "- " + line})
+	}
+}
+
+func (s *screen) scenarios(o outline) {
+	if len(o.Rows) == 0 || o.lintOnly() {
+		return
+	}
+	shown := o.usedColumns()
+	header := []piece{{bold, "Scenarios"}, {}}
+	for _, i := range shown {
+		header = append(header, piece{dim, columns(nil)[i].Name})
+	}
+	table := [][]piece{header}
+	for _, line := range o.Rows {
+		cells := []piece{{normal, "  " + line.Name}, {styles[string(line.Counted)], string(line.Counted)}}
+		for _, i := range shown {
+			switch c := columns(line.Ledger)[i]; {
+			case line.Ledger == nil:
+				cells = append(cells, piece{})
+			case c.Name == "lost" && c.Count > 0:
+				cells = append(cells, piece{red, c.String()})
+			default:
+				cells = append(cells, piece{normal, c.String()})
+			}
+		}
+		if line.Ledger == nil {
+			cells = cells[:2]
+		}
+		table = append(table, append(cells, piece{dim, draw.Clip(line.Remark, 100)}))
+	}
+	table[0] = append(header, piece{})
+	s.gap()
+	s.table(table)
+}
+
+// usedColumns leaves out the rarer fates when no item met them.
+func (o outline) usedColumns() []int {
+	var used []int
+	for i, c := range columns(nil) {
+		rare := c.Name == "pending" || c.Name == "filtered"
+		if slices.ContainsFunc(o.Rows, func(r row) bool { return r.Ledger != nil && (!rare || columns(r.Ledger)[i].Count > 0) }) {
+			used = append(used, i)
+		}
+	}
+	return used
+}
+
+func (s *screen) effects(effects []Effect) {
+	if len(effects) == 0 {
+		return
+	}
+	s.gap()
+	s.line(0, piece{bold, "Effects judged, for each item"})
+	var table [][]piece
+	for _, e := range effects {
+		table = append(table, []piece{
+			{normal, "  " + e.Function}, {normal, fmt.Sprintf("%d × %s %s", e.Count, e.Operation, e.Resource)}, {dim, e.Judged},
+		})
+	}
+	s.table(table)
+}
+
+// table aligns all but the last cell of each row. Escape sequences would mislead text/tabwriter.
+func (s *screen) table(rows [][]piece) {
+	widths := map[int]int{}
+	for _, cells := range rows {
+		for i, cell := range cells[:len(cells)-1] {
+			widths[i] = max(widths[i], width(cell.text))
+		}
+	}
+	for _, cells := range rows {
+		for i, cell := range cells[:len(cells)-1] {
+			cells[i].text = pad(cell.text, widths[i]+2)
+		}
+		s.line(0, cells...)
+	}
+}
+
+func width(text string) int { return utf8.RuneCountInString(draw.Plain(text)) }
+
+func pad(text string, to int) string { return text + strings.Repeat(" ", max(to-width(text), 0)) }
