@@ -1,0 +1,1 @@
+"""The Lambda runtime that Aftermath gives to Python handlers."""

@@ -1,0 +1,28 @@
+"""Runs a Python handler. With an argument, it preloads the handler and forks a process on request."""
+
+import json
+import os
+import site
+import sys
+
+from aftermath_runtime import clock, network, runtime
+
+
+def main() -> None:
+    site.setquit()
+    # Lambda's order: the function, its layers, then the standard library and the bundled SDK.
+    own = os.environ["AFTERMATH_PATH"].split(os.pathsep)
+    if len(sys.argv) > 1:
+        from aftermath_runtime import zygote
+    clock.install()
+    network.install()
+    runtime.configure_logging()
+    sys.path[:1] = own
+
+    handler = zygote.serve(**json.loads(sys.argv.pop())) if len(sys.argv) > 1 else None
+    clock.attach()
+    network.attach()
+    runtime.run(handler)
+
+
+main()

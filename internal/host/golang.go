@@ -1,0 +1,202 @@
+package host
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"go/parser"
+	"go/token"
+	"os"
+	"os/exec"
+	"path"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"unicode"
+)
+
+// goToolchain is the go command that builds one module.
+type goToolchain struct {
+	GOROOT, GOVERSION, GOMODCACHE, GOMOD string
+}
+
+func (t goToolchain) command() string { return filepath.Join(t.GOROOT, "bin", "go") }
+
+func (t goToolchain) env() []string {
+	env := []string{"GOROOT=" + t.GOROOT, "GOTOOLCHAIN=local", "GOOS=" + runtime.GOOS, "GOARCH=" + runtime.GOARCH}
+	if os.Getenv("CGO_ENABLED") == "" {
+		env = append(env, "CGO_ENABLED=0")
+	}
+	return env
+}
+
+func (p *Program) prepareGo(ctx context.Context) error {
+	dir, err := p.findMainPackage()
+	if err != nil {
+		return err
+	}
+	// The package may be given as an import path, which only the go command can place.
+	target := "."
+	if !exists(dir) {
+		dir, target = p.dir, p.function.Code.GoPackage
+	}
+	tool, err := p.host.findGo(ctx, dir)
+	if err != nil {
+		return err
+	}
+	overlay, err := goOverlay(ctx, tool)
+	if err != nil {
+		return err
+	}
+	listed, err := p.host.runTool(ctx, dir, tool.env(), tool.command(), "list", "-find", "-tags=lambda.norpc", "-f={{.Name}} {{.ImportPath}}", "--", target)
+	if err != nil {
+		return fmt.Errorf("cannot find its Go package: %w", err)
+	}
+	importPath, isMain := strings.CutPrefix(listed, "main ")
+	if !isMain {
+		return fmt.Errorf("%s is not a main package; %s", dir, p.packageRemedy())
+	}
+
+	// The go command does not link again if it finds its last output up to date.
+	built, err := cachePath("go", importPath)
+	if err != nil {
+		return err
+	}
+	unlock, err := lock(ctx, built)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	p.host.progress("building %s", importPath)
+	if _, err := p.host.runTool(ctx, dir, tool.env(), tool.command(), "build", "-overlay="+overlay, "-trimpath", "-buildvcs=false",
+		"-tags=lambda.norpc", "-ldflags=-s -w", "-o="+built, "--", target); err != nil {
+		return fmt.Errorf("it does not build: %w", err)
+	}
+	// Another gate may build other source of the same name, so this one runs a copy.
+	binary := filepath.Join(p.scratch, "bootstrap")
+	if err := copyFile(built, binary); err != nil {
+		return err
+	}
+	p.argv = []string{binary}
+	return p.refuseGoDrivers(binary)
+}
+
+func (h *Host) findGo(ctx context.Context, dir string) (goToolchain, error) {
+	var tool goToolchain
+	if _, err := exec.LookPath("go"); err != nil {
+		return tool, errors.New("it is written in Go, and there is no go on PATH; install it from https://go.dev/dl")
+	}
+	settings, err := h.runTool(ctx, dir, nil, "go", "env", "-json", "GOROOT", "GOVERSION", "GOMODCACHE", "GOMOD")
+	if err != nil {
+		return tool, err
+	}
+	if err := json.Unmarshal([]byte(settings), &tool); err != nil {
+		return tool, err
+	}
+	if tool.GOMOD == "" || tool.GOMOD == os.DevNull {
+		return tool, fmt.Errorf("there is no go.mod in or above %s; run go mod init and go mod tidy there", dir)
+	}
+	if strings.HasPrefix(tool.GOROOT, tool.GOMODCACHE+string(filepath.Separator)) {
+		// An overlay may not replace files in the module cache, but may under another name for them.
+		alias, err := cached(ctx, "goroot", []string{tool.GOROOT}, func(dir string) error {
+			return os.Symlink(tool.GOROOT, filepath.Join(dir, "go"))
+		})
+		tool.GOROOT = filepath.Join(alias, "go")
+		return tool, err
+	}
+	return tool, nil
+}
+
+// findMainPackage returns the folder of the function's main package.
+func (p *Program) findMainPackage() (string, error) {
+	if named := p.function.Code.GoPackage; filepath.IsAbs(named) {
+		return named, nil
+	} else if named != "" {
+		return filepath.Join(p.dir, named), nil
+	}
+	mains, err := mainPackages(p.dir)
+	if err != nil {
+		return "", err
+	}
+	if module := findUp(p.dir, "go.mod"); len(mains) == 0 && module != "" {
+		// CodeUri may name the folder that a Makefile builds into.
+		if mains, err = mainPackages(filepath.Dir(module)); err != nil {
+			return "", err
+		}
+	}
+	switch {
+	case len(mains) == 0:
+		return "", fmt.Errorf("there is no Go main package under %s; %s", p.dir, p.packageRemedy())
+	case len(mains) == 1:
+		return mains[0].dir, nil
+	}
+	hints := []string{squash(path.Base(p.function.Code.Handler)), squash(p.function.ID), squash(p.function.Name), squash(filepath.Base(p.dir))}
+	for _, fits := range []func(mainPackage) bool{
+		func(m mainPackage) bool { return m.dir == filepath.Join(p.dir, p.function.Code.Handler) },
+		func(m mainPackage) bool { return m.dir == p.dir && m.startsLambda },
+		func(m mainPackage) bool { return m.startsLambda },
+		func(m mainPackage) bool { return slices.Contains(hints, squash(filepath.Base(m.dir))) },
+	} {
+		fitting := slices.DeleteFunc(slices.Clone(mains), func(m mainPackage) bool { return !fits(m) })
+		if len(fitting) == 1 {
+			p.note("building the main package in %s", relative(p.dir, fitting[0].dir))
+			return fitting[0].dir, nil
+		}
+	}
+	var names []string
+	for _, m := range mains {
+		names = append(names, relative(p.dir, m.dir))
+	}
+	return "", fmt.Errorf("its main package could be any of %s; %s", strings.Join(names, ", "), p.packageRemedy())
+}
+
+type mainPackage struct {
+	dir          string
+	startsLambda bool
+}
+
+func mainPackages(root string) ([]mainPackage, error) {
+	sources, err := filesWithSuffix(root, ".go")
+	var mains []mainPackage
+	for _, source := range sources {
+		file, err := parser.ParseFile(token.NewFileSet(), source, nil, parser.ImportsOnly)
+		if err != nil || file.Name.Name != "main" || strings.HasSuffix(source, "_test.go") {
+			continue
+		}
+		i := slices.IndexFunc(mains, func(m mainPackage) bool { return m.dir == filepath.Dir(source) })
+		if i < 0 {
+			i, mains = len(mains), append(mains, mainPackage{dir: filepath.Dir(source)})
+		}
+		for _, imported := range file.Imports {
+			if imported.Path.Value == `"github.com/aws/aws-lambda-go/lambda"` {
+				mains[i].startsLambda = true
+			}
+		}
+	}
+	return mains, err
+}
+
+// squash makes OrderWorkerFunction and order-worker equal.
+func squash(name string) string {
+	name = strings.Map(func(r rune) rune {
+		if unicode.IsLetter(r) || unicode.IsDigit(r) {
+			return unicode.ToLower(r)
+		}
+		return -1
+	}, name)
+	return strings.TrimSuffix(strings.TrimSuffix(name, "function"), "lambda")
+}
+
+func relative(base, dir string) string {
+	rel, err := filepath.Rel(base, dir)
+	if err != nil {
+		return dir
+	}
+	return "./" + rel
+}
+
+func (p *Program) packageRemedy() string {
+	return fmt.Sprintf("set functions.%s.package in aftermath.yaml", p.function.ID)
+}

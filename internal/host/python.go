@@ -1,0 +1,159 @@
+package host
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"slices"
+	"strings"
+)
+
+var python = language{
+	release: regexp.MustCompile(`(?:^|[^\d.])3\.(\d+)`),
+	oldest:  9,
+	exact:   func(release int) []string { return []string{fmt.Sprintf("python3.%d", release)} },
+	usual:   "python3",
+	installed: []string{
+		".pyenv/versions/3.*/bin/python3", ".local/share/uv/python/cpython-3.*/bin/python3",
+		".local/share/mise/installs/python/3.*/bin/python3", ".asdf/installs/python/3.*/bin/python3",
+	},
+	probe: []string{"-I", "-c", "import sys; print('%d.%d.%d' % sys.version_info[:3]); print(sys.executable)"},
+}
+
+// pythonSurvey is what survey.py finds by reading a handler's source.
+type pythonSurvey struct {
+	// Imports are the modules that the function's own files import from elsewhere.
+	Imports []string `json:"imports"`
+	// Services are the AWS services that it names to boto3.
+	Services []string `json:"services"`
+	// Hashes is set if it calls hash(), whose results differ between real processes but not between forks.
+	Hashes bool `json:"hashes"`
+	// Install are the requirements to install; Constraints pin what they bring along.
+	Install     []string `json:"install"`
+	Constraints []string `json:"constraints"`
+	// Options are the lines of requirements.txt that choose a registry.
+	Options []string `json:"options"`
+	// Local are the folders of requirements that are given by path.
+	Local []string `json:"local"`
+	Notes []string `json:"notes"`
+}
+
+func (p *Program) preparePython(ctx context.Context) error {
+	asked := p.function.Code.Runtime
+	found, ok := p.host.nearestInterpreter(ctx, python, asked, p.dir)
+	if !ok {
+		return fmt.Errorf("it needs %s, and there is no Python 3.%d or later on PATH; install one", asked, python.oldest)
+	}
+	if found.release != python.releaseOf(asked) {
+		p.note("%s asked for; running on Python %s", asked, found.version)
+	}
+	path, manifests := p.pythonFolders()
+	survey, err := p.surveyPython(ctx, found, path, manifests)
+	if err != nil {
+		return err
+	}
+	p.notes = append(p.notes, survey.Notes...)
+	var packages []string
+	for _, module := range survey.Imports {
+		top, _, _ := strings.Cut(module, ".")
+		packages = append(packages, top)
+	}
+	if err := p.refuseDrivers(packages, pythonDrivers); err != nil {
+		return err
+	}
+	path = append(path, survey.Local...)
+	if len(survey.Install) > 0 {
+		installed, err := p.host.pipInstall(ctx, found, survey)
+		if err != nil {
+			return err
+		}
+		path = append(path, installed)
+	}
+
+	// Like Lambda, the handler sees none of the machine's site-packages (-S), and writes no bytecode (-B).
+	p.argv = []string{found.path, "-S", "-B", "-u", "-X", "utf8", p.host.bootstrap("python", "bootstrap.py")}
+	p.adjustEnv = func(env map[string]string, at place) {
+		// Only Python gets this one: the Go SDK refuses it beside an HTTP client of the handler's own.
+		env["AWS_CA_BUNDLE"] = p.host.caFile()
+		env["AFTERMATH_PATH"] = strings.Join(path, string(os.PathListSeparator))
+		delete(env, "PYTHONPATH")
+		if env["PYTHONHASHSEED"] == "" {
+			env["PYTHONHASHSEED"] = fmt.Sprint(uint32(at.seed))
+		}
+	}
+	if p.host.options.Cold || survey.Hashes {
+		return nil
+	}
+	if p.zygote, err = p.startZygote(ctx, survey); err != nil {
+		p.note("every process starts cold, because preloading failed: %v", err)
+	}
+	return ctx.Err()
+}
+
+// pythonFolders returns where modules are looked for, in Lambda's order, and where requirements may be declared.
+func (p *Program) pythonFolders() (path, manifests []string) {
+	path = append([]string{p.dir}, p.searchPath("PYTHONPATH")...)
+	manifests = []string{p.dir}
+	for _, layer := range slices.Backward(p.layers) {
+		if layer.Dir == "" {
+			continue
+		}
+		built := filepath.Join(layer.Dir, "python")
+		sites, _ := filepath.Glob(filepath.Join(built, "lib", "python3*", "site-packages"))
+		path = append(append(path, sites...), built)
+		if layer.BuildMethod != "" || !exists(built) {
+			path = append(path, layer.Dir)
+		}
+		manifests = append(manifests, layer.Dir, built)
+	}
+	// A project often declares its dependencies once, above its functions.
+	return path, append(manifests, ancestors(p.dir)[1:]...)
+}
+
+func (p *Program) surveyPython(ctx context.Context, with interpreter, path, manifests []string) (survey pythonSurvey, err error) {
+	question, _ := json.Marshal(map[string]any{
+		"handler": p.function.Code.Handler, "path": path, "manifests": manifests,
+		"powertools": slices.ContainsFunc(p.layers, isPowertools),
+	})
+	answer, err := p.host.runTool(ctx, p.scratch, nil, with.path, "-I", "-B", p.host.bootstrap("python", "survey.py"), string(question))
+	if err != nil {
+		return survey, fmt.Errorf("cannot read its source: %w", err)
+	}
+	return survey, json.Unmarshal([]byte(answer), &survey)
+}
+
+func (h *Host) pipInstall(ctx context.Context, with interpreter, survey pythonSurvey) (string, error) {
+	requirements, constraints := strings.Join(slices.Concat(survey.Options, survey.Install), "\n"), strings.Join(survey.Constraints, "\n")
+	key := []string{fmt.Sprint(with.release), runtime.GOOS, runtime.GOARCH, requirements, constraints}
+	dir, err := cached(ctx, "python", key, func(dir string) error {
+		h.progress("installing %s", strings.Join(survey.Install, ", "))
+		if err := errors.Join(
+			writeFile(filepath.Join(dir, "requirements.txt"), []byte(requirements)),
+			writeFile(filepath.Join(dir, "constraints.txt"), []byte(constraints)),
+		); err != nil {
+			return err
+		}
+		installer := []string{with.path, "-m", "pip", "install", "--no-input", "--disable-pip-version-check", "--no-warn-conflicts"}
+		if _, err := h.runTool(ctx, dir, nil, with.path, "-c", "import pip"); err != nil {
+			// The environments that uv makes have no pip.
+			uv, err := exec.LookPath("uv")
+			if err != nil {
+				return fmt.Errorf("%s has no pip; add it with %[1]s -m ensurepip", with.path)
+			}
+			installer = []string{uv, "pip", "install", "--python", with.path, "--compile-bytecode"}
+		}
+		_, err := h.runTool(ctx, dir, []string{"PIP_USER=0", "PIP_REQUIRE_VIRTUALENV=0"},
+			append(installer, "--quiet", "--target", "site", "-r", "requirements.txt", "-c", "constraints.txt")...)
+		return err
+	})
+	if err != nil {
+		return "", &InstallError{Packages: survey.Install, Err: err}
+	}
+	return filepath.Join(dir, "site"), nil
+}

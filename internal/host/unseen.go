@@ -1,0 +1,65 @@
+package host
+
+import (
+	"debug/buildinfo"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// UnseenError says that a function was not run, because it may open connections that are not HTTP.
+type UnseenError struct {
+	Function string
+	// Reason completes a sentence about the function, such as "has a VpcConfig".
+	Reason string
+}
+
+func (e *UnseenError) Error() string {
+	return fmt.Sprintf("it %s, so it may use connections that Aftermath cannot see; to run it anyway, set functions.%s.allowUnseen in aftermath.yaml", e.Reason, e.Function)
+}
+
+// Clients of databases and brokers that do not speak HTTP.
+var (
+	goDrivers = []string{
+		"github.com/lib/pq", "github.com/jackc/pgx", "github.com/go-pg/pg", "github.com/uptrace/bun/driver/pgdriver",
+		"github.com/go-sql-driver/mysql", "github.com/microsoft/go-mssqldb", "github.com/denisenkom/go-mssqldb",
+		"github.com/sijms/go-ora", "github.com/godror/godror", "go.mongodb.org/mongo-driver", "github.com/gocql/gocql",
+		"github.com/redis/go-redis", "github.com/go-redis/redis", "github.com/gomodule/redigo", "github.com/redis/rueidis",
+		"github.com/valkey-io/valkey-go", "github.com/bradfitz/gomemcache", "github.com/aws/aws-dax-go", "github.com/aws/aws-dax-go-v2",
+		"github.com/neo4j/neo4j-go-driver", "github.com/segmentio/kafka-go", "github.com/IBM/sarama", "github.com/twmb/franz-go",
+		"github.com/confluentinc/confluent-kafka-go", "github.com/rabbitmq/amqp091-go",
+	}
+	pythonDrivers = []string{
+		"psycopg", "psycopg2", "pg8000", "asyncpg", "redshift_connector", "pymysql", "MySQLdb", "mysql", "aiomysql", "mariadb",
+		"pyodbc", "pymssql", "oracledb", "cx_Oracle", "sqlalchemy", "sqlmodel", "pymongo", "motor", "mongoengine", "cassandra", "neo4j",
+		"redis", "valkey", "pymemcache", "amazondax", "kafka", "confluent_kafka", "pika",
+	}
+	nodeDrivers = []string{
+		"pg", "postgres", "pg-promise", "mysql", "mysql2", "mariadb", "mssql", "tedious", "oracledb", "@prisma/client", "knex",
+		"sequelize", "typeorm", "mongodb", "mongoose", "cassandra-driver", "neo4j-driver", "redis", "@redis/client", "ioredis",
+		"iovalkey", "memcached", "amazon-dax-client", "kafkajs", "amqplib",
+	}
+)
+
+// refuseDrivers fails if the function uses one of the drivers without being allowed to.
+func (p *Program) refuseDrivers(used, drivers []string) error {
+	if p.function.AllowUnseen {
+		return nil
+	}
+	for _, driver := range drivers {
+		if slices.ContainsFunc(used, func(name string) bool { return name == driver || strings.HasPrefix(name, driver+"/") }) {
+			return &UnseenError{Function: p.function.ID, Reason: "uses the driver " + driver}
+		}
+	}
+	return nil
+}
+
+func (p *Program) refuseGoDrivers(binary string) error {
+	var modules []string
+	if info, err := buildinfo.ReadFile(binary); err == nil {
+		for _, module := range info.Deps {
+			modules = append(modules, module.Path)
+		}
+	}
+	return p.refuseDrivers(modules, goDrivers)
+}
