@@ -1,1 +1,156 @@
+// Runs a Node handler behind the Runtime API (RT-1 to RT-3).
+// Arguments: the handler's file, its export, and perhaps a bundle to load in the file's place.
 "use strict";
+
+const fs = require("node:fs");
+const util = require("node:util");
+const network = require("./network.cjs");
+const clock = require("./clock.cjs");
+const timers = require("./timers.cjs");
+const loader = require("./loader.cjs");
+
+const API = "/2018-06-01/runtime";
+
+/** @typedef {{outcome: "response" | "error", body: string}} Result */
+
+const host = new network.Connection();
+/** Where a fatal error is posted. */
+let errorPath = `${API}/init/error`;
+/** @type {(() => void) | undefined} */
+let whenLoopIsEmpty;
+
+/** @param {unknown} error */
+function describe(error) {
+  if (error instanceof Error || util.types.isNativeError(error)) {
+    return JSON.stringify({ errorType: error.name, errorMessage: error.message, trace: String(error.stack).split("\n") });
+  }
+  return JSON.stringify({ errorType: typeof error, errorMessage: String(error), trace: [] });
+}
+
+/** @param {string} label @param {unknown} error */
+function report(label, error) {
+  const body = describe(error);
+  print(`ERROR\t${label}\t${body}\n`);
+  return body;
+}
+
+/** @param {string} label @param {unknown} error */
+function die(label, error) {
+  const body = report(label, error);
+  const exit = () => process.exit(128);
+  new network.Connection().request("POST", errorPath, body).then(exit, exit);
+}
+
+/** Lambda's console writes at once, so that no line is frozen in a buffer. @param {string} text */
+function print(text) {
+  const bytes = Buffer.from(text);
+  for (let at = 0; at < bytes.length; ) {
+    try {
+      at += fs.writeSync(1, bytes, at);
+    } catch (error) {
+      if (/** @type {NodeJS.ErrnoException} */ (error).code !== "EAGAIN") return;
+    }
+  }
+}
+
+/**
+ * @param {loader.Handler} handler
+ * @param {Record<string, string>} headers
+ * @param {string} payload
+ * @returns {Promise<Result>}
+ */
+function invoke(handler, headers, payload) {
+  return new Promise((resolve) => {
+    let settled = false;
+    /** @param {unknown} error */
+    const fail = (error) => {
+      if (!settled) resolve({ outcome: "error", body: report("Invoke Error", error) });
+      settled = true;
+    };
+    /** @param {unknown} [value] */
+    const succeed = (value) => {
+      try {
+        resolve({ outcome: "response", body: JSON.stringify(value) ?? "null" });
+        settled = true;
+      } catch (error) {
+        fail(error);
+      }
+    };
+    /** @type {loader.Callback} */
+    const done = (error, value) => (error === undefined || error === null ? succeed(value) : fail(error));
+    const deadline = Number(headers["Lambda-Runtime-Deadline-Ms"]);
+    const context = {
+      callbackWaitsForEmptyEventLoop: true,
+      awsRequestId: headers["Lambda-Runtime-Aws-Request-Id"],
+      invokedFunctionArn: headers["Lambda-Runtime-Invoked-Function-Arn"],
+      functionName: process.env.AWS_LAMBDA_FUNCTION_NAME,
+      functionVersion: process.env.AWS_LAMBDA_FUNCTION_VERSION,
+      memoryLimitInMB: process.env.AWS_LAMBDA_FUNCTION_MEMORY_SIZE,
+      logGroupName: process.env.AWS_LAMBDA_LOG_GROUP_NAME,
+      logStreamName: process.env.AWS_LAMBDA_LOG_STREAM_NAME,
+      getRemainingTimeInMillis: () => Math.max(0, deadline - Date.now()),
+      succeed,
+      fail,
+      done,
+    };
+    let calledBack = false;
+    /** @type {loader.Callback} */
+    const callback = (error, value) => {
+      if (calledBack || settled) return;
+      calledBack = true;
+      if (context.callbackWaitsForEmptyEventLoop && (error === undefined || error === null)) whenLoopIsEmpty = () => succeed(value);
+      else done(error, value);
+    };
+    // A handler that has nothing left to wait for, and has not answered, answers null.
+    whenLoopIsEmpty = succeed;
+    try {
+      const returned = /** @type {PromiseLike<unknown> | undefined} */ (handler(JSON.parse(payload || "{}"), context, callback));
+      if (typeof returned?.then === "function") returned.then(succeed, fail);
+    } catch (error) {
+      fail(error);
+    }
+  });
+}
+
+/** @param {loader.Handler} handler */
+async function serve(handler) {
+  for (;;) {
+    const { headers, body } = await timers.betweenInvocations(host.request("GET", `${API}/invocation/next`));
+    const invocation = `${API}/invocation/${headers["Lambda-Runtime-Aws-Request-Id"]}`;
+    errorPath = `${invocation}/error`;
+    process.env._X_AMZN_TRACE_ID = headers["Lambda-Runtime-Trace-Id"];
+    const result = await invoke(handler, headers, body);
+    whenLoopIsEmpty = undefined;
+    await host.request("POST", `${invocation}/${result.outcome}`, result.body);
+    loader.saveCompiledCode();
+  }
+}
+
+/** Replaces Math.random with SplitMix32, so that the jitter of back-off repeats. @param {number} state */
+function seedRandom(state) {
+  const next = () => {
+    state = (state + 0x9e3779b9) | 0;
+    let z = Math.imul(state ^ (state >>> 16), 0x21f0aaad);
+    z = Math.imul(z ^ (z >>> 15), 0x735a2d97);
+    return (z ^ (z >>> 15)) >>> 0;
+  };
+  Math.random = () => (next() * 2 ** 21 + (next() >>> 11)) / 2 ** 53;
+}
+
+for (const level of /** @type {const} */ (["log", "info", "warn", "error", "debug", "trace"])) {
+  console[level] = (...values) => print(`${util.format(...values)}\n`);
+}
+seedRandom(Number(BigInt.asIntN(32, BigInt(process.env.AFTERMATH_SEED ?? 0))));
+network.install();
+if (clock.isVirtual) {
+  clock.install();
+  timers.install();
+}
+process.on("beforeExit", () => {
+  if (!timers.skipToNext() && whenLoopIsEmpty) setImmediate(whenLoopIsEmpty);
+});
+process.on("uncaughtException", (error) => die("Uncaught Exception", error));
+process.on("unhandledRejection", (reason) => die("Unhandled Promise Rejection", loader.fault("Runtime.UnhandledPromiseRejection", String(reason), reason)));
+
+const [file, exported, bundle] = process.argv.splice(2);
+loader.load(file, exported, bundle).then(serve, (error) => die("Uncaught Exception", error));

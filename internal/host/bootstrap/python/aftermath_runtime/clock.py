@@ -6,8 +6,10 @@ import ctypes
 import datetime
 import functools
 import gc
+import math
 import mmap
 import os
+import selectors
 import sys
 import threading
 import time
@@ -90,6 +92,23 @@ def _holds_up_handler(caller: str) -> bool:
     return thread is threading.main_thread() or caller.startswith(BACKING_OFF) or thread.name.startswith("ThreadPoolExecutor")
 
 
+def _skip_idle_event_loops() -> None:
+    """An asyncio loop that watches nothing but its own wake-up pipe can only be waiting for a timer."""
+    selector: Any = selectors.DefaultSelector
+    real_select = selector.select
+
+    def select(self: selectors.BaseSelector, timeout: float | None = None) -> Any:
+        alone = _page is not None and threading.active_count() == 1 and len(self.get_map()) == 1
+        if not (timeout and alone and sys._getframe(1).f_globals.get("__name__") == "asyncio.base_events"):
+            return real_select(self, timeout)
+        ready = real_select(self, 0)
+        if not ready:
+            skip(math.ceil(timeout * 1000) / 1000)
+        return ready
+
+    selector.select = select
+
+
 def _seconds() -> float:
     return time_ns() / 1e9
 
@@ -134,6 +153,7 @@ def install() -> None:
     _replace_class_method(datetime.datetime, now)
     _replace_class_method(datetime.datetime, utcnow)
     _replace_class_method(datetime.date, today)
+    _skip_idle_event_loops()
 
 
 def _replace_class_method(cls: type, method: Callable[..., Any]) -> None:
