@@ -58,7 +58,7 @@ func TestNeitherTheUserNorTheTemplateBringsInAnIdentityOrAnEndpoint(t *testing.T
 			g.Expect(slices.IndexFunc(env, func(v string) bool { return strings.Contains(v, secret) || strings.Contains(v, home) })).To(Equal(-1))
 
 			result[string](r, "sdk", decoy.url("http://127.0.0.1"))
-			g.Expect(r.seen[0].URL.Host).To(Equal(r.address))
+			g.Expect(r.seen[0].URL.Host).To(Equal("localhost"), "the tap's name for the port")
 			g.Expect(r.seen[0].Header.Get("Authorization")).To(ContainSubstring("Credential=test/"))
 			g.Expect(decoy.arrivals.Load()).To(BeZero())
 		})

@@ -76,6 +76,8 @@ func (p *Program) prepareNode(ctx context.Context) error {
 	}
 	p.adjustEnv = func(env map[string]string, _ place) {
 		env["NODE_PATH"] = strings.Join(b.modules, string(os.PathListSeparator))
+		// The SDK's warning would be about this machine's Node, and not Lambda's.
+		env["AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED"] = "true"
 		// Node spends as long on this variable as on the rest of its start. The bootstrap trusts the
 		// authority itself, and sets the variable again.
 		delete(env, "NODE_EXTRA_CA_CERTS")

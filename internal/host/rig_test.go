@@ -21,7 +21,7 @@ import (
 )
 
 // patience only bounds a test that is failing.
-const patience = time.Minute
+const patience = 30 * time.Second
 
 var (
 	epoch     = time.Date(2031, 5, 6, 7, 8, 9, 0, time.UTC)

@@ -53,8 +53,10 @@ class Connection {
 function connect(...values) {
   // net.connect passes on its arguments as one array.
   const [first, ...rest] = Array.isArray(values[0]) ? values[0] : values;
-  const positional = Number.isNaN(Number(String(first))) ? { path: first } : { port: first, host: rest.find((value) => typeof value === "string") };
-  const options = typeof first === "object" ? first : positional;
+  let options = first;
+  if (typeof first !== "object") {
+    options = Number.isNaN(Number(first)) ? { path: first } : { port: first, host: rest.find((value) => typeof value === "string") };
+  }
   const host = options?.host || "localhost";
   const target = `${host.includes(":") ? `[${host}]` : host}:${options?.port}`;
   if (options?.path || target === address) return Reflect.apply(realConnect, this, values);

@@ -112,8 +112,8 @@ def _watching(give_up: Callable[[str], NoReturn]) -> Iterator[None]:
         caller = sys._getframe(1)
         while caller.f_back and caller.f_globals.get("__name__") in ("os", "collections.abc", "_collections_abc"):
             caller = caller.f_back
-        # urllib goes through all variables in search of proxies.
-        if name in PER_PROCESS_VARIABLES and caller.f_globals.get("__name__") != "urllib.request":
+        # These go through all variables in search of their own settings.
+        if name in PER_PROCESS_VARIABLES and not caller.f_globals.get("__name__", "").startswith(("urllib.", "botocore.")):
             give_up(f"reads {name}")
         return get(self, name)
 
