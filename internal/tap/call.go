@@ -94,11 +94,12 @@ func (c *Call) finish(response Response) Response {
 		}
 		c.Error = cmp.Or(c.Error, http.StatusText(response.Status))
 	}
-	if response.Header == nil {
-		response.Header = http.Header{}
-	}
-	if response.Header["Date"] == nil {
-		response.Header["Date"] = []string{c.world.now().UTC().Format(http.TimeFormat)}
+	if c.aws != nil {
+		// An SDK that saw a date other than its own would sign with that, which hides a handler that is off
+		// the run's clock, and would retry a refusal as clock skew.
+		delete(response.Header, "Date")
+	} else if response.Header["Date"] == nil {
+		response.Header.Set("Date", c.world.now().UTC().Format(http.TimeFormat))
 	}
 	return response
 }
@@ -129,6 +130,6 @@ func (c *Call) relay(response Response) Response {
 	}
 	c.conclude(ledger.Rejected)
 	code, _ := wire.ReadError(response)
-	c.Unsupported = response.Status == http.StatusNotImplemented || code == "UnknownOperationException" || code == "InvalidAction"
+	c.Unsupported = response.Status == http.StatusNotImplemented || code == "AftermathUnsupported"
 	return response
 }

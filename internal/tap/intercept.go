@@ -83,7 +83,7 @@ func (in *interceptor) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 func write(w http.ResponseWriter, r *http.Request, response *Response) {
 	header := w.Header()
-	header["Date"] = nil // net/http would add the machine's time, and SDKs set their clocks by it
+	header["Date"] = nil // or net/http would add the machine's time
 	maps.Copy(header, response.Header)
 	if r.Method != http.MethodHead {
 		header["Content-Length"] = []string{strconv.Itoa(len(response.Body))}

@@ -44,7 +44,9 @@ func (s *Store) Apply(r *Request, call *wire.Call) wire.Response {
 			header[name] = values
 		}
 	}
-	response := s.serve(r.method, r.Bucket, r.Key, r.Query, header, r.Body)
+	query := maps.Clone(r.Query)
+	maps.Copy(query, s.versionQuery(query.Get("versionId")))
+	response := s.serve(r.method, r.Bucket, r.Key, query, header, r.Body)
 	if r.Operation == "PutObject" && response.Status == http.StatusOK {
 		s.tags[[2]string{r.Bucket, r.Key}] = tagSet(r.header.Get("X-Amz-Tagging"))
 	}
@@ -72,20 +74,13 @@ func noSuchKey(call *wire.Call) wire.Response {
 	return call.Error(http.StatusNotFound, "NoSuchKey", "The specified key does not exist.")
 }
 
-func versionQuery(version string) url.Values {
-	if version == "" {
-		return nil
-	}
-	return url.Values{"versionId": {version}}
-}
-
 // copy is a read and a write, since gofakes3 lacks copied parts, versions and the metadata directive.
 func (s *Store) copy(r *Request, call *wire.Call) wire.Response {
 	bucket, key, version := r.Source()
 	if key == "" {
 		return call.Error(http.StatusBadRequest, "InvalidArgument", "The copy source must name a bucket and a key.")
 	}
-	source := s.serve(http.MethodGet, bucket, key, versionQuery(version), http.Header{"Range": r.header["X-Amz-Copy-Source-Range"]}, nil)
+	source := s.serve(http.MethodGet, bucket, key, s.versionQuery(version), http.Header{"Range": r.header["X-Amz-Copy-Source-Range"]}, nil)
 	if source.Status >= http.StatusBadRequest {
 		return source
 	}
@@ -101,15 +96,10 @@ func (s *Store) copy(r *Request, call *wire.Call) wire.Response {
 		s.tags[[2]string{r.Bucket, r.Key}] = s.tags[[2]string{bucket, key}]
 	}
 	response := call.Answer(plain.Object{"ETag": written.Header.Get("ETag"), "LastModified": s.now()})
-	if version := written.Header.Get("X-Amz-Version-Id"); version != "" {
-		response.Header.Set("X-Amz-Version-Id", version)
+	if version := written.Header.Get(versionHeader); version != "" {
+		response.Header.Set(versionHeader, version)
 	}
 	return response
-}
-
-// Delete removes an object, or one version of it.
-func (s *Store) Delete(bucket string, d Deletion) wire.Response {
-	return s.serve(http.MethodDelete, bucket, d.Key, versionQuery(d.VersionID), http.Header{}, nil)
 }
 
 // DeletionResult words the answer to a DeleteObjects in which some entries failed.

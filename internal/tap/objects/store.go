@@ -27,6 +27,10 @@ type Store struct {
 	now     func() time.Time
 	// tags holds each object's tag set, by bucket and key.
 	tags map[[2]string][]any
+	// history holds each object's version ids, oldest first.
+	history map[[2]string][]string
+	// rewritten gives the new id of a version that had to be written again.
+	rewritten map[string]string
 }
 
 type clock func() time.Time
@@ -48,7 +52,10 @@ func (m memory) PutObject(bucket, key string, meta map[string]string, body io.Re
 func New(buckets []stack.Bucket, now func() time.Time, seed int64) *Store {
 	m := memory{s3mem.New(s3mem.WithTimeSource(clock(now)), s3mem.WithVersionSeed(seed))}
 	fake := gofakes3.New(m, gofakes3.WithTimeSource(clock(now)), gofakes3.WithTimeSkewLimit(0))
-	return &Store{memory: m, server: fake.Server(), buckets: buckets, now: now, tags: map[[2]string][]any{}}
+	return &Store{
+		memory: m, server: fake.Server(), buckets: buckets, now: now,
+		tags: map[[2]string][]any{}, history: map[[2]string][]string{}, rewritten: map[string]string{},
+	}
 }
 
 func (s *Store) ensureBucket(name string) {
@@ -87,7 +94,11 @@ func (s *Store) serve(method, bucket, key string, query url.Values, header http.
 	if key != "" {
 		u.Path += "/" + key
 	}
-	return wire.Serve(s.server, method, u, header, body)
+	response := wire.Serve(s.server, method, u, header, body)
+	if version := response.Header.Get(versionHeader); version != "" && method != http.MethodGet && method != http.MethodHead && !query.Has("versionId") {
+		s.history[[2]string{bucket, key}] = append(s.history[[2]string{bucket, key}], version)
+	}
+	return response
 }
 
 // stored returns the headers that S3 keeps with an object. gofakes3 would keep every X-Amz header,
