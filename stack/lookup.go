@@ -1,10 +1,11 @@
 package stack
 
-func (r Resource) logicalID() string { return r.ID }
+// LogicalID returns ID, for code that takes any kind of resource.
+func (r Resource) LogicalID() string { return r.ID }
 
-func find[T interface{ logicalID() string }](all []T, id string) *T {
+func find[T interface{ LogicalID() string }](all []T, id string) *T {
 	for i := range all {
-		if all[i].logicalID() == id {
+		if all[i].LogicalID() == id {
 			return &all[i]
 		}
 	}

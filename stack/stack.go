@@ -29,6 +29,8 @@ type Resource struct {
 	// External marks a stand-in for a resource that the template refers to but does not define.
 	External bool     `json:"external,omitempty"`
 	Position Position `json:"position,omitzero"`
+	// Assumed names the numeric properties whose real values the template does not give.
+	Assumed []string `json:"assumed,omitempty"`
 }
 
 // Position is where a resource was declared.
@@ -68,6 +70,8 @@ type Function struct {
 	// InVPC is set by a VpcConfig: the function may use connections that the tap cannot see.
 	InVPC       bool `json:"inVPC,omitempty"`
 	AllowUnseen bool `json:"allowUnseen,omitempty"`
+	// InvokedAsync is set when the template lets a service, such as S3 or a schedule, invoke it asynchronously.
+	InvokedAsync bool `json:"invokedAsync,omitempty"`
 }
 
 // Code says how to run a function on this machine.
@@ -140,6 +144,8 @@ type Mapping struct {
 	Filters        []string `json:"filters,omitempty"`
 	MaxConcurrency int      `json:"maxConcurrency,omitempty"`
 	Disabled       bool     `json:"disabled,omitempty"`
+	// Denied is set when the function's role certainly may not receive from the queue (ESM-28).
+	Denied bool `json:"denied,omitempty"`
 }
 
 // Table is a DynamoDB table.
@@ -194,6 +200,7 @@ type Subscription struct {
 	Filter     string      `json:"filter,omitempty"`
 	FilterBody bool        `json:"filterBody,omitempty"`
 	DeadLetter Destination `json:"deadLetter,omitzero"`
+	Position   Position    `json:"position,omitzero"`
 }
 
 // Bus is an EventBridge bus. The default bus has the id and name DefaultBus.

@@ -1,0 +1,112 @@
+package config
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/aftermath/aftermath/internal/yamlfile"
+)
+
+// The words of a field's name that tell what it is.
+var (
+	idWords = []string{"id", "uuid", "guid", "ref", "reference", "number", "key"}
+	// operationWords name an id that is unique by its nature.
+	operationWords = []string{"idempotency", "deduplication", "dedup", "event", "transaction", "operation"}
+	// entityWords name what many operations share.
+	entityWords = []string{
+		"account", "customer", "user", "tenant", "member", "wallet", "device", "sensor", "product", "sku", "org",
+		"organization", "organisation", "client", "session", "group", "store", "shop",
+	}
+	neverWords   = []string{"trace", "correlation", "span", "phone", "sequence", "version", "revision", "api", "partition"}
+	versionWords = []string{"version", "revision", "seq", "sequence"}
+	amountWords  = []string{"amount", "cents", "pence", "total", "points"}
+)
+
+var nameWord = regexp.MustCompile(`[A-Z]+[a-z0-9]*|[a-z0-9]+`)
+
+// field is a scalar of a sample.
+type field struct {
+	path  string
+	words []string
+	value *yamlfile.Node
+}
+
+func (f field) has(words []string) bool {
+	return slices.ContainsFunc(f.words, func(w string) bool { return slices.Contains(words, w) })
+}
+
+func (f field) isID() bool {
+	return slices.Contains(idWords, f.words[len(f.words)-1]) && !f.has(neverWords) && f.value.Text != "" && !f.value.Is(yamlfile.Bool)
+}
+
+// fields returns the scalars outside lists that are not yet taken, the shallowest first. For a bus, only
+// those in the detail count.
+func fields(sample *yamlfile.Node, bus bool, taken ...string) []field {
+	var all []field
+	for _, path := range paths(sample) {
+		steps := strings.Split(path, ".")
+		inList := false
+		for i := range steps {
+			inList = inList || sample.Get(steps[:i]...).Is(yamlfile.List)
+		}
+		if inList || bus && steps[0] != "detail" || slices.Contains(taken, path) {
+			continue
+		}
+		f := field{path: path, value: sample.Get(steps...)}
+		name := steps[len(steps)-1]
+		if strings.EqualFold(name, "id") && len(steps) > 1 {
+			name = steps[len(steps)-2] + "_id" // customer.id reads as customerId
+		}
+		for _, word := range nameWord.FindAllString(name, -1) {
+			f.words = append(f.words, strings.ToLower(word))
+		}
+		if len(f.words) > 0 {
+			all = append(all, f)
+		}
+	}
+	return all
+}
+
+// proposeID returns the path of the likeliest work id, or "".
+func proposeID(sample *yamlfile.Node, bus bool, taken ...string) string {
+	candidates := slices.DeleteFunc(fields(sample, bus, taken...), func(f field) bool { return !f.isID() })
+	for _, fits := range []func(field) bool{
+		func(f field) bool { return f.has(operationWords) },
+		func(f field) bool { return f.path == "id" || f.path == "detail.id" },
+		func(f field) bool { return !f.has(entityWords) },
+		func(field) bool { return len(candidates) == 1 },
+	} {
+		if i := slices.IndexFunc(candidates, fits); i >= 0 {
+			return candidates[i].path
+		}
+	}
+	return ""
+}
+
+// only returns the path of the one field that fits, or "" if none or several do.
+func only(all []field, fits func(field) bool) string {
+	fitting := slices.DeleteFunc(slices.Clone(all), func(f field) bool { return !fits(f) })
+	if len(fitting) != 1 {
+		return ""
+	}
+	return fitting[0].path
+}
+
+// propose fills in the paths that are plain from the sample's field names.
+func propose(sample *yamlfile.Node, bus, fifo bool) work {
+	w := work{ID: proposeID(sample, bus)}
+	rest := fields(sample, bus, w.ID)
+	w.Amount = only(rest, func(f field) bool { return f.has(amountWords) && f.value.IsDecimal() })
+	w.Version = only(rest, func(f field) bool {
+		return f.has(versionWords) && !f.has([]string{"schema", "api", "spec", "format", "event"}) && f.value.Is(yamlfile.Number)
+	})
+	if fifo || w.Version != "" {
+		w.Group = only(rest, func(f field) bool { return f.isID() || len(f.words) == 1 && f.has(entityWords) })
+	}
+	// A version with no entity is likelier the message format's.
+	if w.Group == "" {
+		w.Version = ""
+	}
+	return w
+}

@@ -1,0 +1,95 @@
+package config
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/aftermath/aftermath/internal/yamlfile"
+	"github.com/aftermath/aftermath/stack"
+)
+
+// unwrapped is a message, and what its envelope told.
+type unwrapped struct {
+	message *yamlfile.Node
+	// fits is set when the envelope is the one that the entry's consumers get.
+	fits       bool
+	attributes map[string]string
+}
+
+// unwrap takes a saved Lambda event down to what a producer would send to the given queue, topic or bus.
+func unwrap(event *yamlfile.Node, s stack.Stack, to string) unwrapped {
+	u := unwrapped{message: event}
+	if record := event.Get("Records", "0"); record.Get("eventSource").Scalar() == "aws:sqs" {
+		u = unwrapped{embedded(record.Get("body")), s.Queue(to) != nil, attributes(record.Get("messageAttributes"), "stringValue")}
+		if u.message == nil {
+			u.message = record.Get("body")
+		}
+	} else if record.Get("Sns") != nil {
+		u.message = record.Get("Sns")
+	}
+	// A queue's sample keeps these inner envelopes, since its consumer gets them.
+	if s.Queue(to) != nil {
+		return u
+	}
+	if m := u.message; m.Get("TopicArn") != nil && m.Get("Message") != nil {
+		u = unwrapped{embedded(m.Get("Message")), s.Topic(to) != nil, attributes(m.Get("MessageAttributes"), "Value")}
+		if u.message == nil {
+			u.message = m.Get("Message")
+		}
+	}
+	if s.Bus(to) != nil && isBusEvent(u.message) {
+		entry := *u.message
+		entry.Fields = slices.DeleteFunc(slices.Clone(entry.Fields), func(f yamlfile.Field) bool {
+			return slices.Contains([]string{"version", "id", "account", "time", "region"}, f.Key) || f.Key == "resources" && len(f.Value.Items) == 0
+		})
+		u = unwrapped{message: &entry, fits: true}
+	}
+	return u
+}
+
+func isBusEvent(n *yamlfile.Node) bool {
+	return n.Get("source").Scalar() != "" && n.Get("detail-type").Scalar() != "" && n.Get("detail").Is(yamlfile.Map)
+}
+
+// embedded reads the JSON that an envelope holds as text. It returns nil if the text is not JSON.
+func embedded(n *yamlfile.Node) *yamlfile.Node {
+	if !n.Is(yamlfile.String) {
+		return n
+	}
+	inner, _ := yamlfile.Parse(n.File+".json", []byte(n.Text))
+	return inner
+}
+
+func attributes(n *yamlfile.Node, valueKey string) map[string]string {
+	all := map[string]string{}
+	for _, f := range n.Entries() {
+		if value := f.Value.Get(valueKey).Scalar(); value != "" {
+			all[f.Key] = value
+		}
+	}
+	return all
+}
+
+// paths returns the dotted path of each scalar, the shallowest first.
+func paths(sample *yamlfile.Node) []string {
+	var all []string
+	var walk func(prefix string, n *yamlfile.Node)
+	walk = func(prefix string, n *yamlfile.Node) {
+		if n.IsScalar() {
+			all = append(all, strings.TrimPrefix(prefix, "."))
+		}
+		for _, f := range n.Fields {
+			// A dotted path cannot name a key that holds a dot.
+			if !strings.Contains(f.Key, ".") {
+				walk(prefix+"."+f.Key, f.Value)
+			}
+		}
+		for i, item := range n.Items {
+			walk(prefix+"."+strconv.Itoa(i), item)
+		}
+	}
+	walk("", sample)
+	slices.SortStableFunc(all, func(a, b string) int { return strings.Count(a, ".") - strings.Count(b, ".") })
+	return all
+}

@@ -1,0 +1,129 @@
+package config
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/aftermath/aftermath/internal/yamlfile"
+	"github.com/aftermath/aftermath/stack"
+)
+
+const (
+	maxSampleBytes = 1 << 20 // SQS-2, ASYNC-1, EB-1
+	maxAttributes  = 10      // SQS-3
+)
+
+func (l *loader) readWork() error {
+	if l.root != nil && len(l.file.Work) == 0 || len(l.file.Work) > maxWork {
+		return l.errorAt(place{"work"}, "work needs from 1 to %d entries", maxWork)
+	}
+	s := l.outline
+	entries := slices.Concat(ids(s.Queues), ids(s.Topics), ids(s.Buses), ids(s.Functions))
+	for i, w := range l.file.Work {
+		p := at("work", i)
+		if l.root.Get("work").Is(yamlfile.Map) {
+			p = place{"work"}
+		}
+		if err := l.checkID(p.and("to"), w.To, "queue, topic, bus or function", entries); err != nil {
+			return err
+		}
+		if len(w.Attributes) > 0 && s.Queue(w.To) == nil && s.Topic(w.To) == nil {
+			return l.errorAt(p.and("attributes"), "only a queue or a topic takes message attributes, and %s is neither", w.To)
+		}
+		if len(w.Attributes) > maxAttributes {
+			return l.errorAt(p.and("attributes"), "a message has at most %d attributes (SQS-3)", maxAttributes)
+		}
+		sample, err := l.readSample(p.and("sample"), w)
+		if err != nil {
+			return err
+		}
+		if w.ID == "" {
+			if w.ID = proposeID(sample, l.isBus(w.To), w.Group, w.Version, w.Amount); w.ID == "" {
+				return l.errorAt(p, "no field of the sample is plainly the work id: add `id:` with the path of the one that differs for every operation%s",
+					yamlfile.Hint("", paths(sample)))
+			}
+			l.app.Assumptions = append(l.app.Assumptions, fmt.Sprintf("the work id of %s is taken to be %s", w.To, w.ID))
+		}
+		if err := l.checkPaths(p, w, sample); err != nil {
+			return err
+		}
+		data, err := sample.JSON()
+		if err != nil {
+			return err
+		}
+		if len(data) > maxSampleBytes {
+			return l.errorAt(p.and("sample"), "the sample is %d bytes, and no message can be over %d", len(data), maxSampleBytes)
+		}
+		l.app.Work = append(l.app.Work, stack.Work{
+			To: w.To, Sample: data, ID: w.ID, Group: w.Group, Version: w.Version, Amount: w.Amount, Attributes: texts(w.Attributes),
+		})
+	}
+	return nil
+}
+
+func (l *loader) isBus(id string) bool { return l.outline.Bus(id) != nil }
+
+func (l *loader) readSample(p place, w work) (*yamlfile.Node, error) {
+	sample := w.Sample
+	if sample.Is(yamlfile.String) {
+		var err error
+		if strings.HasPrefix(strings.TrimSpace(sample.Text), "{") {
+			if sample = embedded(sample); sample == nil {
+				return nil, l.errorAt(p, "the sample is text that is not valid JSON")
+			}
+		} else if _, err = os.Stat(l.local(sample.Text)); err != nil {
+			return nil, l.errorAt(p, "the sample file %s does not exist", l.local(sample.Text))
+		} else if sample, err = yamlfile.Read(l.local(sample.Text)); err != nil {
+			return nil, err
+		}
+	}
+	// A function is sent the sample as it is, so for it an envelope may be meant.
+	if l.outline.Function(w.To) == nil {
+		sample = unwrap(sample, l.outline, w.To).message
+	}
+	if !sample.Is(yamlfile.Map) {
+		return nil, l.errorAt(p, "the sample must be a JSON object, not %s", sample.Describe())
+	}
+	if !l.isBus(w.To) {
+		return sample, nil
+	}
+	if !isBusEvent(sample) {
+		return nil, l.errorAt(p, "a sample for a bus needs source and detail-type, which are text, and detail, which is an object")
+	}
+	return sample, nil
+}
+
+func (l *loader) checkPaths(p place, w work, sample *yamlfile.Node) error {
+	used := map[string]string{}
+	for _, field := range []struct{ key, path string }{{"id", w.ID}, {"group", w.Group}, {"version", w.Version}, {"amount", w.Amount}} {
+		if field.path == "" {
+			continue
+		}
+		value, here := sample.Get(strings.Split(field.path, ".")...), p.and(field.key)
+		numeric := field.key == "version" || field.key == "amount"
+		switch {
+		case value == nil:
+			return l.errorAt(here, "the sample has no %q%s", field.path, pathHint(field.path, paths(sample)))
+		case numeric && !value.IsDecimal():
+			return l.errorAt(here, "%s must lead to a number, and %s is %s", field.key, field.path, value.Describe())
+		case value.Scalar() == "" || value.Is(yamlfile.Bool):
+			return l.errorAt(here, "%s must lead to text or a number, and %s is %s", field.key, field.path, value.Describe())
+		case used[field.path] != "":
+			return l.errorAt(here, "%s and %s are both %s, but items vary in each on its own: leave %s out", used[field.path], field.key, field.path, field.key)
+		}
+		used[field.path] = field.key
+	}
+	return nil
+}
+
+// pathHint also catches a path that lacks its start, as orderId for detail.orderId.
+func pathHint(path string, known []string) string {
+	for _, k := range known {
+		if strings.HasSuffix(k, "."+path) || strings.HasSuffix(path, "."+k) {
+			return yamlfile.Hint(k, []string{k})
+		}
+	}
+	return yamlfile.Hint(path, known)
+}

@@ -1,0 +1,93 @@
+package template
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/aftermath/aftermath/stack"
+)
+
+func buildQueue(p props) {
+	q := &stack.Queue{Resource: p.base()}
+	p.built = q
+	p.checkKeys("ContentBasedDeduplication", "DeduplicationScope", "DelaySeconds", "FifoQueue", "MaximumMessageSize",
+		"MessageRetentionPeriod", "RedrivePolicy", "VisibilityTimeout", "QueueName")
+	q.FIFO = p.flag("FifoQueue", false)
+	q.ContentDeduplication = p.flag("ContentBasedDeduplication", false)
+	q.DeduplicatePerGroup = p.text("DeduplicationScope") == "messageGroup"
+	q.Visibility = p.seconds(&q.Resource, "VisibilityTimeout", stack.DefaultVisibility)
+	q.Retention = p.seconds(&q.Resource, "MessageRetentionPeriod", stack.DefaultRetention)
+	q.Delay = p.seconds(&q.Resource, "DelaySeconds", 0)
+	q.MaxMessageBytes = p.number(&q.Resource, "MaximumMessageSize", 0)
+
+	redrive := p.in("RedrivePolicy")
+	if len(redrive.node.Entries()) == 0 {
+		return
+	}
+	redrive.checkKeys("deadLetterTargetArn", "maxReceiveCount")
+	target := redrive.required("deadLetterTargetArn")
+	deadLetter := p.t.resolve(target, typeQueue)
+	if deadLetter == nil || deadLetter.typ != typeQueue {
+		p.t.fail(redrive.node, "deadLetterTargetArn of %s must be a queue, not %s", p.id, p.t.describe(target))
+		return
+	}
+	const defaultReceives = 10
+	q.DeadLetter, q.MaxReceiveCount = deadLetter.id, redrive.number(&q.Resource, "maxReceiveCount", defaultReceives)
+	p.leadsTo(deadLetter)
+	// SQS-17: a real dead-letter queue is of its source's type, whatever name we gave it.
+	if standIn, ok := deadLetter.built.(*stack.Queue); ok && standIn.External && q.FIFO && !standIn.FIFO {
+		standIn.FIFO, standIn.Name = true, standIn.Name+".fifo"
+	}
+}
+
+func buildMapping(p props) {
+	if p.node.Get("EventSourceArn") == nil && p.node.Get("SelfManagedEventSource") != nil {
+		return
+	}
+	reference, consumer := p.required("EventSourceArn"), p.required("FunctionName")
+	function := p.t.lookup(consumer, typeFunction)
+	if function != nil && function.typ != typeFunction {
+		function = nil
+	}
+	if function != nil {
+		consumer = function.id
+	}
+	if typ := cmp.Or(parseName(reference).typ, typeQueue); typ != typeQueue || p.node.Get("StartingPosition") != nil {
+		if source := p.t.lookup(reference, ""); source != nil {
+			source.edges = append(source.edges, "the stream of "+source.id+" goes on to the function "+consumer)
+		}
+		return
+	}
+	source := p.t.resolve(reference, typeQueue)
+	if p.loose = source == nil; p.loose {
+		return
+	}
+	source.leadsTo(p.resource)
+	if function == nil {
+		p.edges = append(p.edges, "the queue "+source.id+" is read by the function "+consumer+", which is not in the template")
+		return
+	}
+	p.leadsTo(source, function)
+
+	m := &stack.Mapping{Resource: p.base(), Queue: source.id, Function: function.id}
+	p.built = m
+	p.checkKeys("BatchSize", "Enabled", "FilterCriteria", "FunctionResponseTypes", "MaximumBatchingWindowInSeconds", "ScalingConfig")
+	m.BatchSize = p.number(&m.Resource, "BatchSize", stack.DefaultBatchSize)
+	m.Window = p.seconds(&m.Resource, "MaximumBatchingWindowInSeconds", 0)
+	m.PartialResponses = slices.Contains(p.texts("FunctionResponseTypes"), "ReportBatchItemFailures")
+	m.MaxConcurrency = p.in("ScalingConfig").number(&m.Resource, "MaximumConcurrency", 0)
+	m.Disabled = !p.flag("Enabled", true)
+	m.Denied = p.t.roleDenies(function, "sqs:ReceiveMessage", source)
+	for _, filter := range p.in("FilterCriteria").each("Filters") {
+		m.Filters = append(m.Filters, filter.json("Pattern"))
+	}
+	if p.get("ProvisionedPollerConfig") != nil {
+		p.t.trace.assume("the provisioned pollers of " + p.id + " are taken to scale as ordinary ones do")
+	}
+}
+
+func buildPipe(p props) {
+	if source := p.t.lookup(p.text("Source"), ""); source != nil {
+		source.edges = append(source.edges, "the pipe "+p.id+" takes work from "+source.id+" to "+p.t.describe(p.text("Target")))
+	}
+}

@@ -1,0 +1,171 @@
+// Package template reads SAM, CloudFormation and CDK templates into a stack.
+//
+// Reading has three steps. Each file is declared as a scope, with SAM's resources rewritten as
+// CloudFormation's. Each resource that we model is then built, and keeps to itself its error, what was
+// invented for it and where work goes from it. Only Reach, which follows the work, lets those out.
+package template
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/aftermath/aftermath/internal/yamlfile"
+	"github.com/aftermath/aftermath/stack"
+)
+
+type node = yamlfile.Node
+
+// The limits on a template with all its nested stacks.
+const (
+	maxStacks    = 200
+	maxResources = 10_000
+	// maxSteps and maxText bound what loops and substitutions can make of a small file.
+	maxSteps = 5_000_000
+	maxText  = 1 << 20
+)
+
+// Template is a deployment: one file with its nested stacks, or the stacks of a CDK app.
+type Template struct {
+	scopes    []*scope
+	resources []*resource
+	byID      map[string]*resource
+	byName    map[physical]*resource
+
+	// given holds the user's values for parameters, imports and dynamic references; asked, the names looked up.
+	given map[string]string
+	asked map[string]bool
+	// invented maps each made-up value to the name that it stands for.
+	invented map[string]string
+
+	policies policies
+	// trace collects for the evaluation under way.
+	trace *trace
+	steps int
+}
+
+// physical is how an ARN names a resource.
+type physical struct{ typ, name string }
+
+// Read reads a template file or a CDK output folder. Values are for parameters, and for imports and
+// dynamic references by their names. Every error is a *yamlfile.Error.
+func Read(path string, values map[string]string) (*Template, error) {
+	t := &Template{
+		byID: map[string]*resource{}, byName: map[physical]*resource{},
+		given: values, asked: map[string]bool{}, invented: map[string]string{},
+		trace: &trace{},
+	}
+	files, err := stackFiles(path)
+	if err != nil {
+		return nil, err
+	}
+	for _, f := range files {
+		if err := t.declare(&scope{name: f.stack, path: f.stack + "/"}, f.path); err != nil {
+			return nil, err
+		}
+	}
+	t.identify()
+	t.build()
+	if t.steps > maxSteps {
+		return nil, &yamlfile.Error{File: path, Msg: tooManySteps}
+	}
+	return t, nil
+}
+
+// identify gives each resource its logical id, with its stack's path before it where two stacks use the same.
+func (t *Template) identify() {
+	uses := map[string]int{}
+	for _, r := range t.resources {
+		uses[r.local]++
+	}
+	for _, r := range t.resources {
+		r.id = r.local
+		if uses[r.local] > 1 {
+			r.id = r.scope.path + r.local
+		}
+		t.byID[r.id] = r
+	}
+}
+
+// builders is ordered so that a resource is built before whatever attaches to it.
+var builders = []struct {
+	typ   string
+	build func(props)
+}{
+	{typeQueue, buildQueue}, {typeBus, buildBus}, {typeTable, buildTable}, {typeBucket, buildBucket},
+	{typeTopic, buildTopic}, {typeFunction, buildFunction}, {typeInvokeConfig, buildInvokeConfig},
+	{typeMapping, buildMapping}, {typeTopic, buildInlineSubscriptions}, {typeSubscription, buildSubscription},
+	{typeRule, buildRule}, {typeArchive, buildArchive}, {typePipe, buildPipe}, {typeAlarm, buildAlarm},
+}
+
+func (t *Template) build() {
+	var present []*resource
+	for _, r := range t.resources {
+		t.within(&r.trace, func() {
+			if r.absent = !r.exists(); !r.absent {
+				present = append(present, r)
+				t.register(r)
+			}
+		})
+	}
+	t.readPolicies(present)
+	for _, b := range builders {
+		for _, r := range present {
+			if r.typ == b.typ {
+				t.within(&r.trace, func() { b.build(r.props()) })
+			}
+		}
+	}
+	t.fitAssumedTimes()
+}
+
+func (t *Template) register(r *resource) {
+	if _, named := nameProperty[r.typ]; !named {
+		return
+	}
+	key := physical{r.typ, r.name()}
+	if first := t.byName[key]; first == nil {
+		t.byName[key] = r
+	} else if r.typ != typeRule { // a rule's name is its own only on its bus
+		t.fail(r.at, "%s has the same name as %s, %q", r.id, first.id, key.name)
+	}
+}
+
+// Names returns the parameters, imports and dynamic references that can be given a value.
+func (t *Template) Names() []string {
+	for _, s := range t.scopes {
+		for name := range s.parameters {
+			t.asked[name] = true
+		}
+	}
+	t.within(&trace{}, func() {
+		for _, r := range t.resources {
+			if r.scope != nil {
+				r.scope.value(r.properties)
+			}
+		}
+	})
+	return slices.Sorted(maps.Keys(t.asked))
+}
+
+// ValueOf returns the value that was given or invented for a parameter, import or dynamic reference.
+func (t *Template) ValueOf(name string) (string, bool) {
+	for value, of := range t.invented {
+		if of == name {
+			return value, true
+		}
+	}
+	value, ok := t.given[name]
+	return value, ok
+}
+
+// Absent reports whether the template declares the resource under a condition that is false.
+func (t *Template) Absent(id string) bool { return t.byID[id] != nil && t.byID[id].absent }
+
+// SetEnv overrides a function's variables, and so what the function is taken to reach.
+func (t *Template) SetEnv(function string, env map[string]string) {
+	r := t.byID[function]
+	for key, value := range env {
+		r.built.(*stack.Function).Env[key] = value
+		delete(r.variables, key)
+	}
+}
