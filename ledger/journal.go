@@ -22,6 +22,8 @@ type Journal struct {
 	// Inventories are taken each time the run comes to rest.
 	Inventories []Inventory `json:"inventories,omitempty"`
 	Faults      []FaultUse  `json:"faults,omitempty"`
+	// PartialMetrics is set when the backend does not publish them all, so alarms cannot be judged.
+	PartialMetrics bool `json:"partialMetrics,omitempty"`
 }
 
 // Invocation is one run of a handler.
@@ -246,6 +248,8 @@ type FaultUse struct {
 	Kind        string `json:"kind"`
 	Description string `json:"description"`
 	Fired       int    `json:"fired"`
+	// Period is how long it was to last, if it was bounded by time.
+	Period time.Duration `json:"period,omitempty"`
 }
 
 // The kinds of fault that reconciliation treats differently from the rest.

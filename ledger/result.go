@@ -29,6 +29,8 @@ type Result struct {
 	Doubts []string `json:"doubts,omitempty"`
 	// Notes are things that were seen and not judged.
 	Notes []string `json:"notes,omitempty"`
+	// CompletionOrder lists the completed items by when their effects had all landed.
+	CompletionOrder []string `json:"completionOrder,omitempty"`
 }
 
 // Verdict fails on an error finding, and is inconclusive on a doubt.

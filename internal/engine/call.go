@@ -1,0 +1,88 @@
+package engine
+
+import (
+	"context"
+	"time"
+
+	"github.com/aftermath/aftermath/faults"
+	"github.com/aftermath/aftermath/internal/tap"
+	"github.com/aftermath/aftermath/ledger"
+)
+
+// maxSkew allows for a signature's whole seconds.
+const maxSkew = 5 * time.Second
+
+// hold keeps a call until its turn.
+func (r *Run) hold(ctx context.Context, inv *invocation, request *tap.Request) error {
+	call := r.world.Decode(request)
+	inv.attribution.Assign(&call.Call)
+	// A call left over from before a freeze was signed back then.
+	signed := call.SignedAt
+	call.Skewed = !signed.IsZero() && (signed.After(r.Now().Add(maxSkew)) || signed.Before(inv.worker.started.Add(-maxSkew)))
+
+	r.pause(inv, r.Now().Add(r.callCost), func(ctx context.Context) error { return r.release(ctx, inv, request, call) })
+	inv.inCall = inv.due.Before(inv.deadline)
+	return r.beginOverlap(ctx, inv, call)
+}
+
+// release lets the faults decide on a call whose turn has come.
+func (r *Run) release(ctx context.Context, inv *invocation, request *tap.Request, call *tap.Call) error {
+	v := r.judgeCall(inv, call)
+	if v.delay == 0 {
+		return r.answer(ctx, inv, request, call, v)
+	}
+	until := r.Now().Add(v.delay)
+	for _, f := range v.delayedBy {
+		f.busyUntil = append(f.busyUntil, until)
+	}
+	r.pause(inv, until, func(ctx context.Context) error { return r.answer(ctx, inv, request, call, v) })
+	return nil
+}
+
+var failures = map[faults.Answer]tap.Failure{
+	faults.Refused: tap.Refusal, faults.Unavailable: tap.Unavailable, faults.Throttled: tap.Throttling,
+}
+
+func (r *Run) answer(ctx context.Context, inv *invocation, request *tap.Request, call *tap.Call, v verdict) error {
+	var response tap.Response
+	switch failure, fails := failures[v.answer]; {
+	case v.answer == faults.EntryFailed || v.answer == faults.Refused && call.FailsSingly() && len(v.entries) < len(call.Entries):
+		response = call.Apply(tap.Options{FailEntries: v.entries})
+	case fails:
+		response = call.Fail(failure)
+	case v.answer == faults.KilledBefore:
+		call.Fail(tap.Unavailable)
+	default:
+		response = call.Apply(tap.Options{Stale: v.answer == faults.Stale, Conflict: v.answer == faults.Conflicted})
+	}
+	unanswered := v.answer == faults.KilledBefore || v.answer == faults.KilledAfter || v.answer == faults.Hung ||
+		v.answer == faults.ReplyLost && !call.IsAWS()
+	if unanswered {
+		call.Status, call.Error = 0, ""
+	} else if v.answer == faults.ReplyLost {
+		response = call.Fail(tap.Unavailable) // DDB-3
+	}
+	if v.answer == faults.Conflicted {
+		for i := range call.Entries {
+			call.Entries[i].Outcome = ledger.Faulted
+		}
+	}
+	inv.attribution.Answered(&call.Call, v.answer != faults.Refused)
+	r.recordCall(inv, call)
+	r.recordHits(inv, call, v)
+
+	switch v.answer {
+	case faults.KilledBefore, faults.KilledAfter:
+		return r.crash(ctx, inv)
+	case faults.Hung:
+		r.pause(inv, inv.deadline, nil)
+		return nil
+	}
+	inv.worker.process.SetTime(r.Now())
+	if unanswered {
+		request.Drop()
+	} else {
+		request.Answer(response)
+	}
+	return r.await(ctx, inv)
+}

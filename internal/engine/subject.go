@@ -1,0 +1,128 @@
+package engine
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/aftermath/aftermath/internal/backend"
+	"github.com/aftermath/aftermath/internal/host"
+	"github.com/aftermath/aftermath/internal/reconcile"
+	"github.com/aftermath/aftermath/internal/work"
+	"github.com/aftermath/aftermath/ledger"
+	"github.com/aftermath/aftermath/stack"
+)
+
+// Subject is an app under test, with its built handlers and its clean runs. It is safe for concurrent use.
+type Subject struct {
+	engine *Engine
+	app    stack.App
+	// cleanOn is the backend of the clean runs. That is the simulator, which is quicker, until a
+	// failure on another backend has to be confirmed.
+	cleanOn backend.Backend
+	native  func() *Subject
+
+	programs   *memo[*host.Program]
+	usage      *usage
+	journals   memo[*ledger.Journal]
+	footprints memo[*reconcile.Footprints]
+	references memo[*reconcile.Reference]
+}
+
+type usage struct {
+	runs, invocations, simulatedMillis, handlerNanos atomic.Int64
+}
+
+// Usage is what a subject's runs have cost so far.
+type Usage struct {
+	Runs, Invocations int
+	// SimulatedSeconds is not a Duration, which many long runs would overflow.
+	SimulatedSeconds float64
+	InHandlers       time.Duration
+}
+
+// Subject returns a new subject. Keep it for as long as the app stays the same.
+func (e *Engine) Subject(app stack.App) *Subject {
+	s := &Subject{engine: e, app: app, cleanOn: e.simulator, programs: &memo[*host.Program]{}, usage: &usage{}}
+	s.native = sync.OnceValue(func() *Subject {
+		return &Subject{engine: e, app: app, cleanOn: e.backend, programs: s.programs, usage: s.usage}
+	})
+	return s
+}
+
+// App returns the app under test.
+func (s *Subject) App() stack.App { return s.app }
+
+// Usage returns the cost so far.
+func (s *Subject) Usage() Usage {
+	return Usage{
+		Runs: int(s.usage.runs.Load()), Invocations: int(s.usage.invocations.Load()),
+		SimulatedSeconds: float64(s.usage.simulatedMillis.Load()) / 1000, InHandlers: time.Duration(s.usage.handlerNanos.Load()),
+	}
+}
+
+// Items returns n copies of the first sample.
+func (s *Subject) Items(n int) ([]stack.Item, error) {
+	if len(s.app.Work) == 0 {
+		return nil, errors.New("the app has no work to copy")
+	}
+	return work.Items(s.app, s.app.Work[0], n)
+}
+
+// program builds a function when work first reaches it, so that one that is never invoked need not build.
+func (s *Subject) program(function *stack.Function) (*host.Program, error) {
+	return s.programs.get(function.ID, func() (*host.Program, error) {
+		return s.engine.host.Prepare(s.engine.ctx, *function)
+	})
+}
+
+// Notes says how the handlers that ran differ from what Lambda would run.
+func (s *Subject) Notes() []string {
+	var notes []string
+	for id, program := range s.programs.all() {
+		for _, note := range program.Notes() {
+			notes = append(notes, fmt.Sprintf("%s: %s", id, note))
+		}
+	}
+	slices.Sort(notes)
+	return notes
+}
+
+// Reference returns the judge for runs of these items, which must be complete.
+func (s *Subject) Reference(items []stack.Item) (*reconcile.Reference, error) {
+	return s.references.get(reconcile.RunName(items, ""), func() (*reconcile.Reference, error) {
+		return reconcile.NewReference(s.app, items, s.cleanRun)
+	})
+}
+
+func (s *Subject) learn(items []stack.Item) (*reconcile.Footprints, error) {
+	return s.footprints.get(reconcile.RunName(items, ""), func() (*reconcile.Footprints, error) {
+		return reconcile.Learn(s.app, items, s.cleanRun)
+	})
+}
+
+// Judge reconciles a journal. A failure on another backend must also hold against that backend's own
+// clean runs, so that no quirk of its envelopes is blamed on the app.
+func (s *Subject) Judge(j *ledger.Journal) (ledger.Result, error) {
+	reference, err := s.Reference(j.Items)
+	if err != nil {
+		return ledger.Result{}, err
+	}
+	result, err := reference.Reconcile(j)
+	if err != nil || s.native == nil || s.engine.BackendName() == backend.Embedded || !slices.ContainsFunc(result.Findings, mayBeQuirk) {
+		return result, err
+	}
+	return s.native().Judge(j)
+}
+
+// mayBeQuirk is true when a stored value differs, rather than being absent or extra.
+func mayBeQuirk(f ledger.Finding) bool {
+	return f.Kind == ledger.KindDiverged || f.Kind == ledger.KindLost && f.Severity == ledger.Error &&
+		slices.ContainsFunc(f.Differences, func(d ledger.Difference) bool { return d.Clean != "" && d.Faulty != "" })
+}
+
+// CleanJournals returns the clean runs so far, by reconcile.RunName.
+func (s *Subject) CleanJournals() map[string]*ledger.Journal { return s.journals.all() }

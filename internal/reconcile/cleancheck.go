@@ -1,0 +1,254 @@
+package reconcile
+
+import (
+	"fmt"
+	"math/big"
+	"slices"
+	"strings"
+
+	"github.com/aftermath/aftermath/ledger"
+)
+
+// checkCleanRuns tests the assumptions that every comparison rests on, and stops at the first that
+// fails, since the later ones would only echo it.
+func (r *Reference) checkCleanRuns() ledger.Result {
+	var result ledger.Result
+	if len(r.items) == 0 {
+		return result
+	}
+	runs := []*ledger.Journal{r.whole}
+	for _, item := range r.items {
+		runs = slices.Insert(runs, len(runs)-1, r.alone[item.ID])
+	}
+	found := findings{}
+	for _, j := range runs {
+		if doubt := failureIn(j); doubt != "" {
+			result.Doubts = []string{doubt}
+			return result
+		}
+	}
+	for _, j := range runs {
+		r.findLateWrites(j, found)
+	}
+	if len(found) == 0 {
+		if doubt := r.doubtEffects(); doubt != "" {
+			result.Doubts = []string{doubt}
+			return result
+		}
+		r.findSkippedEffects(found)
+	}
+	if len(found) == 0 {
+		r.checkTotals(found)
+	}
+	result.Findings = found.list()
+	result.Notes = r.cleanNotes()
+	return result
+}
+
+// failureIn says why a run without faults did not go cleanly, with what to add.
+func failureIn(j *ledger.Journal) string {
+	if doubt := unsupportedIn(j); doubt != "" {
+		return doubt
+	}
+	for i, inv := range j.Invocations {
+		if inv.Ending != ledger.Succeeded || slices.ContainsFunc(inv.Attempts, func(a ledger.Attempt) bool { return a.Returned }) {
+			return fmt.Sprintf("%s fails with no fault injected (%s: %.400s).%s%s", inv.Function, inv.Ending, inv.Response, hints(j, i), quoteLogs(inv))
+		}
+	}
+	for w := range entries(j) {
+		if w.Outcome == ledger.Rejected && mayBeEffect(w.Entry) {
+			return fmt.Sprintf("with no fault injected, %s %s was rejected (%s) and %s carried on, so that write cannot be judged.%s%s",
+				w.call.Operation, w.Resource, w.call.Error, w.function, hints(j, w.call.Invocation), quoteLogs(j.Invocations[w.call.Invocation]))
+		}
+	}
+	for _, e := range j.Events {
+		if e.Kind == ledger.Dropped || e.Kind == ledger.Captured || e.Kind == ledger.Cycling {
+			return fmt.Sprintf("with no fault injected, work was %s at %s: %s", e.Kind, e.Resource, e.Detail)
+		}
+	}
+	return ""
+}
+
+func unsupportedIn(j *ledger.Journal) string {
+	for _, c := range j.Calls {
+		if c.Unsupported {
+			return fmt.Sprintf("the handler called %s in a way that Aftermath does not model: give it a stub", c.Operation)
+		}
+	}
+	return ""
+}
+
+// hints reads an invocation's calls for what the config may lack.
+func hints(j *ledger.Journal, invocation int) string {
+	var all []string
+	for w := range entries(j) {
+		var hint string
+		switch {
+		case w.call.Invocation != invocation || w.Class == ledger.Telemetry:
+		case strings.Contains(w.call.Error, "ResourceNotFound"):
+			hint = fmt.Sprintf("%s is not in the template: declare it under `tables`, or set the variable that names it under `functions`", w.Resource)
+		case w.call.Canned:
+			hint = fmt.Sprintf("%s %s got an empty answer: add an entry under `stubs`", w.call.Operation, w.Resource)
+		case strings.HasPrefix(w.call.Operation, "dynamodb:") && (w.Class == ledger.Read || w.Outcome == ledger.Declined):
+			hint = fmt.Sprintf("%s looked for %.120s in %s: if that row must exist first, add it under `tables`", w.call.Operation, w.Key, w.Resource)
+		}
+		if hint != "" && !slices.Contains(all, hint) {
+			all = append(all, hint)
+		}
+	}
+	if len(all) == 0 {
+		return "\nIf it needs a variable, set it under `functions.NAME.env`; check too that the `sample` is one that it accepts."
+	}
+	return "\n" + strings.Join(all[max(0, len(all)-4):], ".\n") + "."
+}
+
+func quoteLogs(inv ledger.Invocation) string {
+	if len(inv.Logs) == 0 {
+		return ""
+	}
+	return "\nIts last log lines:\n  " + strings.Join(inv.Logs[max(0, len(inv.Logs)-12):], "\n  ")
+}
+
+func (r *Reference) findLateWrites(j *ledger.Journal, found findings) {
+	for w := range entries(j) {
+		if w.call.Late && mayBeEffect(w.Entry) {
+			found.add(ledger.Finding{
+				Kind: ledger.KindLost, Function: w.function, Operation: w.call.Operation, Resource: w.Resource, Items: w.Items,
+				Summary: fmt.Sprintf("%s %s was still unfinished when the handler answered, and Lambda freezes the process then (RT-11)", w.call.Operation, w.Resource),
+				Fix:     "Wait for every call before the handler returns: await the promise, or join the goroutine or thread.",
+				Story:   j.Story(w.Items...),
+			})
+		}
+	}
+}
+
+func (r *Reference) doubtEffects() string {
+	together := r.world(r.together, r.masker)
+	if len(together.facts) == 0 {
+		j := r.alone[r.items[0].ID]
+		if len(j.Invocations) == 0 {
+			return fmt.Sprintf("work sent to %s reaches no function: check `to`, and that the `sample` matches the rules and filters", r.items[0].To)
+		}
+		last := len(j.Invocations) - 1
+		return "the clean run has no effect to judge: the handler makes no write that the tap sees." + hints(j, last) + quoteLogs(j.Invocations[last])
+	}
+	if c := r.compare(together, r.world(r.twin, r.masker)); len(c.mismatches) > 0 {
+		d := c.mismatches[0].difference()
+		return fmt.Sprintf("the handler does not repeat itself: two clean runs leave %s %s different, even with noise masked (%.200s against %.200s). If that write does not matter, give it `expect: ignore` under `effects`",
+			d.Resource, d.Key, d.Clean, d.Faulty)
+	}
+	return ""
+}
+
+// findSkippedEffects finds an item that has its effects alone, but not after the others.
+func (r *Reference) findSkippedEffects(found findings) {
+	landed := map[[2]string]bool{}
+	for id, needs := range r.needs {
+		for _, n := range needs {
+			landed[[2]string{id, n.target}] = true
+		}
+	}
+	// What only one item's clean run leaves in the world is that item's own.
+	own := map[string][]*fact{}
+	holders := map[string]map[string]bool{}
+	identity := func(one *fact) string {
+		if one.isRow() && !strings.Contains(one.key, noiseMark) {
+			return one.target
+		}
+		return one.target + one.text
+	}
+	for _, item := range r.items {
+		own[item.ID] = r.world(r.alone[item.ID], r.masker).facts
+		for _, one := range own[item.ID] {
+			if holders[identity(one)] == nil {
+				holders[identity(one)] = map[string]bool{}
+			}
+			holders[identity(one)][item.ID] = true
+		}
+	}
+	for _, item := range r.items {
+		for _, one := range own[item.ID] {
+			w := one.last()
+			mustLand := len(holders[identity(one)]) == 1 || len(r.needs[item.ID]) == 0 || !one.isRow() && r.deduplicated(item.ID, w)
+			if !mustLand || landed[[2]string{item.ID, r.target(w.Entry)}] || r.landedKind(item.ID, one.kind) {
+				continue
+			}
+			found.add(ledger.Finding{
+				Kind: ledger.KindLost, Function: w.function, Operation: w.call.Operation, Resource: w.Resource, Items: []string{item.ID},
+				Summary:     fmt.Sprintf("%s %s happens for an item alone, but is skipped when another item came first", w.call.Operation, w.Resource),
+				Fix:         "Different items share a key or token. Derive it from the work id. If they are meant to be one operation, point `id` at that shared field.",
+				Story:       r.whole.Story(r.items[0].ID, item.ID),
+				Differences: []ledger.Difference{mismatch{want: one}.difference()},
+			})
+		}
+	}
+}
+
+// landedKind allows for a key that depends on earlier items, such as a sequence number.
+func (r *Reference) landedKind(item, kind string) bool {
+	return slices.ContainsFunc(r.needs[item], func(n need) bool { return r.kind(n.call.Operation, n.Entry) == kind })
+}
+
+func (r *Reference) deduplicated(item string, like write) bool {
+	for w := range entries(r.together) {
+		if w.Outcome == ledger.Deduplicated && w.Resource == like.Resource && w.isOf(item) {
+			return true
+		}
+	}
+	return false
+}
+
+func (r *Reference) checkTotals(found findings) {
+	want := new(big.Rat)
+	var ids []string
+	for _, item := range r.wellFormed {
+		if amount, ok := number(parse(item.Amount)); ok && len(r.needs[item.ID]) > 0 {
+			want.Add(want, amount)
+			ids = append(ids, item.ID)
+		}
+	}
+	if len(r.app.Totals) == 0 || want.Sign() == 0 {
+		return
+	}
+	rows := r.rows(r.whole)
+	for _, total := range r.app.Totals {
+		grown, last := new(big.Rat), r.needs[ids[0]][0].write
+		for _, row := range rows {
+			after, okAfter := number(fields(parse(row.after()))[total.Attribute])
+			before, okBefore := number(fields(parse(row.before()))[total.Attribute])
+			if row.resource() == total.Table && okAfter && okBefore {
+				grown.Add(grown, after.Sub(after, before))
+				last = row.last()
+			}
+		}
+		if kind := byDirection(new(big.Rat).Quo(grown, want).Cmp(big.NewRat(1, 1))); kind != ledger.KindDiverged {
+			found.add(ledger.Finding{
+				Kind: kind, Function: last.function, Operation: last.call.Operation, Resource: total.Table, Items: ids,
+				Summary: fmt.Sprintf("with no fault injected, %s.%s grew by %s, while the items' amounts add up to %s", total.Table, total.Attribute, decimal(grown), decimal(want)),
+				Fix:     "Add each item's amount to the total exactly once, in exact decimals; or correct `totals` and `amount` in the config.",
+				Story:   r.whole.Story(ids[:min(len(ids), 2)]...),
+			})
+		}
+	}
+}
+
+func decimal(n *big.Rat) string {
+	digits, _ := n.FloatPrec()
+	return n.FloatString(digits)
+}
+
+func (r *Reference) cleanNotes() []string {
+	var notes []string
+	for w := range entries(r.together) {
+		if note := fmt.Sprintf("%s %s has no stub, and got an empty answer.", w.call.Operation, w.Resource); w.call.Canned && w.Class != ledger.Telemetry && !slices.Contains(notes, note) {
+			notes = append(notes, note)
+		}
+	}
+	if r.items[0].Version != "" && len(r.items) > 1 && len(r.latest) == 0 {
+		notes = append(notes, "No row that a group shares holds the version, work id or amount, so an older version overwriting a newer one would not show.")
+	}
+	if isSkewed(r.together) {
+		notes = append(notes, skewNote)
+	}
+	return notes
+}

@@ -1,0 +1,276 @@
+package reconcile
+
+import (
+	"cmp"
+	"math/big"
+	"slices"
+	"strings"
+
+	"github.com/aftermath/aftermath/ledger"
+	"github.com/aftermath/aftermath/stack"
+)
+
+// mismatch is a fact that differs between a clean world and the one being judged. Either side may be nil.
+type mismatch struct {
+	want, got *fact
+	// kinds say what it shows. A row can be both short in one field and over in another.
+	kinds []ledger.Kind
+	// shortfall is how far a sum fell short, when one did.
+	shortfall *big.Rat
+}
+
+func (d mismatch) either() *fact { return cmp.Or(d.want, d.got) }
+
+// comparison is the result of holding a world against one clean world.
+type comparison struct {
+	mismatches []mismatch
+	// unjudged are the facts that only failure paths make.
+	unjudged []*fact
+}
+
+func (r *Reference) compare(want, got *world) comparison {
+	wanted, found := map[string][]*fact{}, map[string][]*fact{}
+	var targets []string
+	group := func(into map[string][]*fact, facts []*fact) {
+		for _, one := range facts {
+			if wanted[one.target] == nil && found[one.target] == nil {
+				targets = append(targets, one.target)
+			}
+			into[one.target] = append(into[one.target], one)
+		}
+	}
+	cleanFacts := want.split(got.merged)
+	group(wanted, cleanFacts)
+	group(found, got.split(got.merged))
+
+	var c comparison
+	for _, target := range targets {
+		for _, d := range pairUp(wanted[target], found[target]) {
+			r.classify(&d, wanted[target], cleanFacts)
+			if d.either().last().Expect == stack.AtLeastOnce {
+				d.kinds = slices.DeleteFunc(d.kinds, func(k ledger.Kind) bool { return k == ledger.KindDuplicate || k == ledger.KindRepeat })
+				if len(d.kinds) == 0 {
+					continue
+				}
+			}
+			if len(d.kinds) == 0 {
+				c.unjudged = append(c.unjudged, cmp.Or(d.got, d.want))
+			} else {
+				c.mismatches = append(c.mismatches, d)
+			}
+		}
+	}
+	return c
+}
+
+// pairUp cancels equal facts, and pairs what is left where one is a changed form of the other.
+func pairUp(want, got []*fact) []mismatch {
+	if len(want) == 1 && len(got) == 1 {
+		if want[0].text == got[0].text {
+			return nil
+		}
+		return []mismatch{{want: want[0], got: got[0]}}
+	}
+	// Facts that look alike cancel within one item first, so that the right item is blamed.
+	missing, extra := cancel(want, got, func(f *fact) string { return f.text + "\x00" + strings.Join(f.writes[0].Items, ",") })
+	missing, extra = cancel(missing, extra, func(f *fact) string { return f.text })
+	if len(missing)+len(extra) == 0 {
+		return nil
+	}
+
+	cleanTexts := map[string]bool{}
+	for _, one := range want {
+		cleanTexts[one.text] = true
+	}
+	missingOf := map[string][]*fact{}
+	owner := func(f *fact) string { return strings.Join(f.writes[0].Items, ",") }
+	for _, one := range missing {
+		missingOf[owner(one)] = append(missingOf[owner(one)], one)
+	}
+	var all []mismatch
+	paired := map[*fact]bool{}
+	for _, one := range extra {
+		d := mismatch{got: one}
+		if candidates := missingOf[owner(one)]; len(candidates) > 0 && !cleanTexts[one.text] {
+			best := mostAlike(one.text, len(candidates), func(i int) leafSet { return leavesOf(parse(candidates[i].text)) })
+			d.want, paired[candidates[best]] = candidates[best], true
+			missingOf[owner(one)] = slices.Delete(candidates, best, best+1)
+		}
+		all = append(all, d)
+	}
+	for _, one := range missing {
+		if !paired[one] {
+			all = append(all, mismatch{want: one})
+		}
+	}
+	return all
+}
+
+func cancel(want, got []*fact, identity func(*fact) string) (missing, extra []*fact) {
+	without := func(facts, others []*fact) (left []*fact) {
+		counts := make(map[string]int, len(others))
+		for _, one := range others {
+			counts[identity(one)]++
+		}
+		for _, one := range facts {
+			id := identity(one)
+			if counts[id]--; counts[id] < 0 {
+				left = append(left, one)
+			}
+		}
+		return left
+	}
+	return without(want, got), without(got, want)
+}
+
+// classify leaves kinds empty when the difference is only a failure path's own business.
+func (r *Reference) classify(d *mismatch, sameTarget, clean []*fact) {
+	switch {
+	case d.got == nil:
+		d.kinds = []ledger.Kind{ledger.KindLost}
+	case d.got.isRow() && (d.want != nil || d.got.before() != ""):
+		r.classifyRow(d)
+	case d.want != nil:
+		d.kinds = []ledger.Kind{ledger.KindDiverged}
+	case r.onlyOnFailure(d.got, sameTarget, clean):
+	case d.got.class == ledger.Message:
+		d.kinds = []ledger.Kind{ledger.KindRepeat}
+	default:
+		d.kinds = []ledger.Kind{ledger.KindDuplicate}
+	}
+}
+
+// onlyOnFailure is true for an extra fact that is not another copy of a clean one, such as an error log.
+func (r *Reference) onlyOnFailure(extra *fact, sameTarget, clean []*fact) bool {
+	if slices.ContainsFunc(sameTarget, func(one *fact) bool { return one.text == extra.text }) {
+		return false
+	}
+	if extra.isRow() {
+		if len(sameTarget) > 0 || r.made[extra.kind] {
+			return r.hasNewAttribute(extra) && !r.repeatsContent(extra, clean)
+		}
+		return !r.repeatsContent(extra, clean)
+	}
+	if len(sameTarget) == 0 {
+		return !r.made[extra.kind]
+	}
+	// The same endpoint may be told of a failure. That has another shape, or other words and a
+	// failed call before it; a second charge that only counts its attempts has neither.
+	got := fields(parse(extra.text))
+	best := mostAlike(extra.text, len(sameTarget), func(i int) leafSet { return leavesOf(parse(sameTarget[i].text)) })
+	want := fields(parse(sameTarget[best].text))
+	if len(missingFrom(got, want)) > 0 {
+		return true
+	}
+	return extra.last().afterFault && slices.ContainsFunc(sortedKeys(got), func(path string) bool {
+		text, isText := got[path].(string)
+		return isText && text != want[path]
+	})
+}
+
+func (r *Reference) hasNewAttribute(row *fact) bool {
+	stored, _ := parse(row.text).(map[string]any)
+	return slices.ContainsFunc(sortedKeys(stored), func(name string) bool {
+		return !r.attributes[child(valuePath(row.resource()), name)]
+	})
+}
+
+// repeatsContent is true when a row holds, under another key, all that a clean row says about its item.
+func (r *Reference) repeatsContent(row *fact, clean []*fact) bool {
+	got, key := fields(parse(row.text)), fields(parse(row.key))
+	return slices.ContainsFunc(clean, func(one *fact) bool {
+		if !one.isRow() || one.resource() != row.resource() {
+			return false
+		}
+		specific := false
+		for path, v := range fields(parse(one.text)) {
+			if _, inKey := key[path]; inKey {
+				continue
+			}
+			if canonical(v) != canonical(got[path]) {
+				return false
+			}
+			specific = specific || r.amounts[scalarText(v)] || len(r.names.In(canonical(v))) > 0
+		}
+		return specific || one.target == row.target
+	})
+}
+
+// classifyRow reads each differing field of a row.
+func (r *Reference) classifyRow(d *mismatch) {
+	resource := d.got.resource()
+	seed := fields(r.value(resource, d.got.before()))
+	want, got := seed, fields(parse(d.got.text))
+	if d.want != nil {
+		want = fields(parse(d.want.text))
+	}
+	wanted, made := d.want.writesByItem(), d.got.writesByItem()
+	fewerWrites := slices.ContainsFunc(sortedKeys(wanted), func(id string) bool { return made[id] < wanted[id] })
+
+	for _, path := range append(sortedKeys(want), missingFrom(want, got)...) {
+		if canonical(want[path]) == canonical(got[path]) {
+			continue
+		}
+		attribute, _, _ := strings.Cut(path, ".")
+		_, isClean := want[path]
+		if !isClean && r.app.Stack.Table(resource) != nil && !r.attributes[child(valuePath(resource), attribute)] {
+			continue
+		}
+		kind, shortfall := r.classifyField(child(valuePath(resource), path), seed[path], want[path], got[path])
+		if kind == ledger.KindDiverged && fewerWrites {
+			kind = ledger.KindLost
+		}
+		if !slices.Contains(d.kinds, kind) {
+			d.kinds = append(d.kinds, kind)
+		}
+		if shortfall != nil && (d.shortfall == nil || shortfall.Cmp(d.shortfall) > 0) {
+			d.shortfall = shortfall
+		}
+	}
+}
+
+func (r *Reference) classifyField(path string, seed, want, got any) (ledger.Kind, *big.Rat) {
+	if r.latest[path] {
+		return ledger.KindDiverged, nil
+	}
+	wantList, isWantList := want.([]any)
+	gotList, isGotList := got.([]any)
+	if isWantList || isGotList {
+		seedList, _ := seed.([]any)
+		beyond := cmp.Compare(len(gotList), len(wantList))
+		if len(wantList) < len(seedList) {
+			beyond = -beyond
+		}
+		return byDirection(beyond), nil
+	}
+	if got == nil {
+		return ledger.KindLost, nil
+	}
+	start, okStart := number(seed)
+	wanted, okWanted := number(want)
+	found, okFound := number(got)
+	if !okStart || !okWanted || !okFound {
+		return ledger.KindDiverged, nil
+	}
+	// A number that the clean run leaves where it was has no direction.
+	step, moved := wanted.Sub(wanted, start), found.Sub(found, start)
+	if step.Sign() == 0 {
+		if r.noise.counters[path] || r.sums[path] {
+			return ledger.KindDuplicate, nil
+		}
+		return ledger.KindDiverged, nil
+	}
+	ratio := new(big.Rat).Quo(moved, step)
+	if !r.noise.counters[path] && !r.sums[path] && !ratio.IsInt() {
+		return ledger.KindDiverged, nil
+	}
+	kind := byDirection(ratio.Cmp(big.NewRat(1, 1)))
+	if kind == ledger.KindLost {
+		return kind, step.Abs(step.Sub(step, moved))
+	}
+	return kind, nil
+}
+
+func byDirection(beyond int) ledger.Kind {
+	return [...]ledger.Kind{ledger.KindLost, ledger.KindDiverged, ledger.KindDuplicate}[beyond+1]
+}

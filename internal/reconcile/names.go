@@ -1,0 +1,110 @@
+package reconcile
+
+import (
+	"encoding/json"
+	"net/url"
+	"slices"
+)
+
+// distinctiveLength is the length from which a name counts even when it is glued to other letters.
+// A shorter one, such as "A", must stand alone.
+const distinctiveLength = 6
+
+// Names finds work ids, and other names that stand for items, in text. Its cost does not grow with
+// the number of names. The zero value is empty and ready.
+type Names struct {
+	items   map[string][]string
+	lengths []int // longest first
+	starts  [256]bool
+}
+
+// AddItem makes an item findable by its work id, also as JSON and URLs escape it.
+func (n *Names) AddItem(id string) {
+	quoted, _ := json.Marshal(id)
+	items := []string{id}
+	for _, form := range []string{id, string(quoted[1 : len(quoted)-1]), url.QueryEscape(id), url.PathEscape(id)} {
+		n.Add(form, items)
+	}
+}
+
+// Add makes a name stand for items.
+func (n *Names) Add(name string, items []string) {
+	if name == "" {
+		return
+	}
+	if n.items == nil {
+		n.items = map[string][]string{}
+	}
+	n.items[name] = items
+	n.starts[name[0]] = true
+	if !slices.Contains(n.lengths, len(name)) {
+		n.lengths = append(n.lengths, len(name))
+		slices.SortFunc(n.lengths, func(a, b int) int { return b - a })
+	}
+}
+
+// Of returns the items that exactly this name stands for.
+func (n *Names) Of(name string) []string { return n.items[name] }
+
+// In returns the items that the text names, each once, in order of appearance.
+func (n *Names) In(text string) []string {
+	var found []string
+	var seen map[string]bool
+	n.scan(text, func(_, _ int, items []string) {
+		if found == nil {
+			found = slices.Clip(items)
+			return
+		}
+		if seen == nil {
+			seen = setOf(found)
+		}
+		for _, id := range items {
+			if !seen[id] {
+				seen[id] = true
+				found = append(found, id)
+			}
+		}
+	})
+	return found
+}
+
+func (n *Names) scan(text string, visit func(start, end int, items []string)) {
+	for i := 0; i < len(text); i++ {
+		if !n.starts[text[i]] {
+			continue
+		}
+		for _, length := range n.lengths {
+			end := i + length
+			if end > len(text) || !standsAlone(text, i, end) {
+				continue
+			}
+			if items, ok := n.items[text[i:end]]; ok {
+				visit(i, end, items)
+				i = end - 1
+				break
+			}
+		}
+	}
+}
+
+func standsAlone(text string, start, end int) bool {
+	joins := isAlphanumeric
+	if end-start >= distinctiveLength {
+		joins = isDigit
+	}
+	before := start > 0 && joins(text[start-1]) && joins(text[start])
+	after := end < len(text) && joins(text[end]) && joins(text[end-1])
+	return !before && !after
+}
+
+func isDigit(c byte) bool { return '0' <= c && c <= '9' }
+
+func isAlphanumeric(c byte) bool { return isDigit(c) || 'a' <= c|0x20 && c|0x20 <= 'z' }
+
+func setOf(all []string) map[string]bool {
+	set := make(map[string]bool, len(all))
+	for _, one := range all {
+		set[one] = true
+	}
+	return set
+}

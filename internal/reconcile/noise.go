@@ -1,0 +1,198 @@
+package reconcile
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+)
+
+const (
+	noiseMark = "<noise"
+	// noisyKeys stands, in a path and in a masked object, for the members whose names are noise.
+	noisyKeys = "$noisy"
+)
+
+// noise knows which leaves differ between clean runs that differ only in date and ids. A path
+// starts with the resource.
+type noise struct {
+	// prefixes holds, for each noisy path, what its values start with. In a table that mixes kinds
+	// of row, that keeps "LEVEL" apart from "EVENT#<time>".
+	prefixes map[string][]string
+	// words records whether a value without digits was only ever seen to stay the same.
+	words map[string]bool
+	// steadyKeys holds, for each object whose member names are noisy, the names that are not.
+	steadyKeys map[string]map[string]bool
+	// counters are incremented numbers, which are never masked.
+	counters map[string]bool
+}
+
+func newNoise() *noise {
+	return &noise{
+		prefixes: map[string][]string{}, words: map[string]bool{},
+		steadyKeys: map[string]map[string]bool{}, counters: map[string]bool{},
+	}
+}
+
+// learn compares the same document from two runs. Only a difference that admit accepts is noise.
+func (n *noise) learn(path string, a, b any, names *Names, admit func(a, b string) bool) {
+	objectA, isObjectA := a.(map[string]any)
+	objectB, isObjectB := b.(map[string]any)
+	listA, isListA := a.([]any)
+	listB, isListB := b.([]any)
+	switch {
+	case isObjectA && isObjectB:
+		onlyA, onlyB := missingFrom(objectB, objectA), missingFrom(objectA, objectB)
+		renamed := len(onlyA) > 0 && len(onlyA) == len(onlyB) && admit(onlyA[0], onlyB[0])
+		if renamed && n.steadyKeys[path] == nil {
+			n.steadyKeys[path] = map[string]bool{}
+		}
+		for k, member := range objectA {
+			if other, shared := objectB[k]; shared {
+				n.learn(child(path, k), member, other, names, admit)
+				if steady := n.steadyKeys[path]; steady != nil {
+					steady[k] = true
+				}
+			}
+		}
+		for i := 0; renamed && i < len(onlyA); i++ {
+			n.learn(child(path, noisyKeys), objectA[onlyA[i]], objectB[onlyB[i]], names, admit)
+		}
+	case isListA && isListB:
+		for i := 0; len(listA) == len(listB) && i < len(listA); i++ {
+			n.learn(child(path, anyIndex), listA[i], listB[i], names, admit)
+		}
+	case !isObjectA && !isObjectB && !isListA && !isListB:
+		n.learnLeaf(path, scalarText(a), scalarText(b), names, admit)
+	}
+}
+
+func missingFrom(object, of map[string]any) []string {
+	return slices.DeleteFunc(sortedKeys(of), func(k string) bool { _, ok := object[k]; return ok })
+}
+
+func (n *noise) learnLeaf(path, a, b string, names *Names, admit func(a, b string) bool) {
+	if a == b {
+		if _, seen := n.words[path+"="+a]; !seen && !strings.ContainsAny(a, "0123456789") {
+			n.words[path+"="+a] = true
+		}
+		return
+	}
+	if !admit(a, b) {
+		return
+	}
+	n.words[path+"="+a], n.words[path+"="+b] = false, false
+	if prefix := steadyPrefix(a, b, names); !slices.Contains(n.prefixes[path], prefix) {
+		n.prefixes[path] = append(n.prefixes[path], prefix)
+	}
+}
+
+// steadyPrefix is the whole words that both texts start with, up to any digit or work id.
+func steadyPrefix(a, b string, names *Names) string {
+	limit := min(len(a), len(b))
+	names.scan(a, func(start, _ int, _ []string) { limit = min(limit, start) })
+	end := 0
+	for i := 0; i < limit && a[i] == b[i] && !isDigit(a[i]); i++ {
+		if !isAlphanumeric(a[i]) && i > 0 {
+			end = i + 1
+		}
+	}
+	return a[:end]
+}
+
+// masker hides noise. It keeps the work ids inside a noisy text, and any amount.
+type masker struct {
+	noise   *noise
+	names   *Names
+	amounts map[string]bool
+}
+
+// mask changes the document in place, and returns it.
+func (m masker) mask(path string, v any) any {
+	switch v := v.(type) {
+	case nil:
+		return nil
+	case map[string]any:
+		return m.maskObject(path, v)
+	case []any:
+		for i, element := range v {
+			v[i] = m.mask(child(path, anyIndex), element)
+		}
+		return v
+	}
+	prefixes := m.noise.prefixes[path]
+	if len(prefixes) == 0 {
+		return v
+	}
+	text := scalarText(v)
+	_, isNumber := v.(json.Number)
+	if m.noise.words[path+"="+text] || isNumber && (m.noise.counters[path] || m.amounts[text]) {
+		return v
+	}
+	longest := -1
+	for _, prefix := range prefixes {
+		if strings.HasPrefix(text, prefix) {
+			longest = max(longest, len(prefix))
+		}
+	}
+	switch {
+	case longest < 0:
+		return v
+	case isNumber:
+		return noiseMark + ">"
+	}
+	return text[:longest] + m.maskText(text[longest:])
+}
+
+func (m masker) maskText(text string) string {
+	masked := noiseMark
+	m.names.scan(text, func(start, end int, _ []string) {
+		// A short id can turn up in random text by chance, but hardly between these delimiters.
+		if end-start >= 3 || delimited(text, start, end) {
+			masked += " " + text[start:end]
+		}
+	})
+	return masked + ">"
+}
+
+func delimited(text string, start, end int) bool {
+	const delimiters = " #:|,"
+	return (start == 0 || strings.IndexByte(delimiters, text[start-1]) >= 0) &&
+		(end == len(text) || strings.IndexByte(delimiters, text[end]) >= 0)
+}
+
+func (m masker) maskObject(path string, object map[string]any) any {
+	steady := m.noise.steadyKeys[path]
+	var renamed []any
+	for k, member := range object {
+		if steady != nil && !steady[k] {
+			renamed = append(renamed, []any{m.maskText(k), m.mask(child(path, noisyKeys), member)})
+			delete(object, k)
+			continue
+		}
+		object[k] = m.mask(child(path, k), member)
+	}
+	if renamed != nil {
+		object[noisyKeys] = renamed
+	}
+	for _, unordered := range []string{setMembers, noisyKeys} {
+		if members, ok := object[unordered].([]any); ok {
+			sortDocuments(members)
+		}
+	}
+	return object
+}
+
+func sortDocuments(all []any) {
+	type keyed struct {
+		text  string
+		value any
+	}
+	sorted := make([]keyed, len(all))
+	for i, v := range all {
+		sorted[i] = keyed{canonical(v), v}
+	}
+	slices.SortFunc(sorted, func(a, b keyed) int { return strings.Compare(a.text, b.text) })
+	for i, k := range sorted {
+		all[i] = k.value
+	}
+}
