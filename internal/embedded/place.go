@@ -1,0 +1,148 @@
+package embedded
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+
+	"github.com/aftermath/aftermath/internal/backend"
+	"github.com/aftermath/aftermath/stack"
+)
+
+// place is a resource that work can be delivered to.
+type place interface {
+	where() *site
+	// take accepts a delivery from another AWS service.
+	take(parcel) error
+}
+
+// site is what every place has.
+type site struct {
+	d             *deployment
+	id, name, arn string
+	created       time.Time
+	// downUntil is the end of an interruption.
+	downUntil time.Time
+}
+
+func (s *site) where() *site { return s }
+
+func named(r stack.Resource) stack.Resource {
+	r.Name = cmp.Or(r.Name, r.ID)
+	return r
+}
+
+func (d *deployment) newSite(r stack.Resource, arn string) site {
+	return site{d: d, id: r.ID, name: r.Name, arn: arn, created: d.now}
+}
+
+// newResource names something that is created through the API. Its id is its name, unless a resource
+// of another kind has that id.
+func (d *deployment) newResource(kind, name string) stack.Resource {
+	if _, taken := d.byID[name]; taken {
+		return stack.Resource{ID: kind + ":" + name, Name: name}
+	}
+	return stack.Resource{ID: name, Name: name}
+}
+
+func (d *deployment) register(p place) {
+	d.byID[p.where().id], d.byARN[p.where().arn] = p, p
+}
+
+func (d *deployment) unregister(p place) {
+	delete(d.byID, p.where().id)
+	delete(d.byARN, p.where().arn)
+}
+
+func find[T place](d *deployment, kind, id string) (T, error) {
+	p, ok := d.byID[id].(T)
+	if !ok {
+		return p, fmt.Errorf("the stack has no %s %q", kind, id)
+	}
+	return p, nil
+}
+
+// address is where something is to be delivered. As in AWS it is an ARN, which may come to name nothing.
+// The zero value is none.
+type address struct {
+	arn    string
+	denied bool
+}
+
+func (a address) none() bool { return a.arn == "" }
+
+func (d *deployment) addressOf(to stack.Destination) address {
+	if p, ok := d.byID[to.To]; ok {
+		return address{p.where().arn, to.Denied}
+	}
+	return address{to.To, to.Denied}
+}
+
+func (d *deployment) idAt(a address) string {
+	if p, ok := d.byARN[a.arn]; ok {
+		return p.where().id
+	}
+	return a.arn
+}
+
+// consumerAt returns the function that would handle a delivery to the address, or "".
+func (d *deployment) consumerAt(a address) string {
+	switch p := d.byARN[a.arn].(type) {
+	case *function:
+		return p.id
+	case *queue:
+		return p.consumer()
+	}
+	return ""
+}
+
+// parcel is a message on its way to a place.
+type parcel struct {
+	// id is the id that it is to get there, or empty for a new one.
+	id                     string
+	body                   string
+	attributes             attributes
+	group, deduplicationID string
+	traceHeader            string
+	fromTopic              bool
+	lineage
+}
+
+// lineage is what a copy passes on to every copy that is made from it.
+type lineage struct {
+	origin string
+	// failed is set on a copy that was captured, or that the handler parked.
+	failed *failure
+	// receipt marks the record of a successful invocation, which is not work that can be lost.
+	receipt bool
+}
+
+// failure is the way back from quarantine.
+type failure struct {
+	function string
+	// retry hands the work to its consumer again, under the given id.
+	retry func(id string) error
+}
+
+// identify gives the parcel its id, which is also the origin of a first copy.
+func (d *deployment) identify(p *parcel) {
+	if p.id == "" {
+		p.id = d.newID()
+	}
+	p.origin = cmp.Or(p.origin, p.id)
+}
+
+func (p parcel) size() int { return len(p.body) + p.attributes.size() }
+
+func (p parcel) describe() backend.Message {
+	return backend.Message{ID: p.id, Origin: p.origin, Body: p.body}
+}
+
+// bucket only takes failure records (ASYNC-13). Its objects are not stored here.
+type bucket struct{ site }
+
+func (b *bucket) take(p parcel) error {
+	b.d.identify(&p)
+	b.park(p)
+	return nil
+}

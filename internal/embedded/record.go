@@ -1,0 +1,94 @@
+package embedded
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/aftermath/aftermath/internal/pattern"
+	"github.com/aftermath/aftermath/stack"
+)
+
+// record is a received message as a function sees it.
+type record struct {
+	claim
+	json []byte
+}
+
+// recordAttribute follows ESM-3.
+type recordAttribute struct {
+	StringValue      string    `json:"stringValue,omitempty"`
+	BinaryValue      []byte    `json:"binaryValue,omitempty"`
+	StringListValues [0]string `json:"stringListValues"`
+	BinaryListValues [0]string `json:"binaryListValues"`
+	DataType         string    `json:"dataType"`
+}
+
+// newRecord follows ESM-1.
+func (q *queue) newRecord(c claim) record {
+	shown := make(map[string]recordAttribute, len(c.attributes))
+	for name, a := range c.attributes {
+		shown[name] = recordAttribute{StringValue: a.StringValue, BinaryValue: a.BinaryValue, DataType: a.DataType}
+	}
+	return record{c, encode(struct {
+		MessageID         string                     `json:"messageId"`
+		ReceiptHandle     string                     `json:"receiptHandle"`
+		Body              string                     `json:"body"`
+		Attributes        map[string]string          `json:"attributes"`
+		MessageAttributes map[string]recordAttribute `json:"messageAttributes"`
+		MD5OfAttributes   string                     `json:"md5OfMessageAttributes,omitempty"`
+		MD5OfBody         string                     `json:"md5OfBody"`
+		EventSource       string                     `json:"eventSource"`
+		EventSourceARN    string                     `json:"eventSourceARN"`
+		Region            string                     `json:"awsRegion"`
+	}{
+		c.id, q.receiptHandle(c), c.body, q.systemAttributes(c), shown,
+		c.attributes.digest(), md5Hex(c.body), "aws:sqs", q.arn, stack.Region,
+	})}
+}
+
+func payloadOf(records []record) []byte {
+	payload := []byte(`{"Records":[`)
+	for i, r := range records {
+		if i > 0 {
+			payload = append(payload, ',')
+		}
+		payload = append(payload, r.json...)
+	}
+	return append(payload, "]}"...)
+}
+
+const maxFilters = 5 // ESM-18
+
+type recordFilter struct {
+	*pattern.Pattern
+	readsBody, wantsJSON bool
+}
+
+func compileFilters(patterns []string) ([]recordFilter, error) {
+	filters := make([]recordFilter, len(patterns))
+	for i, text := range patterns {
+		compiled, err := pattern.Compile(text)
+		if err != nil {
+			return nil, fmt.Errorf("filter %d: %w", i+1, err)
+		}
+		fields, _ := decode([]byte(text)).(map[string]any)
+		_, wantsJSON := fields["body"].(map[string]any)
+		filters[i] = recordFilter{compiled, fields["body"] != nil, wantsJSON}
+	}
+	return filters, nil
+}
+
+// wants follows ESM-18.
+func (m *mapping) wants(r record) bool {
+	if len(m.filters) == 0 {
+		return true
+	}
+	fields := decode(r.json).(map[string]any)
+	body, isJSON := decode([]byte(r.body)).(map[string]any)
+	if isJSON {
+		fields["body"] = body
+	}
+	return slices.ContainsFunc(m.filters, func(f recordFilter) bool {
+		return (!f.readsBody || f.wantsJSON == isJSON) && f.MatchValue(fields)
+	})
+}
