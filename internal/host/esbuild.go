@@ -26,7 +26,7 @@ var (
 	// knowsItsPlace matches a script that would notice being moved into a bundle.
 	knowsItsPlace = regexp.MustCompile(`__dirname|__filename|import\.meta`)
 	// loadsByHand matches one that loads modules in ways that a bundler cannot follow.
-	loadsByHand = regexp.MustCompile(`createRequire\(|require\.(resolve|cache|main)\b|Module\._load|module\.parent`)
+	loadsByHand = regexp.MustCompile(`require\.(resolve|cache|main)\b|Module\._load|module\.parent`)
 )
 
 var esbuildLoaders = map[string]api.Loader{
@@ -162,7 +162,7 @@ func (b *nodeBuild) compile(source, stem string) (string, error) {
 		return entry, nil
 	}
 	// Top-level await needs a module, in which packages still need require.
-	return build(api.FormatESModule, ".mjs", "const require = (await import('node:module')).default['createRequire'](import.meta.url);")
+	return build(api.FormatESModule, ".mjs", "const require = (await import('node:module')).createRequire(import.meta.url);")
 }
 
 // bundle joins the staged code and its packages into the body of one async function, which V8 can
@@ -209,7 +209,7 @@ func pinPlace(args api.OnLoadArgs) (api.OnLoadResult, error) {
 		return api.OnLoadResult{}, err
 	}
 	if found := loadsByHand.Find(content); found != nil {
-		return api.OnLoadResult{}, fmt.Errorf("%s uses %s", filepath.Base(args.Path), strings.TrimSuffix(string(found), "("))
+		return api.OnLoadResult{}, fmt.Errorf("%s uses %s", filepath.Base(args.Path), found)
 	}
 	if !knowsItsPlace.Match(content) {
 		return api.OnLoadResult{}, nil

@@ -50,28 +50,29 @@ type Process struct {
 	program  *Program
 	outbound http.Handler
 	realTime bool
-	pid      int
 	address  string
 	tmp      string
 	port     *port
-	logs     *logPipe
+	clock    *clockPage
+	child    *child
+	// worker is set if child outlives the process, to serve as another.
+	worker *worker
 
 	events  chan Event
 	invoked chan struct{}
 	killed  chan struct{}
-	killing sync.Once
 
 	mu sync.Mutex
-	// clock is nil after Kill.
-	clock *clockPage
 	// current is the invocation that has not ended yet, and delivered whether the runtime has it.
 	current   *Invocation
 	delivered bool
 	// answer is what the runtime has posted for the current invocation, or for its init.
 	answer *Event
 	frozen bool
-	// gone is set once pid may no longer be signalled.
+	// gone is set by an exit or by Kill.
 	gone bool
+	// lastLogs are those that were unread at Kill.
+	lastLogs []string
 }
 
 // Events tells what the process does. It is never closed, and nothing is added after Kill.
@@ -79,13 +80,22 @@ func (p *Process) Events() <-chan Event { return p.events }
 
 // Logs returns the lines written to stdout and stderr since the last call, up to about a megabyte.
 // It works after Kill too.
-func (p *Process) Logs() []string { return p.logs.lines() }
+func (p *Process) Logs() []string {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if !p.isKilled() {
+		return p.child.logs.lines()
+	}
+	lines := p.lastLogs
+	p.lastLogs = nil
+	return lines
+}
 
 // SetTime moves the handler's clock, which never goes backwards.
 func (p *Process) SetTime(now time.Time) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.clock != nil && now.UnixNano() > p.clock.now.Load() {
+	if !p.gone && now.UnixNano() > p.clock.now.Load() {
 		p.clock.now.Store(now.UnixNano())
 	}
 }
@@ -118,33 +128,33 @@ func (p *Process) Thaw() {
 
 // Kill ends the process, its children and its port. It is idempotent, and does not wait.
 func (p *Process) Kill() {
-	p.killing.Do(func() {
-		p.mu.Lock()
-		close(p.killed)
-		if !p.gone && p.pid != 0 {
-			killTree(p.pid)
-		}
-		p.gone = true
-		if p.clock != nil {
-			p.clock.close()
-			p.clock = nil
-		}
+	p.mu.Lock()
+	if p.isKilled() {
 		p.mu.Unlock()
+		return
+	}
+	p.gone = true
+	p.lastLogs = p.child.logs.lines()
+	if p.worker == nil {
+		p.child.kill()
+		p.port.Close()
+	}
+	close(p.killed)
+	p.mu.Unlock()
 
-		if p.port != nil {
-			p.port.Close()
-		}
-		if p.logs != nil {
-			p.logs.close()
-		}
-		if p.pid == 0 {
-			p.removeFiles()
-		}
-		host := p.program.host
-		host.mu.Lock()
-		delete(host.processes, p)
-		host.mu.Unlock()
-	})
+	host := p.program.host
+	host.mu.Lock()
+	defer host.mu.Unlock()
+	delete(host.processes, p)
+}
+
+func (p *Process) isKilled() bool {
+	select {
+	case <-p.killed:
+		return true
+	default:
+		return false
+	}
 }
 
 // setFrozen needs p.mu.
@@ -153,18 +163,16 @@ func (p *Process) setFrozen(frozen bool) {
 		return
 	}
 	p.frozen = frozen
-	signal := syscall.SIGCONT
 	if frozen {
-		signal = syscall.SIGSTOP
+		p.child.signal(syscall.SIGSTOP)
+	} else {
+		p.child.signal(syscall.SIGCONT)
 	}
-	_ = syscall.Kill(-p.pid, signal)
 }
 
 func (p *Process) emit(event Event) {
-	select {
-	case <-p.killed:
+	if p.isKilled() {
 		return
-	default:
 	}
 	select {
 	case p.events <- event:
@@ -172,12 +180,8 @@ func (p *Process) emit(event Event) {
 	}
 }
 
-// exited reports the end of the process, and takes its children along.
 func (p *Process) exited(status syscall.WaitStatus) {
 	p.mu.Lock()
-	if !p.gone {
-		_ = syscall.Kill(-p.pid, syscall.SIGKILL)
-	}
 	p.gone = true
 	payload := exitError(p.current, status)
 	if p.answer != nil && p.answer.Kind != Responded {
@@ -185,7 +189,6 @@ func (p *Process) exited(status syscall.WaitStatus) {
 	}
 	p.current, p.answer = nil, nil
 	p.mu.Unlock()
-	p.program.host.reaper.forget(p.pid)
 	p.emit(Event{Kind: Exited, Payload: payload})
 }
 

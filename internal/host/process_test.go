@@ -141,7 +141,7 @@ func TestStartsLeakNothing(t *testing.T) {
 			left := start(t, program)
 			g.Expect(h.Close()).To(Succeed())
 			g.Expect(h.root).NotTo(BeADirectory())
-			g.Expect(syscall.Kill(left.pid, 0)).To(MatchError(syscall.ESRCH))
+			g.Expect(syscall.Kill(left.child.pid, 0)).To(MatchError(syscall.ESRCH))
 			g.Expect(program.Start(context.Background(), Launch{})).Error().To(MatchError(errClosed))
 		})
 	}

@@ -28,7 +28,9 @@ type Program struct {
 	adjustEnv func(env map[string]string, at place)
 	// zygote forks the program's processes. Without one they are started from argv.
 	zygote *zygote
-	notes  []string
+	// workers, if set, lends the program's processes a Node that has run before.
+	workers *workerPool
+	notes   []string
 }
 
 // Notes tells how running the function here differs from what its template asks for.

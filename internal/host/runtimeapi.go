@@ -20,6 +20,12 @@ const (
 
 // route serves the process's port.
 func (p *Process) route(w http.ResponseWriter, r *http.Request) {
+	if p.isKilled() {
+		// A worker may not have heard of its end yet. Any answer would let its code go on.
+		_, _ = io.Copy(io.Discard, r.Body)
+		<-r.Context().Done()
+		return
+	}
 	if r.Host == zygoteAddress {
 		r.Host = p.address
 	}
@@ -75,8 +81,6 @@ func (p *Process) next(w http.ResponseWriter, r *http.Request) {
 		p.mu.Unlock()
 		select {
 		case <-p.invoked:
-		case <-p.killed:
-			return
 		case <-r.Context().Done():
 			return
 		}
@@ -137,7 +141,7 @@ func (p *Process) initError(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	p.answer = &Event{Kind: Exited, Payload: postedError(r, payload)}
-	killTree(p.pid)
+	p.child.kill()
 	reply(w, http.StatusAccepted, []byte(`{"status":"OK"}`))
 }
 
@@ -160,7 +164,6 @@ func (p *Process) sleep(w http.ResponseWriter, r *http.Request, until string) {
 	select {
 	case <-woken:
 		reply(w, http.StatusOK, nil)
-	case <-p.killed:
 	case <-r.Context().Done():
 	}
 }

@@ -9,7 +9,6 @@ import (
 	"net"
 	"net/http"
 	"os"
-	"syscall"
 	"time"
 )
 
@@ -22,13 +21,6 @@ type Launch struct {
 	Seed int64
 	// RealTime leaves the handler on the machine's clock, and lets it sleep for real.
 	RealTime bool
-}
-
-// child is a running program that leads its own session.
-type child struct {
-	pid int
-	// wait blocks until it has ended.
-	wait func() syscall.WaitStatus
 }
 
 // Start starts a process, and does not wait for the handler's init. The caller must Kill it, even
@@ -50,7 +42,7 @@ func (p *Program) Start(ctx context.Context, launch Launch) (*Process, error) {
 		killed:   make(chan struct{}),
 	}
 	if err := process.start(launch); err != nil {
-		process.Kill()
+		process.release()
 		return nil, fmt.Errorf("starting function %s: %w", p.function.ID, err)
 	}
 	p.host.mu.Lock()
@@ -74,12 +66,6 @@ func (p *Process) start(launch Launch) (err error) {
 	}
 	p.clock.now.Store(launch.Now.UnixNano())
 
-	var output *os.File
-	if p.logs, output, err = newLogPipe(); err != nil {
-		return err
-	}
-	defer output.Close()
-
 	listener, err := (&net.ListenConfig{KeepAlive: -1}).Listen(context.Background(), "tcp4", "127.0.0.1:0")
 	if err != nil {
 		return err
@@ -93,62 +79,58 @@ func (p *Process) start(launch Launch) (err error) {
 	if !launch.RealTime {
 		at.clock = p.clockFile()
 	}
-	started, err := p.program.spawn(at, output)
+	env := p.program.environment(at)
+	if p.program.workers != nil && !launch.RealTime {
+		p.worker, err = p.program.workers.lend(env)
+		if err == nil {
+			p.child = p.worker.child
+		}
+	} else {
+		p.child, err = host.startChild(func(output *os.File) (forked, error) {
+			if p.program.zygote != nil {
+				return p.program.zygote.fork(env, output)
+			}
+			return spawn(p.program.argv, p.program.dir, env, output)
+		})
+	}
 	if err != nil {
 		return err
 	}
-	p.pid = started.pid
-	err = host.reaper.watch(p.pid)
 
 	server := &http.Server{Handler: http.HandlerFunc(p.route), ErrorLog: log.New(io.Discard, "", 0)}
 	host.busy.Go(func() { _ = server.Serve(p.port) })
-	host.busy.Go(p.logs.follow)
-	host.busy.Go(func() {
-		p.exited(started.wait())
-		<-p.killed
-		p.removeFiles()
-	})
-	return err
+	host.busy.Go(p.supervise)
+	return nil
 }
 
-func (p *Process) clockFile() string { return p.tmp + ".clock" }
+// supervise reports the process's exit, and clears up after Kill.
+func (p *Process) supervise() {
+	select {
+	case <-p.child.ended:
+		p.exited(p.child.status)
+		<-p.killed
+	case <-p.killed:
+	}
+	if p.worker == nil || !p.program.workers.takeBack(p.worker) {
+		p.child.kill()
+		<-p.child.ended
+		p.child.logs.close()
+	}
+	p.release()
+}
 
-func (p *Process) removeFiles() {
+// release frees what the process held, once its code can no longer run.
+func (p *Process) release() {
+	if p.port != nil {
+		p.port.Close()
+	}
+	if p.clock != nil {
+		p.clock.close()
+	}
 	if p.tmp != "" {
 		// What cannot be removed now goes with the host's folder.
 		_, _ = os.RemoveAll(p.tmp), os.Remove(p.clockFile())
 	}
 }
 
-func (p *Program) spawn(at place, output *os.File) (child, error) {
-	env := p.environment(at)
-	if p.zygote != nil {
-		return p.zygote.fork(env, output)
-	}
-	return spawn(p.argv, p.dir, env, output)
-}
-
-// spawn starts a program in a session of its own. Extra files become descriptors 3 and up.
-func spawn(argv []string, dir string, env map[string]string, output *os.File, extra ...*os.File) (child, error) {
-	input, err := os.Open(os.DevNull)
-	if err != nil {
-		return child{}, err
-	}
-	defer input.Close()
-	process, err := os.StartProcess(argv[0], argv, &os.ProcAttr{
-		Dir:   dir,
-		Env:   environList(env),
-		Files: append([]*os.File{input, output, output}, extra...),
-		Sys:   &syscall.SysProcAttr{Setsid: true},
-	})
-	if err != nil {
-		return child{}, err
-	}
-	return child{pid: process.Pid, wait: func() syscall.WaitStatus {
-		state, err := process.Wait()
-		if err != nil {
-			return syscall.WaitStatus(syscall.SIGKILL)
-		}
-		return state.Sys().(syscall.WaitStatus)
-	}}, nil
-}
+func (p *Process) clockFile() string { return p.tmp + ".clock" }

@@ -28,7 +28,7 @@ var errZygoteGone = errors.New("the preloaded Python has exited")
 // The zygote writes lines of "ready WHY-NOT-PRELOADED", "started PID" and "exited PID STATUS".
 type zygote struct {
 	reaper  *reaper
-	process child
+	process forked
 	control *net.UnixConn
 	env     map[string]string
 	// unsafe says why the handler's own module is imported afresh in each process, or is "".
@@ -36,7 +36,7 @@ type zygote struct {
 
 	// forking admits one request at a time, and started brings its reply.
 	forking sync.Mutex
-	started chan child
+	started chan forked
 }
 
 func (p *Program) startZygote(ctx context.Context, survey pythonSurvey) (*zygote, error) {
@@ -53,7 +53,7 @@ func (p *Program) startZygote(ctx context.Context, survey pythonSurvey) (*zygote
 	if err != nil {
 		return nil, err
 	}
-	z := &zygote{reaper: p.host.reaper, control: control, started: make(chan child, 1)}
+	z := &zygote{reaper: p.host.reaper, control: control, started: make(chan forked, 1)}
 	z.env = p.environment(place{address: zygoteAddress, tmp: tmp, seed: 1})
 	preload, _ := json.Marshal(map[string]any{"imports": survey.Imports, "services": survey.Services})
 	z.process, err = spawn(append(slices.Clone(p.argv), string(preload)), p.dir, z.env, output, theirs)
@@ -109,7 +109,7 @@ func (z *zygote) follow(replies *bufio.Scanner) {
 		if what == "started" {
 			ended := make(chan syscall.WaitStatus, 1)
 			running[pid] = ended
-			z.started <- child{pid: pid, wait: func() syscall.WaitStatus { return <-ended }}
+			z.started <- forked{pid: pid, wait: func() syscall.WaitStatus { return <-ended }}
 		} else if ended := running[pid]; ended != nil {
 			ended <- status
 			delete(running, pid)
@@ -120,17 +120,17 @@ func (z *zygote) follow(replies *bufio.Scanner) {
 	}
 }
 
-func (z *zygote) fork(env map[string]string, output *os.File) (child, error) {
+func (z *zygote) fork(env map[string]string, output *os.File) (forked, error) {
 	maps.DeleteFunc(env, func(name, value string) bool { return z.env[name] == value })
 	request, _ := json.Marshal(env)
 	z.forking.Lock()
 	defer z.forking.Unlock()
 	if _, _, err := z.control.WriteMsgUnix(append(request, '\n'), syscall.UnixRights(int(output.Fd())), nil); err != nil {
-		return child{}, errors.Join(errZygoteGone, err)
+		return forked{}, errors.Join(errZygoteGone, err)
 	}
 	started, ok := <-z.started
 	if !ok {
-		return child{}, errZygoteGone
+		return forked{}, errZygoteGone
 	}
 	return started, nil
 }

@@ -1,8 +1,10 @@
 // Runs a Node handler behind the Runtime API (RT-1 to RT-3).
-// Arguments: the handler's file, its export, and perhaps a bundle to load in the file's place.
+// Arguments: the handler's file, its export, perhaps a bundle to load in the file's place, and then
+// perhaps "reusable".
 "use strict";
 
 const fs = require("node:fs");
+const net = require("node:net");
 const util = require("node:util");
 const network = require("./network.cjs");
 const clock = require("./clock.cjs");
@@ -13,9 +15,8 @@ const API = "/2018-06-01/runtime";
 
 /** @typedef {{outcome: "response" | "error", body: string}} Result */
 
-const host = new network.Connection();
 /** Where a fatal error is posted. */
-let errorPath = `${API}/init/error`;
+let errorPath = "";
 /** @type {(() => void) | undefined} */
 let whenLoopIsEmpty;
 
@@ -114,6 +115,7 @@ function invoke(handler, headers, payload) {
 
 /** @param {loader.Handler} handler */
 async function serve(handler) {
+  const host = new network.Connection();
   for (;;) {
     const { headers, body } = await timers.betweenInvocations(host.request("GET", `${API}/invocation/next`));
     const invocation = `${API}/invocation/${headers["Lambda-Runtime-Aws-Request-Id"]}`;
@@ -126,21 +128,57 @@ async function serve(handler) {
   }
 }
 
-/** Replaces Math.random with SplitMix32, so that the jitter of back-off repeats. @param {number} state */
-function seedRandom(state) {
-  const next = () => {
-    state = (state + 0x9e3779b9) | 0;
-    let z = Math.imul(state ^ (state >>> 16), 0x21f0aaad);
-    z = Math.imul(z ^ (z >>> 15), 0x735a2d97);
-    return (z ^ (z >>> 15)) >>> 0;
-  };
-  Math.random = () => (next() * 2 ** 21 + (next() >>> 11)) / 2 ** 53;
+let randomState = 0;
+
+/** SplitMix32, which unlike Math.random can be seeded, so that the jitter of back-off repeats. */
+function random32() {
+  randomState = (randomState + 0x9e3779b9) | 0;
+  let z = Math.imul(randomState ^ (randomState >>> 16), 0x21f0aaad);
+  z = Math.imul(z ^ (z >>> 15), 0x735a2d97);
+  return (z ^ (z >>> 15)) >>> 0;
 }
 
+/** Begins the life of a process, as the environment describes it. */
+function begin() {
+  randomState = Number(BigInt.asIntN(32, BigInt(process.env.AFTERMATH_SEED ?? 0)));
+  errorPath = `${API}/init/error`;
+  clock.attach();
+  network.attach();
+  loader.load(file, exported, bundle).then(serve, (error) => die("Uncaught Exception", error));
+}
+
+/** Lives one life after another, on the orders that worker.go describes. */
+function takeOrders() {
+  const reuse = require("./reuse.cjs");
+  const control = new net.Socket({ fd: 3 });
+  reuse.install();
+  let received = "";
+  control.setEncoding("utf8").on("data", (data) => {
+    const orders = (received + data).split("\n");
+    received = orders.pop() ?? "";
+    for (const order of orders) {
+      if (order === "end") {
+        control.ref();
+        whenLoopIsEmpty = undefined;
+        const hadCalls = network.sever();
+        timers.dropAll();
+        void reuse.restore(hadCalls).then((unfit) => control.write(`${unfit}\n`));
+      } else {
+        control.unref();
+        const env = JSON.parse(order);
+        for (const name of Object.keys(process.env)) if (!(name in env)) Reflect.deleteProperty(process.env, name);
+        Object.assign(process.env, env);
+        begin();
+      }
+    }
+  });
+}
+
+const [file, exported, bundle, reusable] = process.argv.splice(2);
 for (const level of /** @type {const} */ (["log", "info", "warn", "error", "debug", "trace"])) {
   console[level] = (...values) => print(`${util.format(...values)}\n`);
 }
-seedRandom(Number(BigInt.asIntN(32, BigInt(process.env.AFTERMATH_SEED ?? 0))));
+Math.random = () => (random32() * 2 ** 21 + (random32() >>> 11)) / 2 ** 53;
 network.install();
 if (clock.isVirtual) {
   clock.install();
@@ -151,6 +189,5 @@ process.on("beforeExit", () => {
 });
 process.on("uncaughtException", (error) => die("Uncaught Exception", error));
 process.on("unhandledRejection", (reason) => die("Unhandled Promise Rejection", loader.fault("Runtime.UnhandledPromiseRejection", String(reason), reason)));
-
-const [file, exported, bundle] = process.argv.splice(2);
-loader.load(file, exported, bundle).then(serve, (error) => die("Uncaught Exception", error));
+if (reusable) takeOrders();
+else begin();

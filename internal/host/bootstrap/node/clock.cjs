@@ -7,12 +7,24 @@ const fs = require("node:fs");
 const GRACE_MS = 2000;
 const TICK_NS = 1000n;
 
-const path = process.env.AFTERMATH_CLOCK;
-const fd = path ? fs.openSync(path, "r") : -1;
+const isVirtual = Boolean(process.env.AFTERMATH_CLOCK);
+const realMonotonic = process.hrtime.bigint;
+let fd = -1;
 const page = new BigInt64Array(2);
 /** @type {(() => void) | undefined} */
 let onAdvance;
 let last = 0n;
+/** The run's time and the machine's monotonic clock when the process began. */
+let start = 0n;
+let origin = 0n;
+
+function attach() {
+  if (!isVirtual) return;
+  if (fd >= 0) fs.closeSync(fd);
+  fd = fs.openSync(process.env.AFTERMATH_CLOCK ?? "", "r");
+  last = start = base();
+  origin = realMonotonic();
+}
 
 /** The run's time in nanoseconds. */
 function base() {
@@ -53,10 +65,7 @@ function install() {
   Object.assign(globalThis, { Date: RunDate });
 
   // These have real time in them as well, or loops that wait for real work would never end.
-  const start = base();
-  const real = process.hrtime.bigint;
-  const origin = real();
-  const bigint = () => real() + base() - start;
+  const bigint = () => realMonotonic() + base() - start;
   /** @param {[number, number]} [since] @returns {[number, number]} */
   const hrtime = ([seconds, nanoseconds] = [0, 0]) => {
     const elapsed = bigint() - BigInt(seconds) * 1_000_000_000n - BigInt(nanoseconds);
@@ -67,8 +76,8 @@ function install() {
   process.uptime = () => elapsedMs() / 1000;
   Object.defineProperties(performance, {
     now: { value: elapsedMs, writable: true, configurable: true },
-    timeOrigin: { value: Number(start / 1_000_000n), configurable: true },
+    timeOrigin: { get: () => Number(start / 1_000_000n), configurable: true },
   });
 }
 
-module.exports = { GRACE_MS, isVirtual: fd >= 0, base, isLingering, watch, install };
+module.exports = { GRACE_MS, isVirtual, attach, base, isLingering, watch, install };

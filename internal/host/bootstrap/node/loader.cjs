@@ -3,6 +3,7 @@
 
 const fs = require("node:fs");
 const { createRequire } = require("node:module");
+const vm = require("node:vm");
 
 /** @typedef {(error?: unknown, value?: unknown) => void} Callback */
 /** @typedef {(event: unknown, context: object, callback: Callback) => unknown} Handler */
@@ -11,6 +12,8 @@ const REMEDY = "If it is a package, declare it in the function's package.json or
 
 /** @type {(() => void) | undefined} */
 let save;
+/** @type {((require: NodeJS.Require, deliver: (exports: unknown) => void) => Promise<void>) | undefined} */
+let evaluate;
 
 /** An error that Lambda reports under a name of its own. @param {string} name @param {string} message @param {unknown} [cause] */
 function fault(name, message, cause) {
@@ -31,19 +34,25 @@ async function loadFile(file) {
   return import(require("node:url").pathToFileURL(file).href);
 }
 
-/** @param {string} file @param {string} bundle @returns {Promise<unknown>} */
-async function loadBundle(file, bundle) {
+/** The bundle's function. Each call evaluates all its modules anew. @param {string} bundle */
+function compile(bundle) {
   const cache = `${bundle}.cache`;
   const cachedData = fs.existsSync(cache) ? fs.readFileSync(cache) : undefined;
-  const script = new (require("node:vm").Script)(fs.readFileSync(bundle, "utf8"), { filename: bundle, cachedData });
+  const script = new vm.Script(fs.readFileSync(bundle, "utf8"), { filename: bundle, cachedData });
   if (!cachedData) {
     save = () => {
       fs.writeFileSync(`${cache}.${process.pid}`, script.createCachedData());
       fs.renameSync(`${cache}.${process.pid}`, cache);
     };
   }
+  return script.runInThisContext();
+}
+
+/** @param {string} file @param {string} bundle @returns {Promise<unknown>} */
+async function loadBundle(file, bundle) {
+  const run = (evaluate ??= compile(bundle));
   let exports;
-  await script.runInThisContext()(createRequire(file), (/** @type {unknown} */ delivered) => (exports = delivered));
+  await run(createRequire(file), (/** @type {unknown} */ delivered) => (exports = delivered));
   return exports;
 }
 

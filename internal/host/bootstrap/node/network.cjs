@@ -5,9 +5,37 @@ const fs = require("node:fs");
 const net = require("node:net");
 const clock = require("./clock.cjs");
 
-const address = process.env.AWS_LAMBDA_RUNTIME_API ?? "";
-const local = { host: "127.0.0.1", port: Number(address.split(":")[1]) };
+let address = "";
+const local = { host: "127.0.0.1", port: 0 };
 const realConnect = net.Socket.prototype.connect;
+/** Each open socket, and whether it is the handler's. @type {Map<net.Socket, boolean>} */
+const sockets = new Map();
+
+function attach() {
+  address = process.env.AWS_LAMBDA_RUNTIME_API ?? "";
+  local.port = Number(address.split(":")[1]);
+  process.env.NODE_EXTRA_CA_CERTS = process.env.SSL_CERT_FILE;
+}
+
+/** @param {net.Socket} socket @param {boolean} isHandlers */
+function track(socket, isHandlers) {
+  sockets.set(socket, isHandlers);
+  socket.once("close", () => sockets.delete(socket));
+}
+
+/** Closes every socket without telling those who wait on it, so that they never run again. Returns whether a call was under way. */
+function sever() {
+  let hadCalls = false;
+  for (const [socket, isHandlers] of sockets) {
+    // Pools let go of the event loop while a socket is idle. TLS wraps the handle that knows.
+    const handle = Reflect.get(socket, "_handle");
+    hadCalls ||= isHandlers && Boolean((handle?._parent ?? handle)?.hasRef());
+    socket.emit = () => true;
+    socket.destroy();
+  }
+  sockets.clear();
+  return hadCalls;
+}
 
 /** @typedef {{headers: Record<string, string>, body: string}} Reply */
 
@@ -22,6 +50,7 @@ class Connection {
     this.socket.on("data", (data) => this.receive(data));
     // The host is gone.
     this.socket.on("error", () => process.exit(1)).on("end", () => process.exit(1));
+    track(this.socket, false);
     Reflect.apply(realConnect, this.socket, [local]).unref();
   }
 
@@ -59,6 +88,7 @@ function connect(...values) {
   }
   const host = options?.host || "localhost";
   const target = `${host.includes(":") ? `[${host}]` : host}:${options?.port}`;
+  track(this, true);
   if (options?.path || target === address) return Reflect.apply(realConnect, this, values);
 
   // Written beneath TLS, and ahead of whatever the client has queued.
@@ -69,7 +99,6 @@ function connect(...values) {
 
 function trustAuthority() {
   const path = process.env.SSL_CERT_FILE ?? "";
-  process.env.NODE_EXTRA_CA_CERTS = path;
   const tls = require("node:tls");
   const create = tls.createSecureContext;
   // Whatever authorities a client brings, the only server that it will meet is the tap.
@@ -112,4 +141,4 @@ function install() {
   dropDatagrams();
 }
 
-module.exports = { Connection, install };
+module.exports = { Connection, install, attach, sever };

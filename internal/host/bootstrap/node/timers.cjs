@@ -41,6 +41,7 @@ class Timer {
     real.clearTimeout(this.fallback);
     this.fallback = real.setTimeout(() => this.fire(), Math.min(this.ms + clock.GRACE_MS, MAX_MS)).unref();
     pending.set(this.id, this);
+    if (this.ms === 0) real.setTimeout(fireDue, 0);
     return this;
   }
 
@@ -87,6 +88,15 @@ function earliest(counts) {
 }
 
 let firing = false;
+/** @type {NodeJS.Timeout | undefined} */
+let poll;
+
+/** Forgets every timer, at the end of a process's life. Node's own code may refresh one later. */
+function dropAll() {
+  for (const timer of pending.values()) real.clearTimeout(timer.fallback);
+  pending.clear();
+  real.clearInterval(poll);
+}
 
 /** Fires what is due, one timer for each turn of the loop, so that promises settle in between. */
 function fireDue() {
@@ -126,7 +136,7 @@ function skipToNext() {
  */
 async function betweenInvocations(invocation) {
   const leftBehind = () => earliest((timer) => timer.referenced && !timer.repeats);
-  const poll = clock.isVirtual ? real.setInterval(() => clock.isLingering() && leftBehind()?.fire(), 5) : undefined;
+  poll = clock.isVirtual ? real.setInterval(() => clock.isLingering() && leftBehind()?.fire(), 5) : undefined;
   const result = await invocation;
   real.clearInterval(poll);
   fireDue();
@@ -145,8 +155,9 @@ function setter(repeats) {
   /** @param {(...values: unknown[]) => void} callback @param {unknown} delay @param {unknown[]} values */
   return (callback, delay, ...values) => {
     const ms = Number(delay);
-    if (typeof callback === "function" && ms >= 1 && ms <= MAX_MS) return new Timer(callback, ms, values, repeats);
-    return (repeats ? real.setInterval : real.setTimeout)(callback, ms, ...values);
+    if (typeof callback !== "function") throw new TypeError('The "callback" argument must be of type function');
+    // With no delay a timer only yields, which takes none of the run's time.
+    return new Timer(callback, ms >= 1 && ms <= MAX_MS ? ms : Number(repeats), values, repeats);
   };
 }
 
@@ -179,7 +190,18 @@ function install() {
   const promises = require("node:timers/promises");
   Object.assign(promises, { setTimeout: sleep });
   promises.scheduler.wait = (ms, options) => sleep(ms, undefined, options).then(() => {});
+  Object.assign(promises, {
+    /** @param {number} ms @param {unknown} value @param {{signal?: AbortSignal, ref?: boolean}} [options] */
+    async *setInterval(ms, value, options) {
+      for (;;) yield await sleep(ms, value, options);
+    },
+  });
+  AbortSignal.timeout = (ms) => {
+    const controller = new AbortController();
+    setter(false)(() => controller.abort(new DOMException("The operation was aborted due to timeout", "TimeoutError")), ms).unref();
+    return controller.signal;
+  };
   clock.watch(fireDue);
 }
 
-module.exports = { install, skipToNext, betweenInvocations };
+module.exports = { install, skipToNext, betweenInvocations, dropAll };
