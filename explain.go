@@ -1,0 +1,125 @@
+package aftermath
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/aftermath/aftermath/internal/draw"
+	"github.com/aftermath/aftermath/ledger"
+	"github.com/aftermath/aftermath/reports"
+)
+
+// A failure message stays readable however large the run was. The report has the rest.
+const (
+	maxBeats = 60
+	maxLines = 20
+)
+
+// explain gives the findings, the story of these items (or of all), and the ledger.
+func (o *Outcome) explain(items []string) string {
+	return describe(o.Findings, false) + story(o.Journal, items) + "\n" + table(o.Ledger, items)
+}
+
+// printable readies a message, which quotes the handler's logs and rows, for a terminal or a CI log.
+func printable(message string) string {
+	lines := strings.Split(reports.Redact(message), "\n")
+	for i, line := range lines {
+		lines[i] = draw.Plain(line)
+	}
+	return strings.Join(lines, "\n")
+}
+
+func describe(findings []ledger.Finding, withStories bool) string {
+	var text strings.Builder
+	for _, f := range findings {
+		fmt.Fprintf(&text, "%s %s: %s\n", f.Severity, f.Kind, f.Summary)
+		if len(f.Faults) > 0 {
+			fmt.Fprintf(&text, "  under:  %s\n", strings.Join(f.Faults, "; "))
+		}
+		for _, d := range f.Differences[:min(len(f.Differences), maxLines)] {
+			fmt.Fprintf(&text, "  %s %s\n    clean:  %s\n    faulty: %s\n",
+				d.Resource, d.Key, cmp.Or(d.Clean, "absent"), cmp.Or(d.Faulty, "absent"))
+		}
+		if withStories {
+			text.WriteString(beats(f.Story))
+		}
+		if f.Repro != "" {
+			fmt.Fprintf(&text, "  repro: aftermath repro %s\n", f.Repro)
+		}
+		if f.Fix != "" {
+			fmt.Fprintf(&text, "  fix: %s\n", f.Fix)
+		}
+		text.WriteString("\n")
+	}
+	return text.String()
+}
+
+func story(journal *ledger.Journal, items []string) string {
+	if len(items) == 0 {
+		for _, item := range journal.Items {
+			items = append(items, item.ID)
+		}
+	}
+	return "Story:\n" + beats(journal.Story(items...))
+}
+
+func beats(story []ledger.Beat) string {
+	var text strings.Builder
+	for _, beat := range story[:min(len(story), maxBeats)] {
+		mark := " "
+		if beat.Fault {
+			mark = "!"
+		}
+		fmt.Fprintf(&text, "%9.2fs %s %s  %s\n", beat.Seconds, mark, beat.Item, beat.Text)
+		for _, line := range beat.Logs {
+			fmt.Fprintf(&text, "%13s| %s\n", "", line)
+		}
+	}
+	if len(story) > maxBeats {
+		fmt.Fprintf(&text, "  and %d more steps\n", len(story)-maxBeats)
+	}
+	return text.String()
+}
+
+// table shows the ledger. When it is long, the items in question come first.
+func table(l ledger.Ledger, first []string) string {
+	lines := l.Items
+	if len(lines) > maxLines {
+		inQuestion := func(line ledger.Line) bool { return slices.Contains(first, line.ID) }
+		lines = slices.Concat(where(lines, inQuestion), slices.DeleteFunc(slices.Clone(lines), inQuestion))[:maxLines]
+	}
+	var text strings.Builder
+	fmt.Fprintf(&text, "Ledger: %s\n", totals(l))
+	columns := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(columns, "  item\tfate\tattempts\tamount\tplace")
+	for _, line := range lines {
+		fmt.Fprintf(columns, "  %s\t%s\t%d\t%s\t%s\n", line.ID, line.Fate, line.Attempts, line.Amount, line.Place)
+	}
+	columns.Flush()
+	if more := len(l.Items) - len(lines); more > 0 {
+		fmt.Fprintf(&text, "  and %d more items\n", more)
+	}
+	return text.String()
+}
+
+// totals writes a ledger on one line, with each amount in brackets.
+func totals(l ledger.Ledger) string {
+	var amounts ledger.Amounts
+	if l.Amounts != nil {
+		amounts = *l.Amounts
+	}
+	part := func(count int, name, amount string) string {
+		if l.Amounts == nil {
+			return fmt.Sprintf("%d %s", count, name)
+		}
+		return fmt.Sprintf("%d %s (%s)", count, name, cmp.Or(amount, "0"))
+	}
+	return fmt.Sprintf("%s = %s + %s + %s + %s + %s; %s",
+		part(l.Expected, "expected", amounts.Expected), part(l.Completed, "completed", amounts.Completed),
+		part(l.Quarantined, "quarantined", amounts.Quarantined), part(l.Pending, "pending", amounts.Pending),
+		part(l.Filtered, "filtered", amounts.Filtered), part(l.Lost, "lost", amounts.Lost),
+		part(l.Repeated, "repeated", amounts.Repeated))
+}

@@ -1,0 +1,159 @@
+package aftermath
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/onsi/gomega/types"
+
+	"github.com/aftermath/aftermath/ledger"
+	"github.com/aftermath/aftermath/reports"
+)
+
+// Hold succeeds when no guarantee is broken: there is no error finding. Like the other matchers of
+// findings, it takes an outcome, or what Search or Lint returns.
+func Hold() types.GomegaMatcher { return haveNone("hold", isError) }
+
+// HaveNoFindings is Hold, and refuses warnings too.
+func HaveNoFindings() types.GomegaMatcher {
+	return haveNone("have no findings", func(ledger.Finding) bool { return true })
+}
+
+func haveNone(expectation string, counts func(ledger.Finding) bool) types.GomegaMatcher {
+	return matcher[findings]{expectation, asFindings, func(all findings) (verdict, error) {
+		found := where(all.list, counts)
+		return verdict{len(found) == 0, "there is " + headlines(found), itemsOf(found)}, nil
+	}}
+}
+
+var kinds = []ledger.Kind{
+	ledger.KindLost, ledger.KindDuplicate, ledger.KindRepeat, ledger.KindOrder, ledger.KindDiverged,
+	ledger.KindRetrySet, ledger.KindCollateral, ledger.KindSnowball, ledger.KindCapture, ledger.KindConfig,
+}
+
+// HaveFinding succeeds when there is a finding of that kind, of any severity, and the findings of that
+// kind name at least these items.
+func HaveFinding(kind ledger.Kind, ids ...string) types.GomegaMatcher {
+	return haveFinding(kind, "", ids)
+}
+
+// HaveWarning is HaveFinding for findings that do not fail the gate.
+func HaveWarning(kind ledger.Kind, ids ...string) types.GomegaMatcher {
+	return haveFinding(kind, ledger.Warning, ids)
+}
+
+func haveFinding(kind ledger.Kind, severity ledger.Severity, ids []string) types.GomegaMatcher {
+	expectation := "have " + headline(ledger.Finding{Kind: kind, Severity: severity, Items: ids})
+	return matcher[findings]{expectation, asFindings, func(all findings) (verdict, error) {
+		if !slices.Contains(kinds, kind) {
+			return verdict{}, misuse("there is no kind of finding %q: choose from %v", kind, kinds)
+		}
+		if outcome, ok := all.evidence.(*Outcome); ok {
+			if err := checkItems(outcome.Journal, ids); err != nil {
+				return verdict{}, err
+			}
+		}
+		found := where(all.list, func(f ledger.Finding) bool {
+			return f.Kind == kind && (severity == "" || f.Severity == severity)
+		})
+		named := itemsOf(found)
+		unnamed := where(ids, func(id string) bool { return !slices.Contains(named, id) })
+		return verdict{len(found) > 0 && len(unnamed) == 0, "there is " + headlines(all.list), slices.Concat(ids, named)}, nil
+	}}
+}
+
+// BreakRule succeeds when there is a finding under that rule: one of lint's, such as
+// visibility-margin, or an unspecified rule of AWS's that a finding rests on, such as ESM-15.
+func BreakRule(rule string) types.GomegaMatcher {
+	return matcher[findings]{"break the rule " + rule, asFindings, func(all findings) (verdict, error) {
+		if rule == "" {
+			return verdict{}, misuse("BreakRule needs the name of a rule")
+		}
+		found := where(all.list, func(f ledger.Finding) bool { return f.Rule == rule })
+		return verdict{len(found) > 0, "there is " + headlines(all.list), itemsOf(found)}, nil
+	}}
+}
+
+// findings are those of an outcome, a search or lint.
+type findings struct {
+	evidence
+	list []ledger.Finding
+}
+
+func asFindings(actual any) (findings, error) {
+	switch actual := actual.(type) {
+	case []ledger.Finding:
+		return findings{told{findings: actual}, actual}, nil
+	case *reports.Report:
+		if actual != nil {
+			return findings{told{actual.Findings, searchDoubt(actual)}, actual.Findings}, nil
+		}
+	case *Outcome:
+		if outcome, err := asOutcome(actual); err == nil {
+			return findings{outcome, outcome.Findings}, nil
+		}
+	}
+	return findings{}, misuse("this matcher takes an outcome, or what Search or Lint returns, and got %T", actual)
+}
+
+// told is findings that carry their own stories.
+type told struct {
+	findings []ledger.Finding
+	doubts   error
+}
+
+func (t told) doubt() error { return t.doubts }
+
+func (t told) explain([]string) string { return describe(t.findings, true) }
+
+func searchDoubt(report *reports.Report) error {
+	var doubts []error
+	for _, scenario := range report.Scenarios {
+		if scenario.Verdict == ledger.Inconclusive {
+			doubts = append(doubts, fmt.Errorf("%s: %s", scenario.Name, scenario.Reason))
+		}
+	}
+	if len(doubts) == 0 && report.Verdict == ledger.Inconclusive {
+		return errors.New("the search could not judge the app")
+	}
+	return errors.Join(doubts...)
+}
+
+func isError(f ledger.Finding) bool { return f.Severity == ledger.Error }
+
+func itemsOf(all []ledger.Finding) []string {
+	var items []string
+	for _, f := range all {
+		items = append(items, f.Items...)
+	}
+	slices.Sort(items)
+	return slices.Compact(items)
+}
+
+// headline reads "the finding duplicate for A, B".
+func headline(f ledger.Finding) string {
+	text := fmt.Sprintf("the finding %s", f.Kind)
+	if f.Severity == ledger.Warning {
+		text = fmt.Sprintf("the warning %s", f.Kind)
+	}
+	if f.Rule != "" {
+		text += " (" + f.Rule + ")"
+	}
+	if len(f.Items) > 0 {
+		text += " for " + list(f.Items)
+	}
+	return text
+}
+
+func headlines(all []ledger.Finding) string {
+	if len(all) == 0 {
+		return "no such finding"
+	}
+	var texts []string
+	for _, f := range all {
+		texts = append(texts, headline(f))
+	}
+	return strings.Join(texts, " and ")
+}

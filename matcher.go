@@ -1,0 +1,95 @@
+package aftermath
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/onsi/gomega/types"
+)
+
+// verdict is what a matcher makes of a value.
+type verdict struct {
+	matched bool
+	// found says what is so, for the failure message.
+	found string
+	// items are those whose story the message tells.
+	items []string
+}
+
+// matcher is a Gomega matcher over one kind of evidence.
+type matcher[E evidence] struct {
+	// expectation follows "Expected to".
+	expectation string
+	read        func(actual any) (E, error)
+	check       func(E) (verdict, error)
+}
+
+// evidence is a result that can be in doubt, and can explain itself.
+type evidence interface {
+	doubt() error
+	explain(items []string) string
+}
+
+func matchOutcome(expectation string, check func(*Outcome) (verdict, error)) types.GomegaMatcher {
+	return matcher[*Outcome]{expectation, asOutcome, check}
+}
+
+func asOutcome(actual any) (*Outcome, error) {
+	if outcome, ok := actual.(*Outcome); ok && outcome != nil && outcome.Journal != nil {
+		return outcome, nil
+	}
+	return nil, misuse("this matcher takes the outcome of Settle or Watch, and got %T", actual)
+}
+
+// Match returns an error for misuse and for a doubt, so that neither can satisfy a negated matcher.
+func (m matcher[E]) Match(actual any) (bool, error) {
+	_, v, err := m.judge(actual)
+	return v.matched && err == nil, err
+}
+
+func (m matcher[E]) judge(actual any) (E, verdict, error) {
+	e, err := m.read(actual)
+	if err != nil {
+		return e, verdict{}, err
+	}
+	if doubt := e.doubt(); doubt != nil {
+		return e, verdict{}, errors.New(printable(inconclusivePrefix + doubt.Error()))
+	}
+	v, err := m.check(e)
+	return e, v, err
+}
+
+func (m matcher[E]) FailureMessage(actual any) string { return m.message("to", actual) }
+
+func (m matcher[E]) NegatedFailureMessage(actual any) string { return m.message("not to", actual) }
+
+func (m matcher[E]) message(to string, actual any) string {
+	e, v, err := m.judge(actual)
+	if err != nil {
+		return err.Error()
+	}
+	return printable("Expected " + to + " " + m.expectation + ", but " + v.found + ".\n\n" + e.explain(v.items))
+}
+
+func sameItems(a, b []string) bool {
+	return slices.Equal(slices.Sorted(slices.Values(a)), slices.Sorted(slices.Values(b)))
+}
+
+// differing returns the items that are in one list only, or all of them when the lists agree.
+func differing(a, b []string) []string {
+	only := slices.DeleteFunc(slices.Concat(a, b), func(id string) bool {
+		return slices.Contains(a, id) && slices.Contains(b, id)
+	})
+	if len(only) == 0 {
+		return a
+	}
+	return only
+}
+
+func list(ids []string) string {
+	if len(ids) == 0 {
+		return "nothing"
+	}
+	return strings.Join(ids, ", ")
+}
