@@ -70,6 +70,12 @@ func fields(sample *yamlfile.Node, bus bool, taken ...string) []field {
 
 // proposeID returns the path of the likeliest work id, or "".
 func proposeID(sample *yamlfile.Node, bus bool, taken ...string) string {
+	if key := "Records.0.s3.object.key"; sample.Get(strings.Split(key, ".")...).Is(yamlfile.String) {
+		return key
+	}
+	if key := "detail.object.key"; sample.Get("source").Scalar() == "aws.s3" && sample.Get(strings.Split(key, ".")...) != nil {
+		return key
+	}
 	candidates := slices.DeleteFunc(fields(sample, bus, taken...), func(f field) bool { return !f.isID() })
 	for _, fits := range []func(field) bool{
 		func(f field) bool { return f.has(operationWords) },

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -38,6 +39,9 @@ func unwrap(event *yamlfile.Node, s stack.Stack, to string) unwrapped {
 			u.message = m.Get("Message")
 		}
 	}
+	if s.Bus(to) != nil {
+		u.message = fromPutEvents(u.message)
+	}
 	if s.Bus(to) != nil && isBusEvent(u.message) {
 		entry := *u.message
 		entry.Fields = slices.DeleteFunc(slices.Clone(entry.Fields), func(f yamlfile.Field) bool {
@@ -46,6 +50,18 @@ func unwrap(event *yamlfile.Node, s stack.Stack, to string) unwrapped {
 		u = unwrapped{message: &entry, fits: true}
 	}
 	return u
+}
+
+// fromPutEvents rewrites the input of `aws events put-events` as the event that it makes. Anything else stays.
+func fromPutEvents(n *yamlfile.Node) *yamlfile.Node {
+	entry := cmp.Or(n.Get("Entries", "0"), n.Get("0"), n)
+	detail := embedded(entry.Get("Detail"))
+	if detail == nil || entry.Get("Source") == nil || entry.Get("DetailType") == nil {
+		return n
+	}
+	return &yamlfile.Node{Kind: yamlfile.Map, File: n.File, Line: n.Line, Fields: []yamlfile.Field{
+		{Key: "source", Value: entry.Get("Source")}, {Key: "detail-type", Value: entry.Get("DetailType")}, {Key: "detail", Value: detail},
+	}}
 }
 
 func isBusEvent(n *yamlfile.Node) bool {

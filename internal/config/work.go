@@ -35,7 +35,7 @@ func (l *loader) readWork() error {
 		if len(w.Attributes) > maxAttributes {
 			return l.errorAt(p.and("attributes"), "a message has at most %d attributes (SQS-3)", maxAttributes)
 		}
-		sample, err := l.readSample(p.and("sample"), w)
+		sample, err := l.readSample(p.and("sample"), &w)
 		if err != nil {
 			return err
 		}
@@ -65,7 +65,8 @@ func (l *loader) readWork() error {
 
 func (l *loader) isBus(id string) bool { return l.outline.Bus(id) != nil }
 
-func (l *loader) readSample(p place, w work) (*yamlfile.Node, error) {
+// readSample also gives the work the attributes of a saved event, unless it has its own.
+func (l *loader) readSample(p place, w *work) (*yamlfile.Node, error) {
 	sample := w.Sample
 	if sample.Is(yamlfile.String) {
 		var err error
@@ -81,7 +82,13 @@ func (l *loader) readSample(p place, w work) (*yamlfile.Node, error) {
 	}
 	// A function is sent the sample as it is, so for it an envelope may be meant.
 	if l.outline.Function(w.To) == nil {
-		sample = unwrap(sample, l.outline, w.To).message
+		u := unwrap(sample, l.outline, w.To)
+		if sample = u.message; w.Attributes == nil && len(u.attributes) > 0 && !l.isBus(w.To) {
+			w.Attributes = map[string]scalar{}
+			for name, value := range u.attributes {
+				w.Attributes[name] = scalar(value)
+			}
+		}
 	}
 	if !sample.Is(yamlfile.Map) {
 		return nil, l.errorAt(p, "the sample must be a JSON object, not %s", sample.Describe())
