@@ -8,6 +8,8 @@ import (
 	"math/rand/v2"
 	"strconv"
 
+	"github.com/aws/smithy-go"
+
 	"github.com/aftermath/aftermath/internal/backend"
 	"github.com/aftermath/aftermath/localstack/internal/bridge"
 	"github.com/aftermath/aftermath/stack"
@@ -35,12 +37,17 @@ func (l *localStack) Deploy(ctx context.Context, s stack.Stack, setup backend.Se
 	account := strconv.FormatInt(1e11+rand.Int64N(9e11), 10)
 	d := &deployment{
 		conn: l.conn, stack: s, clock: setup.Clock, observer: setup.Observer, names: newNames(s, account),
-		parents: map[string]string{}, captures: map[copyID]capture{}, denied: map[string]bool{},
+		parents: map[string]string{}, receipts: map[string]bool{}, captures: map[copyID]capture{}, denied: map[string]bool{},
 		subscriptions: map[string]stack.Subscription{},
 	}
 	d.clients = newClients(d)
 	if err := d.create(ctx); err != nil {
-		return nil, errors.Join(fmt.Errorf("creating the stack on LocalStack: %w", err), d.Close())
+		// Lint judges what AWS would refuse. LocalStack's word is not evidence of that.
+		if _, refused := errors.AsType[smithy.APIError](err); refused {
+			err = unsupported("LocalStack refuses the stack: %s", d.names.outward(err.Error()))
+		}
+		_ = d.Close() // The first error is the one to tell, and the lease takes the account with it.
+		return nil, fmt.Errorf("creating the stack: %w", err)
 	}
 	return d, nil
 }

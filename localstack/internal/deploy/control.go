@@ -25,6 +25,9 @@ func (d *deployment) SetConcurrency(ctx context.Context, function string, reserv
 	if err := checkConcurrency(d.stack, *f, reserved); err != nil {
 		return err
 	}
+	if err := d.catchUp(ctx); err != nil {
+		return err
+	}
 	if reserved == nil {
 		_, err = d.clients.lambda.DeleteFunctionConcurrency(ctx, &lambda.DeleteFunctionConcurrencyInput{FunctionName: &f.Name})
 		return err

@@ -102,7 +102,15 @@ func (d *deployment) createFunction(ctx context.Context, f stack.Function) error
 	if to := f.Async.DeadLetter.To; to != "" {
 		input.DeadLetterConfig = &lambdatypes.DeadLetterConfig{TargetArn: aws.String(d.names.arn(to))}
 	}
-	if _, err := d.clients.lambda.CreateFunction(ctx, input); err != nil || f.ReservedConcurrency == nil {
+	if _, err := d.clients.lambda.CreateFunction(ctx, input); err != nil {
+		return err
+	}
+	// LAMBDA_SYNCHRONOUS_CREATE would do this, but looks only twice a second.
+	active := lambda.NewFunctionActiveWaiter(d.clients.lambda, func(o *lambda.FunctionActiveWaiterOptions) {
+		o.MinDelay, o.MaxDelay = 2*time.Millisecond, 50*time.Millisecond
+	})
+	err := active.Wait(ctx, &lambda.GetFunctionConfigurationInput{FunctionName: &f.Name}, time.Minute)
+	if err != nil || f.ReservedConcurrency == nil {
 		return err
 	}
 	return d.SetConcurrency(ctx, f.ID, f.ReservedConcurrency)

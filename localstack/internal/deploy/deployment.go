@@ -40,7 +40,9 @@ type deployment struct {
 	denied        map[string]bool
 	subscriptions map[string]stack.Subscription
 	// parents gives the id of the message that each id descends from.
-	parents  map[string]string
+	parents map[string]string
+	// receipts are the ids of records of success, which are not work that can be lost.
+	receipts map[string]bool
 	captures map[copyID]capture
 	// stranded are the captures that a topic or bus took and gave to nobody.
 	stranded []backend.Held
@@ -104,8 +106,16 @@ func (d *deployment) Next(ctx context.Context, until time.Time) (*backend.Invoca
 		if err != nil {
 			return nil, err
 		}
-		if answer.Invocation != nil {
-			return d.invocation(answer)
+		if answer.Invocation == nil {
+			continue
+		}
+		invocation, err := d.invocation(answer)
+		if err != nil || !d.stack.Function(invocation.Function).External {
+			return invocation, err
+		}
+		// The work has left the stack.
+		if _, err := d.Finish(ctx, invocation, backend.Result{Ending: ledger.Succeeded}); err != nil {
+			return nil, err
 		}
 	}
 	return nil, unsupported("LocalStack polled %d times without running a handler, and is too slow to wait for", maxIdleTurns)

@@ -1,6 +1,7 @@
 package deploy
 
 import (
+	"cmp"
 	"regexp"
 	"strings"
 
@@ -55,7 +56,8 @@ func busOf(s stack.Stack, id string) stack.Bus {
 	return defaultBus
 }
 
-func (n names) arn(id string) string { return n.arns[id] }
+// arn takes a logical id, or the ARN of something that the stack lacks.
+func (n names) arn(id string) string { return cmp.Or(n.arns[id], n.inward(id)) }
 
 // id returns the logical id behind one of LocalStack's ARNs, or else the ARN as a handler would see it.
 func (n names) id(arn string) string {

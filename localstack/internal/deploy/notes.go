@@ -21,6 +21,9 @@ func (d *deployment) read(notes []note) {
 			continue
 		}
 		sent[n.Cause] = append(sent[n.Cause], n)
+		if n.Route == routeOnSuccess {
+			d.receipts[n.ID] = true
+		}
 		// A FIFO queue answers a duplicate with the id of the first (FIFO-6).
 		if n.ID != "" && n.ID != n.Cause && d.parents[n.ID] == "" {
 			d.parents[n.ID] = n.Cause
@@ -58,12 +61,12 @@ func (d *deployment) report(event ledger.Event, about note) {
 	d.observer.Event(event, d.message(d.names.id(about.Place), about.wireCopy))
 }
 
-// consumer returns the function that a queue feeds, or the function itself, or "".
+// consumer returns the function of the stack that takes work from a place, or "".
 func (d *deployment) consumer(place string) string {
 	if mapping := d.stack.Consumer(place); mapping != nil {
 		return mapping.Function
 	}
-	if d.stack.Function(place) != nil {
+	if f := d.stack.Function(place); f != nil && !f.External {
 		return place
 	}
 	return ""
@@ -71,6 +74,10 @@ func (d *deployment) consumer(place string) string {
 
 func (d *deployment) fansOut(place string) bool {
 	return d.stack.Topic(place) != nil || d.stack.Bus(place) != nil || place == stack.DefaultBus
+}
+
+func (d *deployment) isReceipt(id string) bool {
+	return id != "" && (d.receipts[id] || d.isReceipt(d.parents[id]))
 }
 
 // readAbandoned reports what became of an event that Lambda gave up on.
@@ -124,7 +131,8 @@ func (d *deployment) readAbandoned(event note, sent deliveries) {
 // readDelivery reports a message that a topic or a bus did not get to anyone.
 func (d *deployment) readDelivery(n note, sent deliveries) {
 	place := d.names.id(n.Place)
-	if _, captured := d.captures[copyID{place, n.ID}]; n.Error == "" && d.fansOut(place) && len(sent[n.ID]) == 0 && !captured {
+	_, captured := d.captures[copyID{place, n.ID}]
+	if n.Error == "" && d.fansOut(place) && len(sent[n.ID]) == 0 && !captured && !d.isReceipt(n.ID) {
 		d.report(ledger.Event{Kind: ledger.Unmatched, Resource: place, Detail: "no rule or subscription matched"}, n)
 	}
 	if subscription, toDLQ := d.subscriptions[n.Sender]; toDLQ {

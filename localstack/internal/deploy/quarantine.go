@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
 
 	"github.com/aftermath/aftermath/internal/backend"
 	"github.com/aftermath/aftermath/ledger"
+	"github.com/aftermath/aftermath/stack"
 )
 
 type copyID struct{ place, id string }
@@ -26,7 +28,7 @@ type capture struct {
 func (d *deployment) quarantine(record note, c capture, sent deliveries) {
 	place := d.names.id(record.Place)
 	d.captures[copyID{place, record.ID}] = c
-	if !d.fansOut(place) {
+	if d.stack.Queue(place) != nil || d.consumer(place) != "" {
 		return
 	}
 	passedOn := false
@@ -55,7 +57,24 @@ func (d *deployment) captureOf(place, id string) (capture, bool) {
 	}
 	for _, f := range d.stack.Functions {
 		if f.Async.DeadLetter.To == place || f.Async.OnFailure.To == place {
+			if at := slices.IndexFunc(d.stack.Mappings, func(m stack.Mapping) bool { return m.Function == f.ID }); at >= 0 {
+				return capture{function: f.ID, back: d.stack.Mappings[at].Queue}, true
+			}
 			return capture{function: f.ID, back: f.ID}, true
+		}
+	}
+	for _, topic := range d.stack.Topics {
+		for _, subscription := range topic.Subscriptions {
+			if subscription.DeadLetter.To == place {
+				return capture{function: d.consumer(subscription.To), back: subscription.To}, true
+			}
+		}
+	}
+	for _, rule := range d.stack.Rules {
+		for _, target := range rule.Targets {
+			if target.DeadLetter.To == place {
+				return capture{function: d.consumer(target.To), back: target.To}, true
+			}
 		}
 	}
 	return capture{}, false
@@ -75,41 +94,61 @@ func (d *deployment) Inventory(ctx context.Context) ([]backend.Held, error) {
 	var inventory []backend.Held
 	for _, c := range answer.Copies {
 		place := d.names.id(c.Place)
-		_, captured := d.captureOf(place, c.ID)
-		if consumed := d.consumer(place) != ""; consumed || captured {
-			inventory = append(inventory, backend.Held{
-				Message: d.message(place, c), Place: place, Function: d.failedBy(place, c.ID),
-				Quarantined: !consumed, Since: time.UnixMilli(c.Since).UTC(),
-			})
+		held := backend.Held{Message: d.message(place, c), Place: place, Function: d.consumer(place), Since: time.UnixMilli(c.Since).UTC()}
+		if held.Function == "" {
+			// A disabled mapping is still a consumer to wait for.
+			reader := slices.IndexFunc(d.stack.Mappings, func(m stack.Mapping) bool { return m.Queue == place })
+			if from, captured := d.captureOf(place, c.ID); captured && d.stack.Queue(place) != nil {
+				held.Function, held.Quarantined, held.Handle = from.function, true, len(inventory)
+			} else if reader >= 0 {
+				held.Function = d.stack.Mappings[reader].Function
+			} else {
+				continue
+			}
 		}
+		inventory = append(inventory, held)
 	}
 	return append(inventory, d.stranded...), nil
 }
 
 // Redrive sends each copy anew. LocalStack's own move task would keep the message id, against SQS-25.
 func (d *deployment) Redrive(ctx context.Context, copies []backend.Held) ([]string, error) {
-	var ids []string
-	for _, held := range copies {
-		c, ok := d.captureOf(held.Place, held.ID)
-		if !ok {
-			return ids, fmt.Errorf("%s is not quarantined in %s", held.ID, held.Place)
+	// Going in the inventory's order keeps that of a FIFO group.
+	order := make([]int, len(copies))
+	for i := range order {
+		order[i] = i
+	}
+	position := func(i int) int { at, _ := copies[i].Handle.(int); return at }
+	slices.SortStableFunc(order, func(a, b int) int { return position(a) - position(b) })
+
+	ids := make([]string, len(copies))
+	for _, i := range order {
+		var err error
+		if ids[i], err = d.redrive(ctx, copies[i]); err != nil {
+			return nil, fmt.Errorf("cannot redrive %s in %s: %w", copies[i].ID, copies[i].Place, err)
 		}
-		attributes, err := d.take(ctx, held)
-		if err != nil {
-			return ids, err
-		}
-		work := backend.Submission{To: c.back, Body: cmp.Or(c.work, held.Body), Group: held.Group, DeduplicationID: rand.Text()}
-		id, err := d.submit(ctx, work, attributes)
-		if err != nil {
-			return ids, fmt.Errorf("redriving to %s: %w", c.back, err)
-		}
-		d.parents[id], ids = held.ID, append(ids, id)
-		d.observer.Event(
-			ledger.Event{At: d.clock.Now(), Kind: ledger.Redriven, Resource: held.Place, Function: c.function, MessageID: id, Rule: "SQS-25"},
-			backend.Message{ID: id, Origin: d.origin(id), Body: work.Body, Group: held.Group},
-		)
 	}
 	return ids, nil
+}
+
+func (d *deployment) redrive(ctx context.Context, held backend.Held) (string, error) {
+	c, ok := d.captureOf(held.Place, held.ID)
+	if !ok || !held.Quarantined {
+		return "", errors.New("it is not quarantined")
+	}
+	attributes, err := d.take(ctx, held)
+	if err != nil {
+		return "", err
+	}
+	work := backend.Submission{To: c.back, Body: cmp.Or(c.work, held.Body), Group: held.Group, DeduplicationID: rand.Text()}
+	id, err := d.submit(ctx, work, attributes)
+	if err != nil {
+		return "", err
+	}
+	d.parents[id] = held.ID
+	d.report(ledger.Event{Kind: ledger.Redriven, Resource: held.Place, Function: c.function, Rule: "SQS-25"},
+		note{wireCopy: wireCopy{Place: d.names.arn(c.back), ID: id, Body: held.Body, Group: held.Group}})
+	return id, nil
 }
 
 func (d *deployment) take(ctx context.Context, held backend.Held) (map[string]attribute, error) {
@@ -127,5 +166,5 @@ func (d *deployment) take(ctx context.Context, held backend.Held) (map[string]at
 		d.stranded = slices.Delete(d.stranded, at, at+1)
 		return nil, d.err(ctx)
 	}
-	return nil, fmt.Errorf("%s is no longer in %s", held.ID, held.Place)
+	return nil, errors.New("it is no longer there")
 }

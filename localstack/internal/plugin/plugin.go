@@ -43,7 +43,6 @@ func Environment(dir, listen string) map[string]string {
 		"DNS_ADDRESS":               "0",
 		"AWS_EC2_METADATA_DISABLED": "true",
 
-		"LAMBDA_SYNCHRONOUS_CREATE":           "1",
 		"SNS_CERT_URL_HOST":                   "sns.us-east-1.amazonaws.com",
 		"SQS_DISABLE_CLOUDWATCH_METRICS":      "1",
 		"SQS_ENABLE_MESSAGE_RETENTION_PERIOD": "1",

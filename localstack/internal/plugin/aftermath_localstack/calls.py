@@ -101,7 +101,7 @@ def _outcomes(context: Any, entries: list[Json]) -> list[tuple[str | None, str |
             return [(answer["MessageId"], None)]
         case "PutEvents":
             return [(result.get("EventId"), result.get("ErrorCode")) for result in answer["Entries"]]
-    results = {result["Id"]: result for result in (*answer.get("Successful", ()), *answer.get("Failed", ()))}
+    results = {result["Id"]: result for result in (answer.get("Successful") or []) + (answer.get("Failed") or [])}
     return [(results[entry["Id"]].get("MessageId"), results[entry["Id"]].get("Code")) for entry in entries]
 
 
@@ -110,6 +110,14 @@ def after(_chain: Any, context: Any, _response: Any) -> None:
     enter(None)
     if run is None or context.operation is None or context.operation.name not in DELIVERIES:
         return
+    try:
+        _note_deliveries(run, context)
+    except Exception as error:
+        # LocalStack would only log it, and the run would be judged with a delivery missing.
+        run.note("broken", error=f"the plugin could not read its {context.operation.name}: {error!r}")
+
+
+def _note_deliveries(run: Run, context: Any) -> None:
     operation, request = context.operation.name, context.service_request
     entries = _entries(request)
     cause, route = run.causes[-1] if run.causes else (None, None)

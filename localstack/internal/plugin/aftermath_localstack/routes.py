@@ -103,6 +103,7 @@ def _operate(operation: str, request: Json) -> Json:
             return {}
         run.now = max(run.now, request["now"])
         sources.tick(run)
+        sources.shed(run)
         answer = OPERATIONS[operation](run, request)
         notes, run.notes = run.notes, []
         expiries = [at for queue in queues.of(run).values() for at in queues.expiries(queue)]
@@ -129,7 +130,7 @@ def serve(http: Any, operation: str) -> Any:
             case "exit":
                 leases.leave()
             case "runs":
-                answer = {"accounts": list(RUNS)}
+                answer = {"accounts": [run.account for run in RUNS.values() if run.lease == request["lease"]]}
             case "open":
                 answer = _open(request)
             case _:

@@ -133,6 +133,9 @@ class EventQueue:
     repeats: list[tuple[int, Any]] = field(default_factory=list)
     running: dict[Job, Json] = field(default_factory=dict)
 
+    def switched_off(self) -> bool:
+        return bool(self.poller.version_manager.function.reserved_concurrent_executions == 0)
+
     def due(self, _max_batch: int) -> int | None:
         return min(map(queues.visible_at, queues.waiting(self.queue)), default=None)
 
@@ -197,6 +200,13 @@ def poll(run: Run, max_batch: int) -> None:
     times = [(source.due(max_batch), index) for index, source in enumerate(run.sources)]
     if ready := [(at, index) for at, index in times if at is not None and at <= run.now]:
         run.sources[min(ready)[1]].poll(max_batch)
+
+
+def shed(run: Run) -> None:
+    """Lets functions at zero concurrency turn their events away now, before the setting can change (CONC-3)."""
+    for source in run.sources:
+        while isinstance(source, EventQueue) and source.switched_off() and source.due(0) is not None:
+            source.poll(0)
 
 
 def due(run: Run, max_batch: int) -> int | None:
