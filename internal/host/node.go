@@ -72,7 +72,7 @@ func (p *Program) prepareNode(ctx context.Context) error {
 			p.note("every process starts cold, because the code cannot be bundled: %v", err)
 		} else {
 			p.argv = append(p.argv, bundle)
-			p.workers = &workerPool{program: p}
+			p.workers = newWorkerPool(p)
 		}
 	}
 	p.adjustEnv = func(env map[string]string, _ place) {

@@ -138,6 +138,8 @@ func (p *Process) Kill() {
 	if p.worker == nil {
 		p.child.kill()
 		p.port.Close()
+	} else {
+		p.program.workers.expect()
 	}
 	close(p.killed)
 	p.mu.Unlock()

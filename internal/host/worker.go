@@ -8,6 +8,7 @@ import (
 	"os"
 	"runtime"
 	"slices"
+	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -32,8 +33,17 @@ type workerPool struct {
 
 	mu   sync.Mutex
 	idle []*worker
+	// returning counts the workers whose process has been killed, and settled tells that one is idle or gone.
+	returning int
+	settled   sync.Cond
 	// unfit is the reason that a worker last gave for not being reused.
 	unfit string
+}
+
+func newWorkerPool(program *Program) *workerPool {
+	pool := &workerPool{program: program}
+	pool.settled.L = &pool.mu
+	return pool
 }
 
 // lend begins a process on an idle worker, or on a new one.
@@ -75,9 +85,13 @@ func (pool *workerPool) lend(env map[string]string) (*worker, error) {
 	return w, nil
 }
 
+// pop waits for a worker that is on its way back, which is much quicker than starting another.
 func (pool *workerPool) pop() *worker {
 	pool.mu.Lock()
 	defer pool.mu.Unlock()
+	for len(pool.idle) == 0 && pool.returning > 0 {
+		pool.settled.Wait()
+	}
 	if len(pool.idle) == 0 {
 		return nil
 	}
@@ -86,25 +100,43 @@ func (pool *workerPool) pop() *worker {
 	return w
 }
 
-// takeBack ends a worker's process, and tells whether the worker lives on.
-func (pool *workerPool) takeBack(w *worker) bool {
-	_ = w.control.SetReadDeadline(time.Now().Add(endPatience))
-	if _, err := io.WriteString(w.control, "end\n"); err != nil {
-		return false
-	}
-	w.signal(syscall.SIGCONT)
-	answer, err := w.answers.ReadString('\n')
+// expect announces a call of takeBack.
+func (pool *workerPool) expect() {
 	pool.mu.Lock()
 	defer pool.mu.Unlock()
-	if err != nil || answer != "\n" {
-		pool.unfit = answer
+	pool.returning++
+}
+
+// takeBack ends a worker's process, and tells whether the worker lives on.
+func (pool *workerPool) takeBack(w *worker) bool {
+	unfit := w.endProcess()
+	pool.mu.Lock()
+	defer pool.mu.Unlock()
+	defer pool.settled.Broadcast()
+	pool.returning--
+	if unfit != "" {
+		pool.unfit = unfit
 		return false
 	}
-	if len(pool.idle) >= 3*runtime.GOMAXPROCS(0) {
+	if len(pool.idle) >= 4*runtime.GOMAXPROCS(0) {
 		return false
 	}
 	pool.idle = append(pool.idle, w)
 	return true
+}
+
+// endProcess returns why the worker is unfit for another process, or "".
+func (w *worker) endProcess() string {
+	_ = w.control.SetReadDeadline(time.Now().Add(endPatience))
+	if _, err := io.WriteString(w.control, "end\n"); err != nil {
+		return "has exited"
+	}
+	w.signal(syscall.SIGCONT)
+	answer, err := w.answers.ReadString('\n')
+	if err != nil {
+		return "does not answer"
+	}
+	return strings.TrimSpace(answer)
 }
 
 func (w *worker) discard() {

@@ -160,9 +160,9 @@ function takeOrders() {
       if (order === "end") {
         control.ref();
         whenLoopIsEmpty = undefined;
-        const hadCalls = network.sever();
+        network.sever();
         timers.dropAll();
-        void reuse.restore(hadCalls).then((unfit) => control.write(`${unfit}\n`));
+        void reuse.restore().then((unfit) => control.write(`${unfit}\n`));
       } else {
         control.unref();
         const env = JSON.parse(order);

@@ -8,8 +8,8 @@ const clock = require("./clock.cjs");
 let address = "";
 const local = { host: "127.0.0.1", port: 0 };
 const realConnect = net.Socket.prototype.connect;
-/** Each open socket, and whether it is the handler's. @type {Map<net.Socket, boolean>} */
-const sockets = new Map();
+/** @type {Set<net.Socket>} */
+const sockets = new Set();
 
 function attach() {
   address = process.env.AWS_LAMBDA_RUNTIME_API ?? "";
@@ -17,24 +17,19 @@ function attach() {
   process.env.NODE_EXTRA_CA_CERTS = process.env.SSL_CERT_FILE;
 }
 
-/** @param {net.Socket} socket @param {boolean} isHandlers */
-function track(socket, isHandlers) {
-  sockets.set(socket, isHandlers);
+/** @param {net.Socket} socket */
+function track(socket) {
+  sockets.add(socket);
   socket.once("close", () => sockets.delete(socket));
 }
 
-/** Closes every socket without telling those who wait on it, so that they never run again. Returns whether a call was under way. */
+/** Closes every socket without telling those who wait on it, so that they never run again. */
 function sever() {
-  let hadCalls = false;
-  for (const [socket, isHandlers] of sockets) {
-    // Pools let go of the event loop while a socket is idle. TLS wraps the handle that knows.
-    const handle = Reflect.get(socket, "_handle");
-    hadCalls ||= isHandlers && Boolean((handle?._parent ?? handle)?.hasRef());
+  for (const socket of sockets) {
     socket.emit = () => true;
     socket.destroy();
   }
   sockets.clear();
-  return hadCalls;
 }
 
 /** @typedef {{headers: Record<string, string>, body: string}} Reply */
@@ -50,7 +45,7 @@ class Connection {
     this.socket.on("data", (data) => this.receive(data));
     // The host is gone.
     this.socket.on("error", () => process.exit(1)).on("end", () => process.exit(1));
-    track(this.socket, false);
+    track(this.socket);
     Reflect.apply(realConnect, this.socket, [local]).unref();
   }
 
@@ -88,7 +83,7 @@ function connect(...values) {
   }
   const host = options?.host || "localhost";
   const target = `${host.includes(":") ? `[${host}]` : host}:${options?.port}`;
-  track(this, true);
+  track(this);
   if (options?.path || target === address) return Reflect.apply(realConnect, this, values);
 
   // Written beneath TLS, and ahead of whatever the client has queued.

@@ -11,7 +11,7 @@ const net = require("node:net");
 const MAX_LIVES = 100;
 const FETCH_DISPATCHER = Symbol.for("undici.globalDispatcher.1");
 /** Modules that hold state where no comparison of their exports would find it. */
-const OPAQUE = new Set(["cluster", "diagnostics_channel", "domain", "inspector", "repl", "trace_events", "v8", "worker_threads"]);
+const OPAQUE = new Set(["cluster", "diagnostics_channel", "domain", "inspector", "repl", "trace_events", "v8"]);
 
 /** @typedef {Map<string | symbol, PropertyDescriptor>} Properties */
 /** @type {Map<object, Properties>} */
@@ -51,6 +51,7 @@ function changedKey(owner, before) {
   if (keys.length < before.size) return "a member";
   return keys.find((key) => {
     const was = before.get(key);
+    if (key === "globalAgent") return false; // renewed anyway
     // Node replaces many a getter by its value at first use.
     return !was || ("value" in was && !Object.is(was.value, Reflect.get(owner, key)));
   });
@@ -83,6 +84,9 @@ function meet(name, exports) {
 
 /** Takes the measure of Node, after the bootstrap has changed it and before any handler has. */
 function install() {
+  // Loading this changes process.chdir, and fetch loads it.
+  require("node:worker_threads");
+  process.on("worker", () => (spoilt = "starts a thread"));
   spoilOn(net.Server.prototype, "listen", "listens");
   for (const method of ["chdir", "dlopen", "umask"]) spoilOn(process, method, `calls process.${method}`);
   const load = Reflect.get(Module, "_load");
@@ -122,22 +126,19 @@ function restoreListeners() {
   }
 }
 
-/** @param {boolean} hadCalls whether a call was under way */
-function renewPools(hadCalls) {
+function renewPools() {
   http.globalAgent = new http.Agent({ keepAlive: true, scheduling: "lifo", timeout: 5000 });
   https.globalAgent = new https.Agent({ keepAlive: true, scheduling: "lifo", timeout: 5000 });
   const dispatcher = Reflect.get(globalThis, FETCH_DISPATCHER);
   if (!dispatcher) return;
-  // The timeouts of fetch would one day wake the code that waits for that call.
-  if (hadCalls) spoilt = "ends during a call";
   if (dispatcher.constructor.name !== "Agent" || !Reflect.set(globalThis, FETCH_DISPATCHER, new dispatcher.constructor())) spoilt = "sets a dispatcher";
 }
 
-/** Returns why Node is not fit for another process, or "". @param {boolean} hadCalls */
-async function restore(hadCalls) {
+/** Returns why Node is not fit for another process, or "". */
+async function restore() {
   restoreGlobals();
   restoreListeners();
-  renewPools(hadCalls);
+  renewPools();
   process.exitCode = undefined;
   for (const name of Object.keys(require.cache)) {
     if (!ownModules.has(name)) Reflect.deleteProperty(require.cache, name);
