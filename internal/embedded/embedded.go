@@ -74,7 +74,7 @@ func (simulator) Deploy(_ context.Context, s stack.Stack, setup backend.Setup) (
 // createPlaces comes before connect, because resources refer to each other in any order.
 func (d *deployment) createPlaces(s stack.Stack) {
 	for _, q := range s.Queues {
-		d.addQueue(q)
+		d.addQueue(newQueueSettings(q))
 	}
 	for _, f := range s.Functions {
 		d.addFunction(f)

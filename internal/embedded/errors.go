@@ -10,16 +10,35 @@ type apiError struct {
 	status  int
 	code    string
 	message string
+	// reason is set on Lambda's throttles (CONC-2).
+	reason string
 }
 
 func (e *apiError) Error() string { return e.message }
 
+// legacyCode is what SQS called the error before it spoke JSON, and still sends in a header (SQS-22).
+func (e *apiError) legacyCode() string {
+	switch e.code {
+	case "InvalidParameterValueException":
+		return "InvalidParameterValue"
+	case "MissingRequiredParameterException":
+		return "MissingParameter"
+	case "QueueNameExists":
+		return "QueueAlreadyExists"
+	case "QueueDoesNotExist":
+		return "AWS.SimpleQueueService.NonExistentQueue"
+	case "EmptyBatchRequest", "TooManyEntriesInBatchRequest", "BatchRequestTooLong", "InvalidBatchEntryId", "BatchEntryIdsNotDistinct":
+		return "AWS.SimpleQueueService." + e.code
+	}
+	return e.code
+}
+
 func badRequest(code, format string, args ...any) error {
-	return &apiError{http.StatusBadRequest, code, fmt.Sprintf(format, args...)}
+	return &apiError{status: http.StatusBadRequest, code: code, message: fmt.Sprintf(format, args...)}
 }
 
 func notFound(code, format string, args ...any) error {
-	return &apiError{http.StatusNotFound, code, fmt.Sprintf(format, args...)}
+	return &apiError{status: http.StatusNotFound, code: code, message: fmt.Sprintf(format, args...)}
 }
 
 func invalidValue(format string, args ...any) error {

@@ -105,7 +105,10 @@ func (f *function) take(p parcel) error {
 func (f *function) accept(p parcel) (string, error) {
 	d := f.d
 	if len(p.body) > maxEventBytes {
-		return "", &apiError{http.StatusRequestEntityTooLarge, "RequestTooLargeException", "Request must be smaller than 1048576 bytes for the InvokeAsync operation"}
+		return "", &apiError{
+			status: http.StatusRequestEntityTooLarge, code: "RequestTooLargeException",
+			message: "Request must be smaller than 1048576 bytes for the InvokeAsync operation",
+		}
 	}
 	if !json.Valid([]byte(p.body)) {
 		return "", badRequest("InvalidRequestContentException", "Could not parse request body into json")

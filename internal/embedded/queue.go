@@ -1,7 +1,6 @@
 package embedded
 
 import (
-	"cmp"
 	"container/list"
 	"fmt"
 	"maps"
@@ -10,19 +9,13 @@ import (
 
 	"github.com/aftermath/aftermath/internal/backend"
 	"github.com/aftermath/aftermath/ledger"
-	"github.com/aftermath/aftermath/stack"
 )
 
 type queue struct {
 	site
-	stack.Queue
-	deadLetter address
-	longPoll   time.Duration
-	// allowPolicy says which queues may use this one as their DLQ (SQS-29).
-	allowPolicy redriveAllowPolicy
-	// kept holds the attributes that change nothing here, and are only read back.
-	kept, tags map[string]string
-	modified   time.Time
+	queueSettings
+	tags     map[string]string
+	modified time.Time
 
 	messages map[int64]*message
 	// hidden holds the delayed and the in-flight messages. ready holds the visible ones, but of a FIFO
@@ -76,13 +69,9 @@ const (
 	gone
 )
 
-func (d *deployment) addQueue(spec stack.Queue) *queue {
-	spec.Resource = named(spec.Resource)
-	spec.Retention = cmp.Or(spec.Retention, stack.DefaultRetention)
-	spec.MaxMessageBytes = cmp.Or(spec.MaxMessageBytes, maxMessageBytes)
+func (d *deployment) addQueue(settings queueSettings) *queue {
 	q := &queue{
-		site: d.newSite(spec.Resource, spec.ARN()), Queue: spec, modified: d.now,
-		kept: map[string]string{}, tags: map[string]string{},
+		site: d.newSite(settings.Resource, settings.ARN()), queueSettings: settings, modified: d.now, tags: map[string]string{},
 		messages: map[int64]*message{}, groups: map[string]*list.List{},
 		seen: deduplicator{}, attempts: map[string]receiveAttempt{},
 	}

@@ -1,0 +1,186 @@
+package embedded
+
+import (
+	"cmp"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/aftermath/aftermath/stack"
+)
+
+var sqsOperations = map[string]operation{
+	"SendMessage":                  onQueue((*queue).sendMessage),
+	"SendMessageBatch":             onQueue((*queue).sendMessageBatch),
+	"ReceiveMessage":               onQueue((*queue).receiveMessage),
+	"DeleteMessage":                onQueue((*queue).deleteMessage),
+	"DeleteMessageBatch":           onQueue((*queue).deleteMessageBatch),
+	"ChangeMessageVisibility":      onQueue((*queue).changeMessageVisibility),
+	"ChangeMessageVisibilityBatch": onQueue((*queue).changeMessageVisibilityBatch),
+	"CreateQueue":                  with((*call).createQueue),
+	"GetQueueUrl":                  with((*call).getQueueURL),
+	"ListQueues":                   with((*call).listQueues),
+	"ListDeadLetterSourceQueues":   with((*call).listDeadLetterSourceQueues),
+	"GetQueueAttributes":           onQueue((*queue).getQueueAttributes),
+	"SetQueueAttributes":           onQueue((*queue).setQueueAttributes),
+	"PurgeQueue":                   onQueue((*queue).purgeQueue),
+	"DeleteQueue":                  onQueue((*queue).deleteQueue),
+	"TagQueue":                     onQueue((*queue).tagQueue),
+	"UntagQueue":                   onQueue((*queue).untagQueue),
+	"ListQueueTags":                onQueue((*queue).listQueueTags),
+	"StartMessageMoveTask":         with((*call).startMessageMoveTask),
+	"ListMessageMoveTasks":         with((*call).listMessageMoveTasks),
+	"CancelMessageMoveTask":        with((*call).cancelMessageMoveTask),
+}
+
+// urlOf keeps the caller's host, because some SDKs send their calls to a queue URL's host (SDK-7).
+func (c *call) urlOf(q *queue) string {
+	return cmp.Or(c.request.URL.Scheme, "http") + "://" + c.request.Host + "/" + stack.Account + "/" + q.name
+}
+
+var queueName = regexp.MustCompile(`^[\w-]{1,80}$|^[\w-]{1,75}\.fifo$`)
+
+func (c *call) createQueue(in struct {
+	QueueName        string
+	Attributes, Tags map[string]string
+},
+) (object, error) {
+	fifo := strings.EqualFold(in.Attributes["FifoQueue"], "true")
+	delete(in.Attributes, "FifoQueue")
+	if !queueName.MatchString(in.QueueName) || fifo != strings.HasSuffix(in.QueueName, ".fifo") {
+		return nil, invalidValue("A queue's name has 1 to 80 alphanumeric characters, hyphens or underscores. It ends with .fifo exactly when FifoQueue is true.")
+	}
+	if q, err := c.queueNamed(in.QueueName); err == nil {
+		changed, err := q.queueSettings.with(q.d, in.Attributes)
+		if err == nil && !maps.Equal(changed.attributes(), q.attributes()) {
+			err = badRequest("QueueNameExists", "A queue already exists with the same name and a different value for an attribute.")
+		}
+		return object{"QueueUrl": c.urlOf(q)}, err
+	}
+	settings, err := newQueueSettings(stack.Queue{
+		Resource: c.newResource("queue", in.QueueName), FIFO: fifo, Visibility: stack.DefaultVisibility,
+	}).with(c.deployment, in.Attributes)
+	if err != nil {
+		return nil, err
+	}
+	q := c.addQueue(settings)
+	maps.Copy(q.tags, in.Tags)
+	return object{"QueueUrl": c.urlOf(q)}, nil
+}
+
+func (c *call) getQueueURL(in struct{ QueueName, QueueOwnerAWSAccountID string }) (object, error) {
+	q, err := c.queueNamed(in.QueueName)
+	if err != nil || cmp.Or(in.QueueOwnerAWSAccountID, stack.Account) != stack.Account {
+		return nil, errNoSuchQueue
+	}
+	return object{"QueueUrl": c.urlOf(q)}, nil
+}
+
+type listQueuesInput struct {
+	queueInput
+	QueueNamePrefix, NextToken string
+	MaxResults                 int
+}
+
+func (c *call) pageOfQueues(field string, queues []*queue, in listQueuesInput) object {
+	urls, next := page(queues, nameOf, in.NextToken, in.MaxResults, func(q *queue) any {
+		return when(strings.HasPrefix(q.name, in.QueueNamePrefix), c.urlOf(q))
+	})
+	return withoutEmpty(object{field: urls, "NextToken": next})
+}
+
+func (c *call) listQueues(in listQueuesInput) (object, error) {
+	return c.pageOfQueues("QueueUrls", c.queues, in), nil
+}
+
+func (c *call) listDeadLetterSourceQueues(in listQueuesInput) (object, error) {
+	q, err := c.queueNamed(in.queueName())
+	if err != nil {
+		return nil, err
+	}
+	return c.pageOfQueues("queueUrls", q.sources(), in), nil
+}
+
+func (q *queue) purgeQueue(queueInput) (object, error) {
+	q.purge("the queue was purged")
+	return nil, nil
+}
+
+func (q *queue) deleteQueue(queueInput) (object, error) {
+	q.purge("the queue was deleted")
+	q.d.publishQueueMetrics()
+	q.d.unregister(q)
+	q.d.queues = without(q.d.queues, q)
+	return nil, nil
+}
+
+func (q *queue) tagQueue(in struct {
+	queueInput
+	Tags map[string]string
+},
+) (object, error) {
+	maps.Copy(q.tags, in.Tags)
+	return nil, nil
+}
+
+func (q *queue) untagQueue(in struct {
+	queueInput
+	TagKeys []string
+},
+) (object, error) {
+	for _, key := range in.TagKeys {
+		delete(q.tags, key)
+	}
+	return nil, nil
+}
+
+func (q *queue) listQueueTags(queueInput) (object, error) { return object{"Tags": q.tags}, nil }
+
+func (c *call) startMessageMoveTask(in struct {
+	SourceARN, DestinationARN    string
+	MaxNumberOfMessagesPerSecond int
+},
+) (object, error) {
+	q, ok := c.byARN[in.SourceARN].(*queue)
+	if !ok {
+		return nil, noSuchResource("SourceArn")
+	}
+	t, err := q.startMove(in.DestinationARN, in.MaxNumberOfMessagesPerSecond)
+	if err != nil {
+		return nil, err
+	}
+	return object{"TaskHandle": t.handle}, nil
+}
+
+// listMessageMoveTasks lists the newest first.
+func (c *call) listMessageMoveTasks(in struct {
+	SourceARN  string
+	MaxResults int
+},
+) (object, error) {
+	q, ok := c.byARN[in.SourceARN].(*queue)
+	if !ok {
+		return nil, noSuchResource("SourceArn")
+	}
+	results := []object{}
+	for _, t := range slices.Backward(q.moves[max(0, len(q.moves)-max(in.MaxResults, 1)):]) {
+		results = append(results, withoutEmpty(object{
+			"TaskHandle": when(t.state == stateRunning, t.handle), // SQS-27
+			"Status":     t.state, "FailureReason": t.failure, "StartedTimestamp": t.started.UnixMilli(),
+			"SourceArn": q.arn, "DestinationArn": t.destination, "MaxNumberOfMessagesPerSecond": when(t.rate > 0, t.rate),
+			"ApproximateNumberOfMessagesMoved": t.moved, "ApproximateNumberOfMessagesToMove": t.toMove,
+		}))
+	}
+	return object{"Results": results}, nil
+}
+
+func (c *call) cancelMessageMoveTask(in struct{ TaskHandle string }) (object, error) {
+	for _, q := range c.queues {
+		if t := first(q.moves, func(t *moveTask) bool { return t.handle == in.TaskHandle && t.state == stateRunning }); t != nil {
+			t.state = stateCancelling
+			return object{"ApproximateNumberOfMessagesMoved": t.moved}, nil
+		}
+	}
+	return nil, notFound("ResourceNotFoundException", "Task does not exist.")
+}
