@@ -14,17 +14,20 @@ import (
 
 const reportFile = "report.json"
 
-// Save writes report.json, report.html, junit.xml and summary.md into dir, with secrets redacted.
-// Each file is replaced whole or not at all.
+// Save writes report.json, report.html, junit.xml, summary.md and journals.json.gz into dir, with
+// secrets redacted. Each file is replaced whole or not at all, and report.json last.
 func Save(dir string, r *Report) error {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return err
 	}
-	p := r.public()
+	p := r.publicWithJournals()
 	for _, file := range []struct {
 		name  string
 		write func(io.Writer, *Report) error
-	}{{reportFile, writeJSON}, {"junit.xml", writeJUnit}, {"summary.md", writeMarkdown}} {
+	}{
+		{journalsFile, writeJournals}, {"report.html", writeHTML}, {"junit.xml", writeJUnit},
+		{"summary.md", writeMarkdown}, {reportFile, writeJSON},
+	} {
 		path := filepath.Join(dir, file.name)
 		var content bytes.Buffer
 		err := file.write(&content, p)
@@ -57,11 +60,22 @@ func replaceFile(path string, content []byte) error {
 	return os.Rename(file.Name(), path)
 }
 
-// Load reads a report.json, given its path or its folder's.
+// Load reads a report.json. Given the folder that Save wrote, it reads the journals too.
 func Load(path string) (*Report, error) {
-	if info, err := os.Stat(path); err == nil && info.IsDir() {
-		path = filepath.Join(path, reportFile)
+	if info, err := os.Stat(path); err != nil || !info.IsDir() {
+		return readReport(path)
 	}
+	r, err := readReport(filepath.Join(path, reportFile))
+	if err != nil {
+		return nil, err
+	}
+	if err := r.readJournals(filepath.Join(path, journalsFile)); err != nil {
+		return nil, err
+	}
+	return r, nil
+}
+
+func readReport(path string) (*Report, error) {
 	text, err := os.ReadFile(path)
 	if err != nil {
 		return nil, err
@@ -73,8 +87,7 @@ func Load(path string) (*Report, error) {
 		return nil, notAReport(path, text, err)
 	}
 	if header.Schema > Schema {
-		return nil, fmt.Errorf("%s has schema %d, but this release of Aftermath reads up to %d: upgrade it, or make the report again",
-			path, header.Schema, Schema)
+		return nil, tooNew(path, header.Schema)
 	}
 	r := &Report{}
 	if err := json.Unmarshal(text, r); err != nil {
@@ -84,6 +97,11 @@ func Load(path string) (*Report, error) {
 		return nil, fmt.Errorf("%s is not an Aftermath report: it needs a schema and a verdict", path)
 	}
 	return r, nil
+}
+
+func tooNew(path string, schema int) error {
+	return fmt.Errorf("%s has schema %d, but this release of Aftermath reads up to %d: upgrade it, or make the report again",
+		path, schema, Schema)
 }
 
 func notAReport(path string, text []byte, err error) error {

@@ -69,8 +69,8 @@ func writeJUnit(w io.Writer, r *Report) error {
 		}
 		if line.Ledger != nil {
 			var figures []string
-			for _, c := range columns(line.Ledger) {
-				figures = append(figures, c.Name+" "+c.String())
+			for _, f := range draw.Figures(line.Ledger) {
+				figures = append(figures, f.Name+" "+figure(f))
 			}
 			s.line(0, piece{normal, "Ledger: " + strings.Join(figures, ", ")})
 		}

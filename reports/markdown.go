@@ -93,18 +93,18 @@ func markdownScenarios(o outline) string {
 	var table strings.Builder
 	write := func(cells ...string) { table.WriteString("\n| " + strings.Join(cells, " | ") + " |") }
 	cell := func(text string) string { return strings.ReplaceAll(prose(text), "|", `\|`) }
-	shown := o.usedColumns()
 	header, rule := []string{"scenario", "verdict"}, []string{"---", "---"}
-	for _, i := range shown {
-		header, rule = append(header, columns(nil)[i].Name), append(rule, "--:")
+	for _, f := range o.Figures(nil) {
+		header, rule = append(header, f.Name), append(rule, "--:")
 	}
 	write(append(header, "")...)
 	write(append(rule, "---")...)
 	for _, line := range o.Rows {
-		cells := make([]string, len(shown))
-		for at, i := range shown {
+		figures := o.Figures(line.Ledger)
+		cells := make([]string, len(figures))
+		for i, f := range figures {
 			if line.Ledger != nil {
-				cells[at] = cell(columns(line.Ledger)[i].String())
+				cells[i] = cell(figure(f))
 			}
 		}
 		write(append(append([]string{cell(line.Name), string(line.Counted)}, cells...), cell(line.Remark))...)

@@ -38,6 +38,10 @@ func Merge(parts ...*Report) (*Report, error) {
 		m.Doubts = union(m.Doubts, p.Doubts)
 		m.Secrets = union(m.Secrets, p.Secrets)
 		m.Acceptances = union(m.Acceptances, p.Acceptances)
+		m.Subject = cmp.Or(m.Subject, p.Subject)
+		for name, j := range p.Journals {
+			m.Journals[name] = cmp.Or(m.Journals[name], j)
+		}
 		m.mergeFindings(p)
 		m.mergeScenarios(p)
 		m.mergeCoverage(p)

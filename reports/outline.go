@@ -256,27 +256,22 @@ func join(separator string, parts ...string) string {
 	return strings.Join(slices.DeleteFunc(slices.Clone(parts), func(part string) bool { return part == "" }), separator)
 }
 
-// A column is one figure of a ledger.
-type column struct {
-	Name   string
-	Count  int
-	Amount string
+// figure gives a count, with its amount where there is one.
+func figure(f draw.Figure) string {
+	if f.Count == 0 || f.Amount == "" {
+		return fmt.Sprint(f.Count)
+	}
+	return fmt.Sprintf("%d (%s)", f.Count, f.Amount)
 }
 
-func columns(l *ledger.Ledger) []column {
-	l = cmp.Or(l, &ledger.Ledger{})
-	a := cmp.Or(l.Amounts, &ledger.Amounts{})
-	return []column{
-		{"expected", l.Expected, a.Expected}, {"completed", l.Completed, a.Completed},
-		{"quarantined", l.Quarantined, a.Quarantined}, {"pending", l.Pending, a.Pending},
-		{"filtered", l.Filtered, a.Filtered}, {"lost", l.Lost, a.Lost}, {"repeated", l.Repeated, a.Repeated},
+// Figures returns those of a ledger, less the rarer fates when no scenario's items met them.
+func (o outline) Figures(l *ledger.Ledger) []draw.Figure {
+	var used []draw.Figure
+	for i, f := range draw.Figures(l) {
+		rare := f.Name == "pending" || f.Name == "filtered"
+		if slices.ContainsFunc(o.Rows, func(r row) bool { return r.Ledger != nil && (!rare || draw.Figures(r.Ledger)[i].Count > 0) }) {
+			used = append(used, f)
+		}
 	}
-}
-
-// String gives the count, with the amount where there is one.
-func (c column) String() string {
-	if c.Count == 0 || c.Amount == "" {
-		return fmt.Sprint(c.Count)
-	}
-	return fmt.Sprintf("%d (%s)", c.Count, c.Amount)
+	return used
 }

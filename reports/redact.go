@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"net/url"
-	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -43,7 +42,10 @@ var (
 	bareSecrets = regexp.MustCompile(`\b(?:AKIA|ASIA)[A-Z0-9]{16}\b|\beyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]*|` +
 		`(?s:-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(?:-----END [A-Z ]*PRIVATE KEY-----|$))`)
 	// clues are in all that the expressions match. Looking for them first is far quicker.
-	clues = []string{"pass", "secret", "token", "auth", "cookie", "credential", "sig", "key", "bearer", "://", "akia", "asia", "eyj"}
+	clues = []string{
+		"pass", "secret", "token", "auth", "cookie", "credential", "sign", "sig=", "bearer", "@", "akia", "asia", "eyj",
+		"api", "access", "private", "?key=", "&key=", "x-",
+	}
 )
 
 // Redact hides authorization headers, bearer tokens, AWS keys, members and parameters with names
@@ -101,52 +103,3 @@ func redactByShape(text string) string {
 	return bareSecrets.ReplaceAllLiteralString(text, redacted)
 }
 
-// rewritten returns a deep copy of a value in which every string has been through rewrite. Strings
-// of named types, such as verdicts, are our own words and stay. Maps are shared.
-func rewritten[T any](value T, rewrite func(string) string) T {
-	rewriteInPlace(reflect.ValueOf(&value).Elem(), rewrite)
-	return value
-}
-
-func rewriteInPlace(v reflect.Value, rewrite func(string) string) {
-	switch v.Kind() {
-	case reflect.String:
-		if v.Type() == reflect.TypeFor[string]() {
-			v.SetString(rewrite(v.String()))
-		}
-	case reflect.Pointer:
-		if !v.IsNil() {
-			clone := reflect.New(v.Type().Elem())
-			clone.Elem().Set(v.Elem())
-			rewriteInPlace(clone.Elem(), rewrite)
-			v.Set(clone)
-		}
-	case reflect.Slice:
-		// This also turns nil into an empty list, which JSON writes as [].
-		v.Set(reflect.AppendSlice(reflect.MakeSlice(v.Type(), 0, v.Len()), v))
-		for i := range v.Len() {
-			rewriteInPlace(v.Index(i), rewrite)
-		}
-	case reflect.Struct:
-		for i := range v.NumField() {
-			if field := v.Field(i); field.CanSet() {
-				rewriteInPlace(field, rewrite)
-			}
-		}
-	}
-}
-
-// public returns a concluded copy of the report with its secrets hidden. Its journals are the
-// original's: whoever draws them must redact what they take.
-func (r *Report) public() *Report {
-	redact := redactor(r.Secrets)
-	p := rewritten(*r, redact)
-	p.Secrets = r.Secrets
-	for i, f := range r.Findings {
-		p.Findings[i].Repro, p.Findings[i].Cause = f.Repro, f.Cause
-	}
-	p.Conclude()
-	// Whoever made the report may know of a failure that is not in it.
-	p.Verdict = p.Verdict.Worse(r.Verdict)
-	return &p
-}

@@ -2,7 +2,10 @@
 // It reads results and nothing else.
 package reports
 
-import "github.com/aftermath/aftermath/ledger"
+import (
+	"github.com/aftermath/aftermath/ledger"
+	"github.com/aftermath/aftermath/stack"
+)
 
 // Schema is the version of report.json that this release writes.
 const Schema = 1
@@ -38,8 +41,12 @@ type Report struct {
 	// Secrets are values that must appear in nothing that is written.
 	Secrets []string `json:"-"`
 	// Journals are the runs worth drawing: by Finding.Cause, and by Scenario.Name for the run whose
-	// ledger a scenario shows. They are saved beside the report, not in it.
+	// ledger a scenario shows. One under any other name is kept and not drawn. They are saved beside
+	// the report, not in it.
 	Journals map[string]*ledger.Journal `json:"-"`
+	// Subject is the app that was run. It is saved with the journals, so that they can be reconciled
+	// again, but without its stubs and its functions' code and environment.
+	Subject *stack.App `json:"-"`
 }
 
 // Stats is what a gate cost.

@@ -4,9 +4,12 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"os"
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"golang.org/x/term"
 
 	"github.com/aftermath/aftermath/internal/draw"
 	"github.com/aftermath/aftermath/ledger"
@@ -47,6 +50,13 @@ type piece struct {
 type screen struct {
 	strings.Builder
 	colour bool
+}
+
+// Colour says whether what is written to w should be coloured: w is a terminal that can show it,
+// and NO_COLOR is unset or empty.
+func Colour(w io.Writer) bool {
+	file, ok := w.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd())) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
 }
 
 // WriteTerminal tells the report for a person at a terminal or reading a CI log, with secrets redacted.
@@ -164,7 +174,7 @@ func (s *screen) evidence(st story) {
 			break
 		}
 		s.gap()
-		clean, faulty := focus(d.Clean, d.Faulty)
+		clean, faulty := focus(d.Clean, d.Faulty, maxValueLength)
 		s.labelled("State", normal, draw.Clip(join(" ", d.Resource, d.Key), maxValueLength))
 		s.line(4, piece{dim, "clean   "}, piece{green, cmp.Or(clean, "(absent)")})
 		s.line(4, piece{dim, "faulty  "}, piece{red, cmp.Or(faulty, "(absent)")})
@@ -172,14 +182,14 @@ func (s *screen) evidence(st story) {
 }
 
 // focus clips two long values so that the place where they first differ stays in view.
-func focus(a, b string) (string, string) {
-	if before, _ := commonEnds(a, b); max(len(a), len(b)) > maxValueLength {
-		if shared := []rune(a[:before]); len(shared) > maxValueLength/3 {
-			lead := "…" + string(shared[len(shared)-maxValueLength/3:])
+func focus(a, b string, limit int) (string, string) {
+	if before, _ := commonEnds(a, b); max(len(a), len(b)) > limit {
+		if shared := []rune(a[:before]); len(shared) > limit/3 {
+			lead := "…" + string(shared[len(shared)-limit/3:])
 			a, b = lead+a[before:], lead+b[before:]
 		}
 	}
-	return draw.Clip(a, maxValueLength), draw.Clip(b, maxValueLength)
+	return draw.Clip(a, limit), draw.Clip(b, limit)
 }
 
 // commonEnds returns the lengths in bytes of the whole characters that start and end both a and b.
@@ -249,23 +259,19 @@ func (s *screen) scenarios(o outline) {
 	if len(o.Rows) == 0 || o.lintOnly() {
 		return
 	}
-	shown := o.usedColumns()
 	header := []piece{{bold, "Scenarios"}, {}}
-	for _, i := range shown {
-		header = append(header, piece{dim, columns(nil)[i].Name})
+	for _, f := range o.Figures(nil) {
+		header = append(header, piece{dim, f.Name})
 	}
 	table := [][]piece{header}
 	for _, line := range o.Rows {
 		cells := []piece{{normal, "  " + line.Name}, {styles[string(line.Counted)], string(line.Counted)}}
-		for _, i := range shown {
-			switch c := columns(line.Ledger)[i]; {
-			case line.Ledger == nil:
-				cells = append(cells, piece{})
-			case c.Name == "lost" && c.Count > 0:
-				cells = append(cells, piece{red, c.String()})
-			default:
-				cells = append(cells, piece{normal, c.String()})
+		for _, f := range o.Figures(line.Ledger) {
+			look := normal
+			if f.Name == "lost" && f.Count > 0 {
+				look = red
 			}
+			cells = append(cells, piece{look, figure(f)})
 		}
 		if line.Ledger == nil {
 			cells = cells[:2]
@@ -275,18 +281,6 @@ func (s *screen) scenarios(o outline) {
 	table[0] = append(header, piece{})
 	s.gap()
 	s.table(table)
-}
-
-// usedColumns leaves out the rarer fates when no item met them.
-func (o outline) usedColumns() []int {
-	var used []int
-	for i, c := range columns(nil) {
-		rare := c.Name == "pending" || c.Name == "filtered"
-		if slices.ContainsFunc(o.Rows, func(r row) bool { return r.Ledger != nil && (!rare || columns(r.Ledger)[i].Count > 0) }) {
-			used = append(used, i)
-		}
-	}
-	return used
 }
 
 func (s *screen) effects(effects []Effect) {
