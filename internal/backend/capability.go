@@ -11,6 +11,8 @@ const (
 	Overlap Capability = "overlap"
 	// ArchiveReplay is Deployment.Replay.
 	ArchiveReplay Capability = "replay"
+	// MoveTask is SQS's StartMessageMoveTask, with new message ids (SQS-25).
+	MoveTask Capability = "move-task"
 	// DeliveryChoices is Deployment.Choose.
 	DeliveryChoices Capability = "delivery-choices"
 	// InvokeThrottling is a Result whose ending is Throttled.

@@ -76,6 +76,9 @@ func (r *Run) MoveTask(ctx context.Context, deadLetterQueue string) error {
 	if queue == nil {
 		return fmt.Errorf("the stack has no queue %s", deadLetterQueue)
 	}
+	if reason := r.subject.engine.Lacks(backend.MoveTask); reason != "" {
+		return &backend.UnsupportedError{Reason: reason}
+	}
 	body, _ := json.Marshal(map[string]string{"SourceArn": queue.ARN()})
 	request := httptest.NewRequestWithContext(ctx, http.MethodPost, "/", bytes.NewReader(body))
 	request.Header.Set("Content-Type", "application/x-amz-json-1.0")
