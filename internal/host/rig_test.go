@@ -116,7 +116,12 @@ type rig struct {
 
 func start(t testing.TB, program *Program) *rig {
 	t.Helper()
-	r := &rig{t: t, now: epoch, status: http.StatusOK, calls: make(chan *tap.Request, 64)}
+	return startAt(t, program, epoch)
+}
+
+func startAt(t testing.TB, program *Program, now time.Time) *rig {
+	t.Helper()
+	r := &rig{t: t, now: now, status: http.StatusOK, calls: make(chan *tap.Request, 64)}
 	outbound := tap.Intercept(authority, func(request *tap.Request) { r.calls <- request })
 	var err error
 	if r.Process, err = program.Start(context.Background(), Launch{Now: r.now, Outbound: outbound, Seed: lastSeed.Add(1)}); err != nil {

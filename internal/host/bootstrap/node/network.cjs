@@ -127,6 +127,7 @@ function install() {
   Object.assign(net.Socket.prototype, { connect });
   if (clock.isVirtual) {
     const { setTimeout } = net.Socket.prototype;
+    /** @param {number} ms @param {() => void} [callback] */
     net.Socket.prototype.setTimeout = function (ms, callback) {
       return setTimeout.call(this, ms > 0 && ms !== this.timeout ? ms + clock.GRACE_MS : ms, callback);
     };

@@ -82,6 +82,19 @@ function meet(name, exports) {
   watch(exports, 1);
 }
 
+/** Classes such as Response are made at first use. */
+function watchLazyGlobals() {
+  for (const [key, { get, configurable }] of properties(globalThis)) {
+    if (!get || !configurable || !/^[A-Z]/.test(String(key))) continue;
+    const getAndWatch = () => {
+      const value = get.call(globalThis);
+      watch(value, 0);
+      return value;
+    };
+    Reflect.defineProperty(globalThis, key, { get: getAndWatch });
+  }
+}
+
 /** Takes the measure of Node, after the bootstrap has changed it and before any handler has. */
 function install() {
   // Loading this changes process.chdir, and fetch loads it.
@@ -99,6 +112,7 @@ function install() {
   Reflect.set(Module, "_load", loadAndWatch);
   ownModules = new Set(Object.keys(require.cache));
   listeners = new Map(process.eventNames().map((name) => [name, process.rawListeners(name)]));
+  watchLazyGlobals();
   globals = properties(globalThis);
   for (const owner of [Module, process, console]) watch(owner, 0);
   for (const { value } of globals.values()) watch(value, 0);

@@ -203,7 +203,8 @@ def choose(source: Source, declared: dict[str, str], own: set[str], powertools: 
         chosen |= {declared[name] for name in own} - {declared.get(name.lower()) for name in source.vendored}
     # Lambda bundles the SDK, so libraries use it without declaring it.
     uses_libraries = bool(missing) or any(module.partition(".")[0] in source.vendored for module in source.imports)
-    if (missing & SDK or (chosen or source.vendored) and uses_libraries) and "boto3" not in source.vendored:
+    needs_sdk = missing & SDK or (uses_libraries and (chosen or source.vendored))
+    if needs_sdk and "boto3" not in source.vendored:
         chosen.add(declared.get("boto3", "boto3"))
     return chosen
 

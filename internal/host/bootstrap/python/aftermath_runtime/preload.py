@@ -12,6 +12,7 @@ import random
 import sys
 import sysconfig
 import threading
+import traceback
 from collections.abc import Callable, Iterator
 from typing import Any, NoReturn
 
@@ -84,6 +85,15 @@ def _open_files() -> list[str]:
     return sorted(os.listdir("/dev/fd"))
 
 
+def _caller() -> str:
+    """Names the module on whose behalf this runtime or os.environ is at work."""
+    for frame, _ in traceback.walk_stack(sys._getframe()):
+        name: str = frame.f_globals.get("__name__", "")
+        if name not in ("os", "collections.abc", "_collections_abc") and not name.startswith("aftermath_runtime."):
+            return name
+    return ""
+
+
 @contextlib.contextmanager
 def _watching(give_up: Callable[[str], NoReturn]) -> Iterator[None]:
     active = True
@@ -96,11 +106,16 @@ def _watching(give_up: Callable[[str], NoReturn]) -> Iterator[None]:
         if event == "open" and (args[2] & (os.O_WRONLY | os.O_RDWR) or str(args[0]).startswith(("/dev/r", "/dev/u", "/proc/"))):
             give_up(f"opens {args[0]}")
 
+    def observe(reason: str) -> None:
+        # A log line is stamped with the time and the pid, which go nowhere else. boto3 logs when it makes a client.
+        if _caller() != "logging":
+            give_up(reason)
+
     def watched(name: str, original: Callable[..., Any]) -> Callable[..., Any]:
         # A module may keep what it imports, so this has to work after the watch too.
         def function(*args: Any, **named: Any) -> Any:
             if active:
-                give_up(f"calls {name}")
+                observe(f"calls {name}")
             return original(*args, **named)
 
         return function
@@ -109,11 +124,8 @@ def _watching(give_up: Callable[[str], NoReturn]) -> Iterator[None]:
     get = environ.__getitem__
 
     def get_variable(self: object, name: str) -> Any:
-        caller = sys._getframe(1)
-        while caller.f_back and caller.f_globals.get("__name__") in ("os", "collections.abc", "_collections_abc"):
-            caller = caller.f_back
         # These go through all variables in search of their own settings.
-        if name in PER_PROCESS_VARIABLES and not caller.f_globals.get("__name__", "").startswith(("urllib.", "botocore.")):
+        if name in PER_PROCESS_VARIABLES and not _caller().startswith(("urllib.", "botocore.")):
             give_up(f"reads {name}")
         return get(self, name)
 
@@ -126,7 +138,7 @@ def _watching(give_up: Callable[[str], NoReturn]) -> Iterator[None]:
     for owner, name, original in originals:
         setattr(owner, name, watched(name, original))
     environ.__getitem__ = get_variable
-    clock.watcher = give_up
+    clock.watcher = observe
     sys.addaudithook(audit)
     try:
         yield

@@ -69,11 +69,11 @@ def _fork_on_request(control: socket.socket) -> None:
     signal.set_wakeup_fd(wake, warn_on_full_buffer=False)
     on_child = signal.signal(signal.SIGCHLD, lambda *_: None)
     while True:
-        ready = select.select([control, children], [], [])[0]
+        ready = select.select([CONTROL_FD, children], [], [])[0]
         if children in ready:
             os.read(children, 4096)
             _report_exits(control)
-        if control not in ready:
+        if CONTROL_FD not in ready:
             continue
         request, fds, _, _ = socket.recv_fds(control, 1 << 16, 1)
         if not request:

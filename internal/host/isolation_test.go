@@ -1,0 +1,112 @@
+package host
+
+import (
+	"testing"
+	"time"
+
+	. "github.com/onsi/gomega"
+
+	"github.com/aftermath/aftermath/stack"
+)
+
+func inline(t *testing.T, runtime, source string) *Program {
+	t.Helper()
+	return prepare(t, warm, stack.Code{Runtime: runtime, Handler: "index.handler", Inline: source})
+}
+
+func TestNothingPassesThroughAReusedNode(t *testing.T) {
+	for name, c := range map[string]struct {
+		// slot is somewhere to keep a number.
+		slot   string
+		reused bool
+	}{
+		"module":          {"exports.n", true},
+		"global":          {"globalThis.n", true},
+		"symbol":          {"globalThis[Symbol.for('n')]", true},
+		"environment":     {"process.env.N", true},
+		"default agent":   {"require('http').globalAgent.n", true},
+		"process":         {"process.n", false},
+		"built-in module": {"require('fs').n", false},
+		"built-in class":  {"Array.prototype.n", false},
+		"console":         {"console.n", false},
+		"lazy global":     {"Response.prototype.n", false},
+		"fetch":           {"fetch.n", false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			g := NewWithT(t)
+			program := inline(t, "nodejs22.x", "exports.handler = async () => ["+c.slot+" = Number("+c.slot+" ?? 0) + 1, process.pid]")
+			var pids []int
+			for range 2 {
+				r := start(t, program)
+				got := result[[]int](r, "", "")
+				g.Expect(got[0]).To(Equal(1))
+				pids = append(pids, got[1])
+				r.Kill()
+			}
+			g.Expect(pids[0] == pids[1]).To(Equal(c.reused), program.workers.unfit)
+		})
+	}
+}
+
+func TestAKilledNodeProcessNeverGoesOn(t *testing.T) {
+	g, url := NewWithT(t), newDecoy(t).url("https://localhost")
+	program := inline(t, "nodejs22.x", `exports.handler = async ({ Do, URL }) => {
+		const late = () => console.log("went on");
+		if (Do === "hang") {
+			setTimeout(late, 1000);
+			setInterval(late, 1000);
+			await Promise.all([fetch(URL).then(late, late), new Promise(() => require("https").get(URL, late).on("error", late))]);
+		}
+		await fetch(URL);
+		for (let i = 0; i < 10; i++) await new Promise((resolve) => setTimeout(resolve, 60000));
+	}`)
+	killed := start(t, program)
+	killed.send("hang", url)
+	for range 2 {
+		g.Eventually(killed.calls, patience).Should(Receive())
+	}
+	killed.Kill()
+
+	next := start(t, program)
+	next.now = epoch.Add(time.Hour)
+	result[any](next, "", url)
+	g.Expect(next.child.pid).To(Equal(killed.child.pid), program.workers.unfit)
+	g.Expect(next.seen).To(HaveLen(1))
+	g.Expect(next.Logs()).To(BeEmpty())
+}
+
+func TestTheSDKsDoNotSpoilPreloading(t *testing.T) {
+	g := NewWithT(t)
+	code := twins["python"]
+	code.Handler = "consumer.handler"
+	g.Expect(prepare(t, warm, code).zygote.unsafe).To(BeEmpty())
+
+	own := function(twins["node"])
+	own.Name = "with-a-pool-of-its-own"
+	program, url := prepareFunction(t, warm, own), newDecoy(t).url("https://localhost")
+	var pids []int
+	for range 2 {
+		r := start(t, program)
+		for _, client := range []string{"sdk", "axios", "default"} {
+			result[string](r, client, url)
+		}
+		pids = append(pids, r.child.pid)
+		r.Kill()
+	}
+	g.Expect(pids[1]).To(Equal(pids[0]), program.workers.unfit)
+}
+
+func TestAPythonImportThatCanDifferRunsInEachProcess(t *testing.T) {
+	for _, value := range []string{
+		"uuid.uuid4()", "random.random()", "secrets.token_hex()", "os.getpid()", "datetime.datetime.now()",
+		"os.environ['AWS_LAMBDA_LOG_STREAM_NAME']", "tempfile.mkdtemp()",
+	} {
+		t.Run(value, func(t *testing.T) {
+			t.Parallel()
+			program := inline(t, "python3.12", "import datetime, os, random, secrets, tempfile, uuid\nborn = str("+value+")\ndef handler(e, c): return born")
+			first, second := start(t, program), startAt(t, program, epoch.Add(time.Hour))
+			NewWithT(t).Expect(result[string](first, "", "")).NotTo(Equal(result[string](second, "", "")))
+		})
+	}
+}
