@@ -1,7 +1,152 @@
 package embedded
 
+import (
+	"cmp"
+	"regexp"
+	"strings"
+
+	"github.com/aftermath/aftermath/internal/pattern"
+	"github.com/aftermath/aftermath/stack"
+)
+
 var eventsOperations = map[string]operation{
-	"PutEvents": with((*call).putEvents),
+	"PutEvents":             with((*call).putEvents),
+	"TestEventPattern":      with((*call).testEventPattern),
+	"CreateEventBus":        with((*call).createEventBus),
+	"DescribeEventBus":      with((*call).describeEventBus),
+	"UpdateEventBus":        with((*call).updateEventBus),
+	"ListEventBuses":        with((*call).listEventBuses),
+	"DeleteEventBus":        with((*call).deleteEventBus),
+	"PutRule":               onBus((*bus).putRule),
+	"ListRules":             onBus((*bus).listRules),
+	"ListRuleNamesByTarget": onBus((*bus).listRuleNamesByTarget),
+	"DeleteRule":            onBus((*bus).deleteRule),
+	"DescribeRule":          onRule((*rule).describe),
+	"EnableRule":            onRule((*rule).enable),
+	"DisableRule":           onRule((*rule).disable),
+	"PutTargets":            onRule((*rule).putTargets),
+	"ListTargetsByRule":     onRule((*rule).listTargets),
+	"RemoveTargets":         onRule((*rule).removeTargets),
+	"CreateArchive":         with((*call).createArchive),
+	"DescribeArchive":       with((*call).describeArchive),
+	"UpdateArchive":         with((*call).updateArchive),
+	"ListArchives":          with((*call).listArchives),
+	"DeleteArchive":         with((*call).deleteArchive),
+	"StartReplay":           with((*call).requestReplay),
+	"DescribeReplay":        with((*call).describeReplay),
+	"ListReplays":           with((*call).listReplays),
+	"CancelReplay":          with((*call).cancelReplay),
+}
+
+func noSuch(kind, name string) error {
+	return badRequest("ResourceNotFoundException", "%s %s does not exist.", kind, name)
+}
+
+func alreadyExists(kind, name string) error {
+	return badRequest("ResourceAlreadyExistsException", "%s %s already exists.", kind, name)
+}
+
+var errLimitExceeded = badRequest("LimitExceededException", "The requested resource exceeds the maximum number allowed.")
+
+// invalidPattern follows EB-22, and passes nil through.
+func invalidPattern(err error) error {
+	if err == nil {
+		return nil
+	}
+	return badRequest("InvalidEventPatternException", "Event pattern is not valid. Reason: %v", err)
+}
+
+var eventsName = regexp.MustCompile(`^[\w.-]+$`)
+
+func checkName(parameter, name string, longest int) error {
+	if len(name) > longest || !eventsName.MatchString(name) {
+		return validation("%s must have from 1 to %d letters, digits, dots, hyphens or underscores.", parameter, longest)
+	}
+	return nil
+}
+
+// listInput is embedded in the input of every list.
+type listInput struct {
+	NamePrefix, NextToken string
+	Limit                 int
+}
+
+func pageOf[T any](field string, all []T, name func(T) string, in listInput, show func(T) any) object {
+	shown, next := page(all, name, in.NextToken, in.Limit, func(x T) any {
+		return when(strings.HasPrefix(name(x), in.NamePrefix), show(x))
+	})
+	return withoutEmpty(object{field: shown, "NextToken": next})
+}
+
+func (c *call) testEventPattern(in struct{ EventPattern, Event string }) (object, error) {
+	compiled, err := pattern.Compile(in.EventPattern)
+	if err != nil {
+		return nil, invalidPattern(err)
+	}
+	if !isObject([]byte(in.Event)) {
+		return nil, validation("Parameter Event is not valid.")
+	}
+	return object{"Result": compiled.Match([]byte(in.Event))}, nil
+}
+
+func (d *deployment) existingBus(name string) (*bus, error) {
+	if b := d.busNamed(name); b != nil {
+		return b, nil
+	}
+	return nil, noSuch("Event bus", name)
+}
+
+type busSettings struct{ Name, Description string }
+
+func (c *call) createEventBus(in busSettings) (object, error) {
+	if c.busNamed(in.Name) != nil {
+		return nil, alreadyExists("Event bus", cmp.Or(in.Name, stack.DefaultBus))
+	}
+	if err := checkName("Name", in.Name, 256); err != nil {
+		return nil, err
+	}
+	b := c.addBus(stack.Bus{Resource: c.newResource("bus", in.Name)})
+	b.description = in.Description
+	return withoutEmpty(object{"EventBusArn": b.arn, "Description": b.description}), nil
+}
+
+func (b *bus) summary() object {
+	return withoutEmpty(object{"Name": b.name, "Arn": b.arn, "Description": b.description, "CreationTime": epochOf(b.created)})
+}
+
+func (c *call) describeEventBus(in struct{ Name string }) (object, error) {
+	b, err := c.existingBus(in.Name)
+	if err != nil {
+		return nil, err
+	}
+	return b.summary(), nil
+}
+
+func (c *call) updateEventBus(in busSettings) (object, error) {
+	b, err := c.existingBus(in.Name)
+	if err != nil {
+		return nil, err
+	}
+	b.description = in.Description
+	return b.summary(), nil
+}
+
+func (c *call) listEventBuses(in listInput) (object, error) {
+	return pageOf("EventBuses", c.buses, nameOf, in, func(b *bus) any { return b.summary() }), nil
+}
+
+func (c *call) deleteEventBus(in struct{ Name string }) (object, error) {
+	switch b := c.busNamed(in.Name); {
+	case b == nil:
+	case b.name == stack.DefaultBus:
+		return nil, validation("Cannot delete event bus default.")
+	case len(b.rules) > 0:
+		return nil, validation("Event bus can't be deleted since it has rules.")
+	default:
+		c.unregister(b)
+		c.buses = without(c.buses, b)
+	}
+	return nil, nil
 }
 
 type eventEntry struct {

@@ -10,7 +10,44 @@ import (
 )
 
 var lambdaOperations = map[string]operation{
-	"Invoke": (*call).invoke,
+	"Invoke":                          (*call).invoke,
+	"ListFunctions":                   with((*call).listFunctions),
+	"GetFunction":                     onFunction((*function).getFunction),
+	"GetFunctionConfiguration":        onFunction((*function).getConfiguration),
+	"GetFunctionConcurrency":          onFunction((*function).getConcurrency),
+	"PutFunctionConcurrency":          onFunction((*function).putConcurrency),
+	"DeleteFunctionConcurrency":       answering(http.StatusNoContent, onFunction((*function).deleteConcurrency)),
+	"GetFunctionEventInvokeConfig":    onFunction((*function).getInvokeConfig),
+	"PutFunctionEventInvokeConfig":    onFunction((*function).putInvokeConfig),
+	"UpdateFunctionEventInvokeConfig": onFunction((*function).updateInvokeConfig),
+	"DeleteFunctionEventInvokeConfig": answering(http.StatusNoContent, onFunction((*function).deleteInvokeConfig)),
+	"ListEventSourceMappings":         with((*call).listMappings),
+	"GetEventSourceMapping":           with((*call).getMapping),
+	"CreateEventSourceMapping":        answering(http.StatusAccepted, with((*call).createMapping)),
+	"UpdateEventSourceMapping":        answering(http.StatusAccepted, with((*call).updateMapping)),
+	"DeleteEventSourceMapping":        answering(http.StatusAccepted, with((*call).deleteMapping)),
+}
+
+func answering(status int, run operation) operation {
+	return func(c *call) (object, error) {
+		c.status = status
+		return run(c)
+	}
+}
+
+// functionInput is embedded in the input of an operation on a function.
+type functionInput struct{ FunctionName, Qualifier string }
+
+func (in functionInput) functionName() string { return in.FunctionName }
+
+func onFunction[Input interface{ functionName() string }](run func(*function, Input) (object, error)) operation {
+	return with(func(c *call, in Input) (object, error) {
+		f, err := c.functionNamed(in.functionName())
+		if err != nil {
+			return nil, err
+		}
+		return run(f, in)
+	})
 }
 
 // functionARN takes a name or an ARN. An alias or a version is the same function here.
@@ -61,3 +98,60 @@ func (c *call) invoke() (object, error) {
 	}
 	return nil, unsupported("a synchronous lambda:Invoke: use the invocation type Event")
 }
+
+// markerInput is embedded in the input of every list. It comes from the query string, as text.
+type markerInput struct {
+	Marker   string
+	MaxItems int `json:",string"`
+}
+
+func (c *call) listFunctions(in struct {
+	markerInput
+	FunctionVersion string
+},
+) (object, error) {
+	shown, next := page(c.functions, nameOf, in.Marker, in.MaxItems, func(f *function) any { return when(!f.External, f.configuration()) })
+	return withoutEmpty(object{"Functions": shown, "NextMarker": next}), nil
+}
+
+func (f *function) configuration() object {
+	return withoutEmpty(object{
+		"FunctionName": f.name, "FunctionArn": f.arn, "Version": "$LATEST", "State": "Active", "LastUpdateStatus": "Successful",
+		"Runtime": f.Code.Runtime, "Handler": f.Code.Handler, "Timeout": wholeSeconds(f.Timeout), "MemorySize": when(f.MemoryMB > 0, f.MemoryMB),
+		"LastModified":     f.created.Format("2006-01-02T15:04:05.000-0700"),
+		"Environment":      when(len(f.Env) > 0, object{"Variables": f.Env}),
+		"DeadLetterConfig": when(!f.deadLetter.none(), object{"TargetArn": f.deadLetter.arn}),
+	})
+}
+
+func (f *function) getConfiguration(functionInput) (object, error) { return f.configuration(), nil }
+
+func (f *function) getFunction(functionInput) (object, error) {
+	return withoutEmpty(object{"Configuration": f.configuration(), "Concurrency": when(f.ReservedConcurrency != nil, f.concurrency())}), nil
+}
+
+func (f *function) concurrency() object {
+	if f.ReservedConcurrency == nil {
+		return nil
+	}
+	return object{"ReservedConcurrentExecutions": *f.ReservedConcurrency}
+}
+
+func (f *function) getConcurrency(functionInput) (object, error) { return f.concurrency(), nil }
+
+func (f *function) putConcurrency(in struct {
+	functionInput
+	ReservedConcurrentExecutions *int
+},
+) (object, error) {
+	switch wanted := in.ReservedConcurrentExecutions; {
+	case wanted == nil:
+		return nil, validation("ReservedConcurrentExecutions is required.")
+	case *wanted > 0 && f.unreservedByOthers()-*wanted < leastUnreserved: // CONC-1
+		return nil, invalidValue("Specified ReservedConcurrentExecutions for function decreases account's UnreservedConcurrentExecution below its minimum value of [%d].", leastUnreserved)
+	}
+	err := f.reserve(in.ReservedConcurrentExecutions)
+	return f.concurrency(), err
+}
+
+func (f *function) deleteConcurrency(functionInput) (object, error) { return nil, f.reserve(nil) }

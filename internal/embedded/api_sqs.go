@@ -3,9 +3,11 @@ package embedded
 import (
 	"cmp"
 	"maps"
+	"net/http"
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/aftermath/aftermath/stack"
 )
@@ -47,7 +49,9 @@ func (c *call) createQueue(in struct {
 },
 ) (object, error) {
 	fifo := strings.EqualFold(in.Attributes["FifoQueue"], "true")
-	delete(in.Attributes, "FifoQueue")
+	if fifo {
+		delete(in.Attributes, "FifoQueue")
+	}
 	if !queueName.MatchString(in.QueueName) || fifo != strings.HasSuffix(in.QueueName, ".fifo") {
 		return nil, invalidValue("A queue's name has 1 to 80 alphanumeric characters, hyphens or underscores. It ends with .fifo exactly when FifoQueue is true.")
 	}
@@ -66,6 +70,11 @@ func (c *call) createQueue(in struct {
 	}
 	q := c.addQueue(settings)
 	maps.Copy(q.tags, in.Tags)
+	for _, m := range c.mappings {
+		if m.queue.arn == q.arn { // it outlived an earlier queue of this name
+			m.queue = q
+		}
+	}
 	return object{"QueueUrl": c.urlOf(q)}, nil
 }
 
@@ -87,7 +96,7 @@ func (c *call) pageOfQueues(field string, queues []*queue, in listQueuesInput) o
 	urls, next := page(queues, nameOf, in.NextToken, in.MaxResults, func(q *queue) any {
 		return when(strings.HasPrefix(q.name, in.QueueNamePrefix), c.urlOf(q))
 	})
-	return withoutEmpty(object{field: urls, "NextToken": next})
+	return withoutEmpty(object{field: when(len(urls) > 0 || field == "queueUrls", urls), "NextToken": next})
 }
 
 func (c *call) listQueues(in listQueuesInput) (object, error) {
@@ -103,6 +112,13 @@ func (c *call) listDeadLetterSourceQueues(in listQueuesInput) (object, error) {
 }
 
 func (q *queue) purgeQueue(queueInput) (object, error) {
+	if !q.purged.IsZero() && q.d.now.Sub(q.purged) < time.Minute {
+		return nil, &apiError{
+			status: http.StatusForbidden, code: "PurgeQueueInProgress",
+			message: "Only one PurgeQueue operation on " + q.name + " is allowed every 60 seconds.",
+		}
+	}
+	q.purged = q.d.now
 	q.purge("the queue was purged")
 	return nil, nil
 }
@@ -135,7 +151,9 @@ func (q *queue) untagQueue(in struct {
 	return nil, nil
 }
 
-func (q *queue) listQueueTags(queueInput) (object, error) { return object{"Tags": q.tags}, nil }
+func (q *queue) listQueueTags(queueInput) (object, error) {
+	return withoutEmpty(object{"Tags": when(len(q.tags) > 0, q.tags)}), nil
+}
 
 func (c *call) startMessageMoveTask(in struct {
 	SourceARN, DestinationARN    string

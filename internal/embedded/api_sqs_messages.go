@@ -80,7 +80,10 @@ func (q *queue) sendMessageBatch(in queueBatch[sendInput]) (object, error) {
 	if err := cmp.Or(err, checkBatchSize(size, maxMessageBytes)); err != nil {
 		return nil, err
 	}
-	return runBatch(in.Entries, q.sendMessage)
+	output, err := runBatch(in.Entries, q.sendMessage)
+	// SQS leaves out an empty list, which boto3 then does too.
+	maps.DeleteFunc(output, func(_ string, list any) bool { return len(list.([]object)) == 0 })
+	return output, err
 }
 
 type receiveInput struct {

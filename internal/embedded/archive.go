@@ -41,6 +41,7 @@ type archivedEvent struct {
 	busEvent
 	lineage
 	keptAt time.Time
+	size   int
 }
 
 func (b *bus) addArchive(spec stack.Archive) (*archive, error) {
@@ -55,7 +56,7 @@ func (b *bus) addArchive(spec stack.Archive) (*archive, error) {
 
 func (a *archive) keep(e busEvent, p parcel) {
 	d := a.bus.d
-	a.events = append(a.events, archivedEvent{e, p.lineage, d.now})
+	a.events = append(a.events, archivedEvent{e, p.lineage, d.now, len(p.body)})
 	d.report(ledger.Event{Kind: ledger.Archived, Resource: a.ID, Rule: "EB-11"}, p.describe())
 }
 
@@ -118,14 +119,14 @@ func (d *deployment) startReplay(r *replay) error {
 	active := 0
 	for _, other := range d.replays {
 		if other.name == r.name {
-			return badRequest("ResourceAlreadyExistsException", "Replay %s already exists.", r.name)
+			return alreadyExists("Replay", r.name)
 		}
 		if other.active() {
 			active++
 		}
 	}
 	if active >= maxActiveReplays {
-		return badRequest("LimitExceededException", "The requested resource exceeds the maximum number allowed.")
+		return errLimitExceeded
 	}
 	r.state, r.started = stateStarting, d.now
 	r.left = slices.DeleteFunc(r.archive.available(), func(e archivedEvent) bool { // EB-16

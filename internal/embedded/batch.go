@@ -12,6 +12,8 @@ import (
 type batch struct {
 	mapping *mapping
 	records []record
+	// function is the one that was invoked, since the mapping may be pointed at another meanwhile.
+	function *function
 
 	throttles int
 	retry     moment
@@ -20,7 +22,8 @@ type batch struct {
 
 func (b *batch) invoke() *backend.Invocation {
 	m := b.mapping
-	m.function.running++
+	b.function = m.function
+	b.function.running++
 	m.d.latest = b
 	inv := &backend.Invocation{
 		Function: m.function.id, RequestID: m.d.newID(), Payload: payloadOf(b.records), Queue: m.queue.id,
@@ -62,7 +65,7 @@ func (b *batch) keepHeld() {
 
 func (b *batch) finish(result backend.Result) []bool {
 	m := b.mapping
-	m.function.running--
+	b.function.running--
 	if m.d.latest == b {
 		m.d.latest = nil
 	}

@@ -26,6 +26,7 @@ type bus struct {
 }
 
 type rule struct {
+	bus               *bus
 	id, name, arn     string
 	description, role string
 	pattern           optionalPattern
@@ -81,7 +82,7 @@ func (d *deployment) busNamed(name string) *bus {
 }
 
 func (b *bus) newRule(r stack.Resource) *rule {
-	return &rule{id: r.ID, name: r.Name, arn: stack.Rule{Resource: r}.ARN(stack.Bus{Resource: stack.Resource{Name: b.name}})}
+	return &rule{bus: b, id: r.ID, name: r.Name, arn: stack.Rule{Resource: r}.ARN(stack.Bus{Resource: stack.Resource{Name: b.name}})}
 }
 
 func (d *deployment) addRule(spec stack.Rule) error {

@@ -140,7 +140,7 @@ type invocationRecord struct {
 		Condition   string `json:"condition"`
 		InvokeCount int    `json:"approximateInvokeCount"`
 	} `json:"requestContext"`
-	RequestPayload  json.RawMessage `json:"requestPayload"`
+	RequestPayload  json.RawMessage `json:"requestPayload,omitempty"`
 	ResponseContext struct {
 		StatusCode      int    `json:"statusCode"`
 		ExecutedVersion string `json:"executedVersion"`
@@ -166,6 +166,10 @@ func (e *asyncEvent) recordFor(to address, why condition) parcel {
 		r.ResponsePayload = embeddable(e.last.Payload)
 	}
 	body := encode(r)
+	if _, ok := d.byARN[to.arn].(*topic); ok && len(body) > maxNotificationBytes && d.reads(largeRecordLosesPayload) {
+		r.RequestPayload, r.ResponsePayload = nil, nil
+		body = encode(r)
+	}
 	if _, ok := d.byARN[to.arn].(*bus); ok { // ASYNC-19
 		body = encode(d.newEvent("lambda", "Lambda Function Invocation Result - "+outcome, body, []string{to.arn, request.FunctionARN}, d.now))
 	}

@@ -27,6 +27,7 @@ const (
 	throttledBatchWaits     = "ESM-21"
 	windowExtendsVisibility = "ESM-26"
 	doomedEventEndsAtOnce   = "ASYNC-10"
+	largeRecordLosesPayload = "ASYNC-17"
 	zeroStopsEverything     = "CONC-5"
 	archiveLags             = "EB-12"
 	replayChangesID         = "EB-19"
@@ -36,8 +37,8 @@ const (
 // Alternatives are the unspecified rules whose other reading backend.Choices can ask for.
 var Alternatives = []string{
 	staleHandleDeletes, deadLetterWithoutPoll, windowLastsTwenty, oddResponseFails, followersAreKept,
-	throttledBatchWaits, windowExtendsVisibility, doomedEventEndsAtOnce, zeroStopsEverything,
-	archiveLags, replayChangesID, deniedQueueIsMissing,
+	throttledBatchWaits, windowExtendsVisibility, doomedEventEndsAtOnce, largeRecordLosesPayload,
+	zeroStopsEverything, archiveLags, replayChangesID, deniedQueueIsMissing,
 }
 
 type simulator struct{}

@@ -27,7 +27,7 @@ func (e *apiError) legacyCode() string {
 		return "QueueAlreadyExists"
 	case "QueueDoesNotExist":
 		return "AWS.SimpleQueueService.NonExistentQueue"
-	case "EmptyBatchRequest", "TooManyEntriesInBatchRequest", "BatchRequestTooLong", "InvalidBatchEntryId", "BatchEntryIdsNotDistinct":
+	case "PurgeQueueInProgress", "EmptyBatchRequest", "TooManyEntriesInBatchRequest", "BatchRequestTooLong", "InvalidBatchEntryId", "BatchEntryIdsNotDistinct":
 		return "AWS.SimpleQueueService." + e.code
 	}
 	return e.code

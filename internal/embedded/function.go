@@ -27,6 +27,8 @@ type function struct {
 	deadLetter, onFailure, onSuccess address
 	captureDenied                    bool
 	running                          int
+	// asyncChanged is when the API last changed the handling of asynchronous events.
+	asyncChanged time.Time
 
 	events map[int64]*asyncEvent
 	// waiting holds the events whose time has not come, and ready the others that are not running.

@@ -44,12 +44,18 @@ func (d *deployment) addMapping(spec stack.Mapping) error {
 	if err := cmp.Or(queueErr, functionErr, filterErr); err != nil {
 		return err
 	}
-	spec.BatchSize = cmp.Or(spec.BatchSize, stack.DefaultBatchSize)
-	d.mappings = append(d.mappings, &mapping{
-		Mapping: spec, d: d, uuid: d.newID(), queue: q, function: f, filters: filters, modified: d.now, pollers: startingPollers,
-		throttled: newHeap(func(a, b *batch) bool { return a.retry.before(b.retry) }, func(b *batch) *int { return &b.slot }),
-	})
+	m := d.newMapping(spec, q, f)
+	m.filters = filters
+	d.mappings = append(d.mappings, m)
 	return nil
+}
+
+func (d *deployment) newMapping(spec stack.Mapping, q *queue, f *function) *mapping {
+	spec.BatchSize = cmp.Or(spec.BatchSize, stack.DefaultBatchSize)
+	return &mapping{
+		Mapping: spec, d: d, uuid: d.newID(), queue: q, function: f, modified: d.now, pollers: startingPollers,
+		throttled: newHeap(func(a, b *batch) bool { return a.retry.before(b.retry) }, func(b *batch) *int { return &b.slot }),
+	}
 }
 
 // polls follows ESM-29 and CONC-5.

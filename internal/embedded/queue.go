@@ -14,8 +14,8 @@ import (
 type queue struct {
 	site
 	queueSettings
-	tags     map[string]string
-	modified time.Time
+	tags             map[string]string
+	modified, purged time.Time
 
 	messages map[int64]*message
 	// hidden holds the delayed and the in-flight messages. ready holds the visible ones, but of a FIFO
