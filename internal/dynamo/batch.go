@@ -82,7 +82,11 @@ func (r *Request) addWriteRequest(tableName string, request writeRequest) (*writ
 	case (request.PutRequest == nil) == (request.DeleteRequest == nil):
 		return nil, invalid("A write request must contain exactly one of PutRequest and DeleteRequest")
 	case request.PutRequest != nil:
-		return r.addWrite(put, &input{TableName: tableName, Item: request.PutRequest.Item})
+		w, err := r.addWrite(put, &input{TableName: tableName, Item: request.PutRequest.Item})
+		if w != nil {
+			err = cmp.Or(w.table.primary.checkKey(w.key), err) // A batch words a put's bad key as it does a delete's.
+		}
+		return w, err
 	}
 	return r.addWrite(remove, &input{TableName: tableName, Key: request.DeleteRequest.Key})
 }

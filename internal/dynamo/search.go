@@ -51,10 +51,11 @@ func (r *Request) parseSearch() error {
 		}
 	}
 	r.mayLag = !in.ConsistentRead
+	partition := s.span.low[0] // Empty for a scan, until it is resumed.
 	r.run = func(options Options) (object, error) {
 		x := s.index
 		if options.Stale && r.mayLag {
-			x = t.lagging(x, s.span.low[0], r.store.now())
+			x = t.lagging(x, partition, r.store.now())
 		}
 		return s.page(x), nil
 	}
