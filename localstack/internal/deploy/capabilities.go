@@ -10,6 +10,7 @@ import (
 // Capabilities gives the reason why LocalStack lacks a capability, or "" when it has it.
 var Capabilities = map[backend.Capability]string{
 	backend.DuplicateDelivery:    "",
+	backend.Overlap:              "",
 	backend.ZeroConcurrencyQueue: "",
 
 	backend.ArchiveReplay:             "LocalStack's StartReplay fails once the archive holds an event",
@@ -18,9 +19,9 @@ var Capabilities = map[backend.Capability]string{
 	backend.LongWaits:                 "LocalStack never expires a message in flight, and sends no record for an event that ages out unrun",
 	backend.Metrics:                   "LocalStack publishes no Lambda metric but Invocations and Errors",
 	backend.MixedGroups:               "LocalStack splits a FIFO batch by group",
-	backend.Overlap:                   "LocalStack has one poller for each mapping, so its batches never overlap",
+	backend.MoveTask:                  "LocalStack's move task keeps each message's id, where SQS gives a new one",
 	backend.ResponseShapes:            "LocalStack takes a batch response that is not JSON for a success",
-	backend.Scaling:                   "LocalStack has one poller for each mapping, whatever its MaximumConcurrency",
+	backend.Scaling:                   "LocalStack does not scale a mapping's pollers up or down",
 	backend.Search:                    "runs on LocalStack are too slow for sweep and search, and their ids do not repeat",
 	backend.ZeroConcurrencyDeadLetter: "LocalStack sends nothing to a function's DLQ at zero concurrency",
 }

@@ -130,7 +130,6 @@ func (d *deployment) configureAsync(ctx context.Context, f stack.Function) error
 	return err
 }
 
-// createMapping leaves MaxConcurrency out: LocalStack's one poller is within any.
 func (d *deployment) createMapping(ctx context.Context, m stack.Mapping) error {
 	input := &lambda.CreateEventSourceMappingInput{
 		FunctionName:                   aws.String(d.names.arn(m.Function)),
@@ -138,6 +137,9 @@ func (d *deployment) createMapping(ctx context.Context, m stack.Mapping) error {
 		BatchSize:                      optional(int32(m.BatchSize)),
 		MaximumBatchingWindowInSeconds: aws.Int32(seconds(m.Window)),
 		Enabled:                        aws.Bool(!m.Disabled),
+	}
+	if m.MaxConcurrency > 0 {
+		input.ScalingConfig = &lambdatypes.ScalingConfig{MaximumConcurrency: aws.Int32(int32(m.MaxConcurrency))}
 	}
 	if m.PartialResponses {
 		input.FunctionResponseTypes = []lambdatypes.FunctionResponseType{lambdatypes.FunctionResponseTypeReportBatchItemFailures}

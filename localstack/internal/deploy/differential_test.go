@@ -2,6 +2,7 @@ package deploy_test
 
 import (
 	"errors"
+	"flag"
 	"fmt"
 	"math/rand/v2"
 	"net/http"
@@ -20,15 +21,15 @@ import (
 	"github.com/aftermath/aftermath/stack"
 )
 
-const (
-	differentialSeeds = 6
-	differentialSteps = 120
-)
+const differentialSteps = 120
+
+var differentialSeeds = flag.Uint64("seeds", 6, "how many sequences of SQS calls to compare on each kind of queue")
 
 // direct hands an SDK's requests to a deployment, with no network in between.
 type direct struct{ http.Handler }
 
 func (d direct) Do(request *http.Request) (*http.Response, error) {
+	request.Host = request.URL.Host
 	recorder := httptest.NewRecorder()
 	d.ServeHTTP(recorder, request)
 	return recorder.Result(), nil
@@ -47,10 +48,14 @@ func sqsClient(r *story) *sqs.Client {
 func TestSQSAnswersAlike(t *testing.T) {
 	b := localStack(t)
 	for _, fifo := range []bool{false, true} {
-		for seed := range uint64(differentialSeeds) {
+		var seen string
+		for seed := range *differentialSeeds {
 			t.Run(fmt.Sprintf("fifo=%t/seed=%d", fifo, seed), func(t *testing.T) {
 				s := stack.Stack{Queues: queueStack(fifo).Queues}
 				s.Queues[0].Visibility, s.Queues[0].ContentDeduplication = 30*time.Second, fifo && seed%2 == 1
+				if seed%3 == 2 {
+					s.Queues[0].DeadLetter, s.Queues[0].MaxReceiveCount = "", 0
+				}
 				ours, theirs := newCaller(deployOn(t, embedded.New(), s), s, seed), newCaller(deployOn(t, b, s), s, seed)
 				var history []string
 				for range differentialSteps {
@@ -60,10 +65,13 @@ func TestSQSAnswersAlike(t *testing.T) {
 					}
 					history = append(history, want)
 				}
-				if all := strings.Join(history, "\n"); !strings.Contains(all, "#2") || !strings.Contains(all, "error") {
-					t.Errorf("the calls reached no redelivery, or no error:\n%s", all)
-				}
+				seen += strings.Join(history, "\n")
 			})
+		}
+		for _, sign := range []string{"#2", "read the DLQ: [", "delete m", "error"} {
+			if !strings.Contains(seen, sign) {
+				t.Errorf("fifo=%t: no call was answered with %q", fifo, sign)
+			}
 		}
 	}
 }
@@ -104,9 +112,18 @@ func (c *caller) number(id *string) int {
 	return slices.Index(c.ids, *id)
 }
 
+// key draws a body or a deduplication id. With a DLQ none comes again after a wait: LocalStack's FIFO
+// DLQ would drop the second message as a duplicate, against FIFO-13.
+func (c *caller) key() string {
+	if c.jobs.DeadLetter != "" {
+		return fmt.Sprint(c.dice.IntN(6), "at", c.clock.Now().Unix())
+	}
+	return fmt.Sprint(c.dice.IntN(12))
+}
+
 func (c *caller) entry() types.SendMessageBatchRequestEntry {
 	c.sent++
-	e := types.SendMessageBatchRequestEntry{Id: aws.String(fmt.Sprint("e", c.sent)), MessageBody: aws.String(fmt.Sprintf("w-%d é<", c.dice.IntN(12)))}
+	e := types.SendMessageBatchRequestEntry{Id: aws.String(fmt.Sprint("e", c.sent)), MessageBody: aws.String("w-" + c.key() + " é<")}
 	if c.dice.IntN(3) == 0 {
 		e.MessageAttributes = map[string]types.MessageAttributeValue{
 			"n": {DataType: aws.String("Number"), StringValue: aws.String(fmt.Sprint(c.sent))},
@@ -117,7 +134,7 @@ func (c *caller) entry() types.SendMessageBatchRequestEntry {
 	case c.jobs.FIFO:
 		e.MessageGroupId = aws.String("g")
 		if !c.jobs.ContentDeduplication {
-			e.MessageDeduplicationId = aws.String(fmt.Sprint(c.dice.IntN(12)))
+			e.MessageDeduplicationId = aws.String(c.key())
 		}
 	case c.dice.IntN(4) == 0:
 		e.DelaySeconds = 20
@@ -227,7 +244,8 @@ func (c *caller) changeVisibility() string {
 }
 
 func (c *caller) wait() string {
-	pause := []time.Duration{10, 20, 30, 300}[c.dice.IntN(4)] * time.Second
+	// Never to the very instant at which a timeout ends, which AWS puts on neither side.
+	pause := []time.Duration{10, 20, 30, 300}[c.dice.IntN(4)]*time.Second + time.Millisecond
 	c.clock.AdvanceTo(c.clock.Now().Add(pause))
 	return fmt.Sprint("wait ", pause)
 }

@@ -106,6 +106,19 @@ func TestGapsAreNeverLosses(t *testing.T) {
 	_, err := r.Finish(ctx, r.next(), backend.Result{Ending: ledger.Succeeded, Payload: []byte("not JSON")})
 	wantUnsupported(t, err, "ESM-12")
 
+	// Two messages share a deduplication id, lawfully, and reach the DLQ together.
+	s = queueStack(true)
+	s.Queues[0].MaxReceiveCount = 1
+	r = deployOn(t, b, s)
+	for range 2 {
+		r.send("Jobs", "a1")
+		r.clock.AdvanceTo(r.clock.Now().Add(6 * time.Minute))
+	}
+	clear(r.origins)
+	r.handle(r.next(), throw)
+	_, err = r.Next(ctx, time.Time{})
+	wantUnsupported(t, err, "FIFO-13")
+
 	r = deployOn(t, b, queueStack(false))
 	if _, err := sqsClient(r).DeleteQueue(ctx, &sqs.DeleteQueueInput{QueueUrl: aws.String(queue("Jobs").URL())}); err == nil {
 		t.Error("DeleteQueue was passed on")

@@ -148,6 +148,14 @@ func (r *story) next() *backend.Invocation {
 	return invocation
 }
 
+// now returns an invocation that is due without any wait.
+func (r *story) now() *backend.Invocation {
+	r.t.Helper()
+	invocation, err := r.Next(r.t.Context(), r.clock.Now())
+	r.must(err)
+	return invocation
+}
+
 // A handler is given the names of its messages.
 type handler func(invocation *backend.Invocation, names []string) backend.Result
 

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -13,6 +14,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/sqs"
 
 	"github.com/aftermath/aftermath/internal/backend"
+	"github.com/aftermath/aftermath/ledger"
+	"github.com/aftermath/aftermath/stack"
 )
 
 func TestPoisonIsQuarantinedAndRedriven(t *testing.T) { // ESM-10, SQS-12, SQS-25
@@ -101,6 +104,57 @@ func TestRepeatDeliversAgainUnderTheSameID(t *testing.T) { // SQS-8
 			r.drain(succeed)
 		}, "0s Fn gets a1#1 a2#1", "0s same id: true", "0s Fn gets a1#2", "0s pending a2 in Jobs for Fn",
 			"15m0s Fn gets a2#2", "15m0s returns a2", "17m5s Fn gets a2#3")
+	}
+}
+
+func TestADuplicateOverlapsItsOriginal(t *testing.T) { // SQS-8
+	s := queueStack(false)
+	s.Queues[0].MaxReceiveCount, s.Mappings[0].Window = 5, 10*time.Second
+	onBoth(t, s, func(r *story) {
+		r.send("Jobs", "a", "b")
+		first := r.next()
+		r.must(r.Repeat(r.t.Context(), first, 1, r.clock.Now()))
+		second := r.now()
+		r.say("same id: %t", second.Messages[0].ID == first.Messages[1].ID)
+		r.handle(second, succeed)
+		r.handle(first, reporting("b"))
+		r.drain(succeed)
+		r.inventory()
+	}, "10s same id: true", "10s Fn gets b#2", "10s Fn gets a#1 b#1", "10s returns b", "2m25s Fn gets b#2")
+}
+
+func TestOverlapStaysWithinTheLimits(t *testing.T) { // ESM-23, FIFO-8
+	capped, reserved, fifo := queueStack(false), queueStack(false), queueStack(true)
+	capped.Mappings[0].MaxConcurrency, reserved.Functions[0].ReservedConcurrency = 2, new(2)
+	for _, s := range []stack.Stack{capped, reserved, fifo} {
+		s.Mappings[0].BatchSize = 1
+		onBoth(t, s, func(r *story) {
+			r.send("Jobs", "a1", "b1", "a2")
+			a, b := r.now(), r.now()
+			r.say("a third: %t", r.now() != nil)
+			r.handle(b, succeed)
+			r.handle(a, succeed)
+			r.say("then: %s", r.name(r.next().Messages[0]))
+			r.lines[3] = r.lines[3][strings.Index(r.lines[3], "then"):] // Lambda's pace after a throttle is open (ESM-21).
+		}, "0s a third: false", "0s Fn gets b1#1", "0s Fn gets a1#1", "then: a2")
+	}
+}
+
+func TestDocumentedResponsesAreReadAlike(t *testing.T) { // ESM-11, ESM-12
+	all := []string{"0s Fn gets a#1 b#1", "0s returns a b"}
+	for response, want := range map[string][]string{
+		`null`: all[:1], `{}`: all[:1], `{"batchItemFailures":[]}`: all[:1], `{"batchItemFailures":null}`: all[:1],
+		`{"batchItemFailures":[{"itemIdentifier":""}]}`:        all,
+		`{"batchItemFailures":[{"itemIdentifier":null}]}`:      all,
+		`{"batchItemFailures":[{"itemIdentifier":"unknown"}]}`: all,
+		`{"batchItemFailures":[{"id":"x"}]}`:                   all,
+	} {
+		onBoth(t, queueStack(false), func(r *story) {
+			r.send("Jobs", "a", "b")
+			r.handle(r.next(), func(*backend.Invocation, []string) backend.Result {
+				return backend.Result{Ending: ledger.Succeeded, Payload: []byte(response)}
+			})
+		}, want...)
 	}
 }
 

@@ -101,7 +101,9 @@ def _outcomes(context: Any, entries: list[Json]) -> list[tuple[str | None, str |
             return [(answer["MessageId"], None)]
         case "PutEvents":
             return [(result.get("EventId"), result.get("ErrorCode")) for result in answer["Entries"]]
-    results = {result["Id"]: result for result in (answer.get("Successful") or []) + (answer.get("Failed") or [])}
+    results = {
+        result["Id"]: result for result in (answer.get("Successful") or []) + (answer.get("Failed") or [])
+    }
     return [(results[entry["Id"]].get("MessageId"), results[entry["Id"]].get("Code")) for entry in entries]
 
 

@@ -12,6 +12,7 @@ from localstack.services.edge import ROUTER
 from rolo import Response
 
 from . import leases, queues, sources, teardown, watch
+from .mapping import Mapping
 from .run import RUNS, Json, Run, enter
 
 
@@ -29,7 +30,7 @@ def _next(run: Run, request: Json) -> Json:
             "function": ticket.request["function"],
             "requestId": ticket.request["invoke-id"],
             "payload": ticket.request["payload"],
-            "queue": source.queue.arn if isinstance(source, sources.Mapping) else None,
+            "queue": source.queue.arn if isinstance(source, Mapping) else None,
             "messages": source.delivered(ticket),
         }
     }

@@ -1,126 +1,19 @@
 """LocalStack's pollers, made to poll when a run has work for them and not in loops of their own."""
 
-import copy
-import json
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from localstack.services.lambda_.event_source_mapping.esm_worker import EsmState, EsmWorker
-from localstack.services.lambda_.event_source_mapping.pollers.poller import EmptyPollResultsException
 from localstack.services.lambda_.invocation.event_manager import Poller, SQSInvocation
 from localstack.services.lambda_.invocation.internal_sqs_queue import get_fake_sqs_client
-from localstack.services.sqs.models import FifoQueue
 from localstack.services.sqs.provider import QueueUpdateWorker
 from localstack.utils.patch import patch
 
 from . import clock, queues
+from .mapping import Mapping
 from .run import Job, Json, Run, Ticket, owner
 
 LONGEST_VISIBILITY = 43200
-
-
-@dataclass
-class Mapping:
-    """An event source mapping. It has one poller, and so one batch at a time."""
-
-    run: Run
-    worker: Any
-    queue: queues.Queue
-    job: Job | None = None
-    repeats: list[tuple[int, queues.Message]] = field(default_factory=list)
-
-    def due(self, max_batch: int) -> int | None:
-        """Returns when a poll would get a batch."""
-        ready = [message for group in queues.receivable(self.queue) for message in group]
-        if self._busy() or not ready:
-            return None
-        times = sorted(map(queues.visible_at, ready))
-        window = self.worker.esm_config["MaximumBatchingWindowInSeconds"] or 0
-        size = self._size(max_batch)
-        # A batch closes when it is full or its window ends (ESM-6).
-        return min([times[0] + int(window) * 1000, *times[size - 1 : size]])
-
-    def timers(self) -> list[int]:
-        if self._busy():
-            return []
-        repeats = [at for at, message in self.repeats if not self._holds(message)]
-        return queues.timers(self.queue) + queues.expiries(self.queue) + repeats
-
-    def tick(self) -> None:
-        waiting, self.repeats = self.repeats, []
-        for at, message in waiting:
-            # LocalStack tells messages apart by id, so a copy waits until its original has left.
-            if at > self.run.now or self._holds(message):
-                self.repeats.append((at, message))
-                continue
-            message.visibility_deadline = at / 1000
-            receives, message.receive_count = message.receive_count, 0
-            # As a new message, so that it leaves a FIFO group that is in flight blocked.
-            self.queue._put_message(message)
-            message.receive_count = receives
-
-    def poll(self, max_batch: int) -> None:
-        poller = self.worker.poller
-        # The window has already passed, on the run's clock.
-        poller.maximum_batching_window = 0
-        poller.batch_size = self._size(max_batch)
-        if isinstance(self.queue, FifoQueue):
-            # LocalStack invokes each group of a batch apart, and after one fails it skips the rest, whose
-            # receive counts would grow with no handler at fault. A short batch is allowed (ESM-7).
-            poller.batch_size = min(poller.batch_size, self._first_group_size())
-
-        def work() -> None:
-            # A receive that only moves messages to the DLQ is empty.
-            with suppress(EmptyPollResultsException):
-                poller.poll_events()
-
-        self.job = Job(self.run, self, work)
-        self.job.start()
-
-    def delivered(self, ticket: Ticket) -> list[Json]:
-        return [queues.describe(message) for message in self._batch(ticket)]
-
-    def finish(self, ticket: Ticket) -> list[bool]:
-        batch = self._batch(ticket)
-        ticket.job.answer(ticket)
-        return [not message.deleted for message in batch]
-
-    def repeat(self, ticket: Ticket, index: int, at: int) -> None:
-        message = copy.copy(self._batch(ticket)[index])
-        message.message = copy.deepcopy(message.message)
-        message.receipt_handles = set()
-        # The copy is one more delivery, even of a message on its last receive.
-        if limit := self.queue.max_receive_count:
-            message.receive_count = min(message.receive_count, limit - 1)
-        self.repeats.append((at, message))
-
-    def held(self) -> list[Json]:
-        return [{"place": self.queue.arn, **queues.describe(message)} for _, message in self.repeats]
-
-    def _batch(self, ticket: Ticket) -> list[queues.Message]:
-        records = json.loads(ticket.request["payload"])["Records"]
-        if "batch" not in ticket.request:
-            ticket.request["batch"] = [self.queue.receipts[record["receiptHandle"]] for record in records]
-        batch: list[queues.Message] = ticket.request["batch"]
-        return batch
-
-    def _busy(self) -> bool:
-        return self.job is not None and not self.job.ended
-
-    def _holds(self, message: queues.Message) -> bool:
-        return message in queues.held(self.queue)
-
-    def _size(self, max_batch: int) -> int:
-        size: int = self.worker.esm_config["BatchSize"]
-        return min(size, max_batch or size)
-
-    def _first_group_size(self) -> int:
-        limit = self.queue.max_receive_count
-        for group in queues.receivable(self.queue):
-            if size := sum(not limit or message.receive_count < limit for message in group):
-                return size
-        return 1
 
 
 @dataclass
@@ -203,7 +96,7 @@ def poll(run: Run, max_batch: int) -> None:
 
 
 def shed(run: Run) -> None:
-    """Lets functions at zero concurrency turn their events away now, before the setting can change (CONC-3)."""
+    """Lets functions at zero concurrency turn events away before the setting can change (CONC-3)."""
     for source in run.sources:
         while isinstance(source, EventQueue) and source.switched_off() and source.due(0) is not None:
             source.poll(0)

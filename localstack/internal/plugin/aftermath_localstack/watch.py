@@ -35,6 +35,15 @@ def install() -> None:
     patch(StandardQueue.receive)(receive)
     patch(FifoQueue.receive)(receive)
 
+    @patch(FifoQueue.put)
+    def put(original: Any, queue: Any, message: Any, *args: Any, **kwargs: Any) -> Any:
+        given = message["MessageId"]
+        result = original(queue, message, *args, **kwargs)
+        if message["MessageId"] != given and "DeadLetterQueueSourceArn" in message["Attributes"]:
+            error = f"{queue.name} dropped a dead letter as a duplicate, where SQS keeps it (FIFO-13)"
+            _run().note("broken", error=error)
+        return result
+
     @patch(MappingPoller.filter_events)
     def filter_events(original: Any, poller: Any, records: list[Any]) -> Any:
         kept = original(poller, records)
