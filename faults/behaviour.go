@@ -23,6 +23,8 @@ type Behaviour struct {
 	// PerAttempt makes Times count an item's attempts, not calls, so that the fault outlasts the
 	// SDK's own retries.
 	PerAttempt bool
+	// Swept makes the gate's sweep and search try the fault, once, on every call that it reacts to.
+	Swept bool
 	// OnDelivery disturbs a delivery that the fault is aimed at.
 	OnDelivery func(Fault) Disturbance
 	// While holds from the fault's start to its end.

@@ -1,7 +1,7 @@
 package faults
 
 var conflict = Define("conflict", Behaviour{
-	Story: "the write met another transaction", Rarity: 3,
+	Story: "the write met another transaction", Rarity: 3, Swept: true,
 	OnCall: answer(Conflicted, func(c Call) bool { return c.CanConflict }),
 })
 

@@ -2,11 +2,11 @@ package faults
 
 var (
 	crashBefore = Define("crash-before", Behaviour{
-		Story: "the process died before the call was applied", Rarity: 4,
+		Story: "the process died before the call was applied", Rarity: 4, Swept: true,
 		OnCall: answer(KilledBefore, anyCall),
 	})
 	crashAfter = Define("crash-after", Behaviour{
-		Story: "the call was applied, and then the process died", Rarity: 4,
+		Story: "the call was applied, and then the process died", Rarity: 4, Swept: true,
 		OnCall: answer(KilledAfter, anyCall),
 	})
 )

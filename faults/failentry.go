@@ -1,7 +1,7 @@
 package faults
 
 var failEntry = Define("fail-entry", Behaviour{
-	Story: "one entry failed inside a 200", Rarity: 3,
+	Story: "one entry failed inside a 200", Rarity: 3, Swept: true,
 	OnCall: answer(EntryFailed, func(c Call) bool { return c.FailsSingly }),
 })
 

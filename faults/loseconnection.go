@@ -1,7 +1,7 @@
 package faults
 
 var loseConnection = Define("lose-connection", Behaviour{
-	Story: "the write was applied, but neither it nor its retries were answered", Rarity: 5, PerAttempt: true,
+	Story: "the write was applied, but neither it nor its retries were answered", Rarity: 5, Swept: true, PerAttempt: true,
 	OnCall: func(_ Fault, c Call) Reaction {
 		switch {
 		case !isWrite(c):

@@ -1,7 +1,7 @@
 package faults
 
 var loseReply = Define("lose-reply", Behaviour{
-	Story: "the write was applied, and its reply was lost", Rarity: 3,
+	Story: "the write was applied, and its reply was lost", Rarity: 3, Swept: true,
 	OnCall: answer(ReplyLost, isWrite),
 })
 

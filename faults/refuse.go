@@ -1,7 +1,7 @@
 package faults
 
 var refuse = Define("refuse", Behaviour{
-	Story: "the call was refused", Rarity: 2,
+	Story: "the call was refused", Rarity: 2, Swept: true,
 	OnCall: answer(Refused, anyCall), PerAttempt: true,
 })
 

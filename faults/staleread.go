@@ -1,7 +1,7 @@
 package faults
 
 var staleRead = Define("stale-read", Behaviour{
-	Story: "the read missed the latest write", Rarity: 5,
+	Story: "the read missed the latest write", Rarity: 5, Swept: true,
 	OnCall: answer(Stale, func(c Call) bool { return c.CanBeStale }),
 })
 

@@ -1,7 +1,7 @@
 package faults
 
 var throttle = Define("throttle", Behaviour{
-	Story: "the call was throttled", Rarity: 2,
+	Story: "the call was throttled", Rarity: 2, Swept: true,
 	OnCall: answer(Throttled, anyCall), PerAttempt: true,
 })
 

@@ -1,7 +1,7 @@
 package faults
 
 var timeout = Define("timeout", Behaviour{
-	Story: "the call was applied, and hung until the function timed out", Rarity: 4,
+	Story: "the call was applied, and hung until the function timed out", Rarity: 4, Swept: true,
 	OnCall: answer(Hung, anyCall),
 })
 

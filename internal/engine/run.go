@@ -65,6 +65,7 @@ type Run struct {
 	footprints *reconcile.Footprints
 	studied    int
 	studiedAt  [2]int
+	sites      []Site
 
 	scheduler
 	injector

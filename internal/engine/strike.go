@@ -30,6 +30,7 @@ type verdict struct {
 // answer stands, and other faults with the same answer add their entries to it.
 func (r *Run) judgeCall(inv *invocation, call *tap.Call) verdict {
 	var v verdict
+	r.survey(inv, call)
 	for _, f := range r.injected {
 		if !f.active() || f.behaviour.OnCall == nil || !f.covers(inv.Function) || !matches(f.Operation, call.Operation) {
 			continue
@@ -40,11 +41,9 @@ func (r *Run) judgeCall(inv *invocation, call *tap.Call) verdict {
 			if !aimed || f.exhausted() && (!f.behaviour.PerAttempt || !inv.struck[s]) {
 				continue
 			}
-			reaction := f.behaviour.OnCall(f.Fault, faults.Call{
-				Operation: call.Operation, Entry: call.Entries[i], Effect: r.footprints.IsEffect(call.Operation, &call.Entries[i]),
-				Struck: inv.struck[s], Waiting: len(f.busyUntil),
-				FailsSingly: call.FailsSingly(), CanBeStale: call.CanBeStale(), CanConflict: call.CanConflict(),
-			})
+			seen := r.describe(call, i)
+			seen.Struck, seen.Waiting = inv.struck[s], len(f.busyUntil)
+			reaction := f.behaviour.OnCall(f.Fault, seen)
 			again := slices.Contains(v.by, f) || slices.Contains(v.delayedBy, f)
 			if !v.add(f, reaction, i) {
 				continue

@@ -30,6 +30,7 @@ type Subject struct {
 	journals   memo[*ledger.Journal]
 	footprints memo[*reconcile.Footprints]
 	references memo[*reconcile.Reference]
+	studies    memo[*reconcile.Reference]
 }
 
 type usage struct {
@@ -91,14 +92,36 @@ func (s *Subject) Notes() []string {
 	return notes
 }
 
+// Study makes the clean runs of a few items. Runs of only some of them are then judged by what all taught.
+func (s *Subject) Study(items []stack.Item) (*reconcile.Reference, error) {
+	return s.studies.get(reconcile.RunName(items, ""), func() (*reconcile.Reference, error) {
+		return reconcile.NewReference(s.app, items, s.cleanRun)
+	})
+}
+
+func (s *Subject) studyOf(items []stack.Item) *reconcile.Reference {
+	for _, study := range s.studies.all() {
+		if study.Covers(items) {
+			return study
+		}
+	}
+	return nil
+}
+
 // Reference returns the judge for runs of these items, which must be complete.
 func (s *Subject) Reference(items []stack.Item) (*reconcile.Reference, error) {
 	return s.references.get(reconcile.RunName(items, ""), func() (*reconcile.Reference, error) {
+		if study := s.studyOf(items); study != nil {
+			return study.Within(items)
+		}
 		return reconcile.NewReference(s.app, items, s.cleanRun)
 	})
 }
 
 func (s *Subject) learn(items []stack.Item) (*reconcile.Footprints, error) {
+	if study := s.studyOf(items); study != nil {
+		return study.Footprints, nil
+	}
 	return s.footprints.get(reconcile.RunName(items, ""), func() (*reconcile.Footprints, error) {
 		return reconcile.Learn(s.app, items, s.cleanRun)
 	})
@@ -114,6 +137,11 @@ func (s *Subject) Judge(j *ledger.Journal) (ledger.Result, error) {
 	result, err := reference.Reconcile(j)
 	if err != nil || s.native == nil || s.engine.BackendName() == backend.Embedded || !slices.ContainsFunc(result.Findings, mayBeQuirk) {
 		return result, err
+	}
+	if study := s.studyOf(j.Items); study != nil {
+		if _, err := s.native().Study(study.Journal().Items); err != nil {
+			return ledger.Result{}, err
+		}
 	}
 	return s.native().Judge(j)
 }

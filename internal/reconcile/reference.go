@@ -38,9 +38,34 @@ func NewReference(app stack.App, items []stack.Item, clean CleanRuns) (*Referenc
 	if err != nil {
 		return nil, err
 	}
+	r, err := footprints.reference(items)
+	if err != nil {
+		return nil, err
+	}
+	r.check = r.checkCleanRuns()
+	return r, nil
+}
+
+// Covers is true when every well-formed one of the items was studied.
+func (r *Reference) Covers(items []stack.Item) bool {
+	return !slices.ContainsFunc(items, func(item stack.Item) bool { return !item.Malformed && !slices.Contains(r.items, item) })
+}
+
+// Within returns the judge for items that the reference covers. It keeps what all the items taught,
+// which a few of them could not: what adds up, and what is made once a batch.
+func (r *Reference) Within(items []stack.Item) (*Reference, error) {
+	part, err := r.reference(items)
+	if err != nil {
+		return nil, err
+	}
+	part.check = r.check
+	return part, nil
+}
+
+func (f *Footprints) reference(items []stack.Item) (*Reference, error) {
 	r := &Reference{
-		Footprints: footprints, masker: newMasker(footprints.noise, items),
-		sent: make(map[string]stack.Item, len(items)), needs: map[string][]need{}, whole: footprints.together,
+		Footprints: f, masker: newMasker(f.noise, items),
+		sent: make(map[string]stack.Item, len(items)), needs: map[string][]need{}, whole: f.together,
 	}
 	for _, item := range items {
 		r.sent[item.ID] = item
@@ -49,8 +74,9 @@ func NewReference(app stack.App, items []stack.Item, clean CleanRuns) (*Referenc
 		}
 	}
 	r.wellFormed = inVersionOrder(r.wellFormed)
-	if len(r.wellFormed) > MaxFootprints {
-		if r.whole, err = clean(r.wellFormed, Plain); err != nil {
+	if !slices.Equal(r.wellFormed, f.items) {
+		var err error
+		if r.whole, err = f.clean(r.wellFormed, Plain); err != nil {
 			return nil, err
 		}
 	}
@@ -62,12 +88,16 @@ func NewReference(app stack.App, items []stack.Item, clean CleanRuns) (*Referenc
 			}
 		}
 	}
-	r.check = r.checkCleanRuns()
 	return r, nil
 }
 
 // Check returns what the clean runs themselves show. Unless it passes, no other run can be judged.
 func (r *Reference) Check() ledger.Result { return r.check }
+
+// SharesRows is true when several items write one row, so that their order can matter.
+func (r *Reference) SharesRows() bool {
+	return slices.ContainsFunc(r.masker.rows(r.whole), func(row *fact) bool { return len(row.items()) > 1 })
+}
 
 // Journal returns the clean run of all the well-formed items.
 func (r *Reference) Journal() *ledger.Journal { return r.whole }

@@ -1,0 +1,35 @@
+package engine
+
+import (
+	"github.com/aftermath/aftermath/faults"
+	"github.com/aftermath/aftermath/internal/reconcile"
+	"github.com/aftermath/aftermath/internal/tap"
+	"github.com/aftermath/aftermath/ledger"
+)
+
+// Site is an entry of a call as the faults saw it: a place where one could strike.
+type Site struct {
+	Function string
+	faults.Call
+}
+
+// Sites returns the entries that the run's handlers sent, in order. Only a run of a few items keeps them.
+func (r *Run) Sites() []Site { return r.sites }
+
+func (r *Run) survey(inv *invocation, call *tap.Call) {
+	if r.variant != "" || len(r.journal.Items) > reconcile.MaxFootprints {
+		return
+	}
+	for i, e := range call.Entries {
+		if e.Class != ledger.Telemetry {
+			r.sites = append(r.sites, Site{inv.Function, r.describe(call, i)})
+		}
+	}
+}
+
+func (r *Run) describe(call *tap.Call, entry int) faults.Call {
+	return faults.Call{
+		Operation: call.Operation, Entry: call.Entries[entry], Effect: r.footprints.IsEffect(call.Operation, &call.Entries[entry]),
+		FailsSingly: call.FailsSingly(), CanBeStale: call.CanBeStale(), CanConflict: call.CanConflict(),
+	}
+}

@@ -1,0 +1,148 @@
+package gate
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/aftermath/aftermath/internal/lint"
+	"github.com/aftermath/aftermath/ledger"
+	"github.com/aftermath/aftermath/reports"
+	"github.com/aftermath/aftermath/stack"
+)
+
+var standingLimits = []string{
+	"The tap sees HTTP and HTTPS only: SQL, Redis and other connections are not judged.",
+	"IAM is not enforced on a handler's calls.",
+}
+
+// Lint gives the concluded report of an app's configuration alone.
+func Lint(app stack.App) *reports.Report {
+	r := &reports.Report{App: app.Name, Findings: lint.Check(app), Notes: slices.Clone(app.Assumptions), Secrets: secretsOf(app)}
+	s := reports.Scenario{Name: "lint", Verdict: ledger.Result{Findings: r.Findings}.Verdict()}
+	for _, f := range r.Findings {
+		s.Findings = append(s.Findings, f.ID)
+	}
+	r.Scenarios = []reports.Scenario{s}
+	r.Accept(app.Accept, time.Now())
+	return r
+}
+
+// conclude adds what the stages showed to a report.
+func (g *gate) conclude(r *reports.Report, stages []*stage) *Result {
+	app := g.subject.App()
+	r.Backend, r.Seed, r.Strict, r.Journals = g.engine.BackendName(), g.Seed, g.Strict, map[string]*ledger.Journal{}
+	if g.Shards > 0 {
+		r.Shard = fmt.Sprintf("%d/%d", g.Shard, g.Shards)
+	}
+	result := &Result{Report: r}
+	for _, name := range Scenarios() {
+		if named := slices.DeleteFunc(slices.Clone(stages), func(st *stage) bool { return st.name != name }); len(named) > 0 {
+			result.addScenario(named)
+		}
+	}
+	for _, c := range g.causes(stages) {
+		result.addCause(c)
+	}
+
+	r.Limits = slices.Concat(standingLimits, app.Edges)
+	for _, f := range app.Stack.Functions {
+		if f.AllowUnseen {
+			r.Limits = append(r.Limits, f.ID+" has allowUnseen: what it does over connections that the tap cannot see is not judged.")
+		}
+	}
+	r.Notes = appendNew(r.Notes, g.subject.Notes()...)
+	if g.ctx.Err() != nil {
+		r.Doubts = append(r.Doubts, "the gate was interrupted")
+	}
+	usage := g.subject.Usage()
+	r.Stats = reports.Stats{
+		Runs: usage.Runs, Invocations: usage.Invocations, SimulatedSeconds: usage.SimulatedSeconds,
+		WallSeconds: time.Since(g.started).Seconds(), HandlerSeconds: usage.InHandlers.Seconds(),
+	}
+	result.addCleanRuns(app, g.subject.CleanJournals())
+	r.Conclude()
+	return result
+}
+
+// addScenario joins one scenario's stages, of which there is one for each kind of work.
+func (result *Result) addScenario(stages []*stage) {
+	r := result.Report
+	s := reports.Scenario{Name: stages[0].name, Verdict: ledger.Skipped}
+	var doubts, gaps []string
+	for _, st := range stages {
+		if st.first != nil && (s.Ledger == nil || s.Verdict.Worse(st.verdict) != s.Verdict) {
+			s.Ledger = &st.worst.Ledger
+			result.show(s.Name, st, st.worst)
+		}
+		if st.first != nil && s.Runs == 0 {
+			s.RetrySets = st.first.journal.RetrySets()
+		}
+		if st.verdict == ledger.Skipped {
+			st.skipped, st.notes = st.worst.unsupported(), nil
+		}
+		s.Verdict = s.Verdict.Worse(st.verdict)
+		s.Runs, s.Invocations = s.Runs+st.runs, s.Invocations+st.invocations
+		doubts, gaps = appendNew(doubts, st.doubts...), appendNew(gaps, st.skipped)
+		for _, seen := range st.sightings {
+			s.Findings = appendNew(s.Findings, seen.ID)
+		}
+		for _, c := range st.coverage {
+			r.Coverage = withCoverage(r.Coverage, c)
+		}
+		r.Notes = appendNew(r.Notes, st.notes...)
+		if st.name == cleanScenario && st.target != nil {
+			r.Notes = appendNew(r.Notes, st.reference.Check().Notes...)
+			for _, e := range st.reference.Effects() {
+				r.Effects = appendNew(r.Effects, reports.Effect(e))
+			}
+		}
+	}
+	if s.Reason = strings.Join(doubts, "\n"); s.Verdict == ledger.Skipped {
+		s.Reason = cmp.Or(strings.Join(gaps, "; "), "the stack cannot form it")
+	}
+	r.Scenarios = append(r.Scenarios, s)
+}
+
+// causes gives each finding to the most ordinary schedule that shows it, and shrinks those schedules.
+func (g *gate) causes(stages []*stage) []*cause {
+	var sightings []sighting
+	for _, st := range stages {
+		for _, s := range st.sightings {
+			sightings = sight(sightings, s)
+		}
+	}
+	var causes []*cause
+	for _, s := range sightings {
+		i := slices.IndexFunc(causes, func(c *cause) bool { return c.trial == s.in })
+		if i < 0 {
+			i, causes = len(causes), append(causes, &cause{on: s.on, trial: s.in})
+		}
+		causes[i].findings = append(causes[i].findings, s.Finding)
+	}
+	var shrinking sync.WaitGroup
+	for _, c := range causes {
+		if !g.keepSchedules {
+			shrinking.Go(c.shrink)
+		}
+	}
+	shrinking.Wait()
+	return causes
+}
+
+func (result *Result) addCause(c *cause) {
+	s := c.trial.schedule
+	token := c.on.token(s)
+	name := fmt.Sprintf("cause-%.4x", sha256.Sum256([]byte(token)))
+	result.show(name, c.on, c.trial)
+	for _, f := range c.trial.Findings {
+		if slices.ContainsFunc(c.findings, func(own ledger.Finding) bool { return own.ID == f.ID }) {
+			f.Scenario, f.Repro, f.Faults, f.Rarity, f.Cause, f.Flaky = c.on.name, token, s.describe(), s.rarity(), name, c.flaky
+			result.Report.Findings = append(result.Report.Findings, f)
+		}
+	}
+}

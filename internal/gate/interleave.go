@@ -1,0 +1,167 @@
+package gate
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/aftermath/aftermath/faults"
+	"github.com/aftermath/aftermath/internal/backend"
+	"github.com/aftermath/aftermath/ledger"
+)
+
+// maxInterleavings bounds the orders that are tried for one pair of deliveries.
+const maxInterleavings = 48
+
+func (c consumer) canOverlap() bool {
+	alone := c.ReservedConcurrency != nil && *c.ReservedConcurrency < 2
+	return !alone && (c.queue == nil || !c.queue.FIFO)
+}
+
+func playOverlaps(st *stage) string {
+	first, second := st.items[0].ID, st.items[1].ID
+	for _, c := range st.consumers {
+		if !c.canOverlap() || !c.hasEffects {
+			continue
+		}
+		twice := st.schedule(faults.Overlap(first).In(c.ID))
+		twice.Items = []int{0}
+		st.interleave(st.require(twice))
+
+		// Further down a stack, the second item may not have arrived when the first is delivered.
+		pair := st.schedule(faults.Overlap(first, second).In(c.ID))
+		pair.Items = []int{0, 1}
+		st.interleave(st.attempt(pair))
+	}
+	return "no two deliveries can overlap: the queue is FIFO, or the function's reserved concurrency is 1"
+}
+
+// interleave tries the other orders of two overlapping deliveries. Swapping calls that touch different
+// things changes nothing, so each new order reverses one race of an order that is already known.
+func (st *stage) interleave(trials []*trial) {
+	if st.engine.Lacks(backend.Search) != "" {
+		return
+	}
+	seen, planned := map[string]bool{}, map[string]bool{}
+	for tried := 1; len(trials) > 0 && !st.stopped(); {
+		var next []schedule
+		for _, t := range trials {
+			if t.err != nil || len(t.turns) == 0 {
+				continue
+			}
+			steps := stepsOf(t)
+			if seen[signature(steps)] {
+				continue
+			}
+			for n := range len(steps) + 1 {
+				planned[signature(steps[:n])] = true
+			}
+			seen[signature(steps)] = true
+			for _, order := range reversals(steps) {
+				if !planned[signature(order)] {
+					planned[signature(order)] = true
+					next = append(next, withTurns(t.schedule, order))
+				}
+			}
+		}
+		if tried+len(next) > maxInterleavings {
+			st.notes = appendNew(st.notes, fmt.Sprintf("Only %d orders were tried for %s.", maxInterleavings, next[0].Faults[0]))
+			next = next[:maxInterleavings-tried]
+		}
+		tried += len(next)
+		trials = st.attempt(next...)
+	}
+}
+
+// step is a call by one of two overlapping invocations, the older being side 0.
+type step struct {
+	side int
+	call *ledger.Call
+}
+
+// stepsOf returns the calls of the two invocations, from the first at which both waited.
+func stepsOf(t *trial) []step {
+	j, first := t.journal, t.turns[0]
+	if first.Call >= len(j.Calls) {
+		return nil
+	}
+	leader, partner := j.Calls[first.Call].Invocation, -1
+	for i, inv := range j.Invocations {
+		if seq := j.Calls[first.Call].Seq; i != leader && inv.Seq < seq && seq < inv.EndSeq {
+			partner = i
+		}
+	}
+	var steps []step
+	for i := first.Call; i < len(j.Calls); i++ {
+		switch j.Calls[i].Invocation {
+		case leader:
+			steps = append(steps, step{first.Chosen, &j.Calls[i]})
+		case partner:
+			steps = append(steps, step{1 - first.Chosen, &j.Calls[i]})
+		}
+	}
+	return steps
+}
+
+func (a step) races(b step) bool {
+	wide := isRangeRead(a.call.Operation) || isRangeRead(b.call.Operation)
+	return a.side != b.side && slices.ContainsFunc(a.call.Entries, func(x ledger.Entry) bool {
+		return slices.ContainsFunc(b.call.Entries, func(y ledger.Entry) bool {
+			return x.Resource == y.Resource && (wide || x.Key == y.Key || x.Key == "" || y.Key == "") && (changesAnswers(x) || changesAnswers(y))
+		})
+	})
+}
+
+func isRangeRead(operation string) bool {
+	return strings.Contains(operation, ":Query") || strings.Contains(operation, ":Scan") || strings.Contains(operation, ":List")
+}
+
+// changesAnswers is true for a write that another call could notice.
+func changesAnswers(e ledger.Entry) bool {
+	return e.Class == ledger.State || e.Class == ledger.Bookkeeping || e.Token != "" && e.Class != ledger.Read
+}
+
+// signature is the same for orders that cannot differ: it gives each side's calls, and who won each race.
+func signature(steps []step) string {
+	var sides [2][]string
+	for i, s := range steps {
+		lost := 0
+		for _, earlier := range steps[:i] {
+			if earlier.races(s) {
+				lost++
+			}
+		}
+		sides[s.side] = append(sides[s.side], fmt.Sprint(s.call.Operation, lost))
+	}
+	return fmt.Sprint(sides)
+}
+
+// reversals gives, for each race with no other inside it, the steps up to the point where the loser has won it.
+func reversals(steps []step) [][]step {
+	var all [][]step
+	for i, winner := range steps {
+		order := slices.Clone(steps[:i])
+		for j := i + 1; j < len(steps); j++ {
+			if steps[j].side == winner.side {
+				continue
+			}
+			if slices.ContainsFunc(steps[i+1:j], steps[j].races) {
+				break
+			}
+			order = append(order, steps[j])
+			if winner.races(steps[j]) {
+				all = append(all, order)
+				break
+			}
+		}
+	}
+	return all
+}
+
+func withTurns(s schedule, order []step) schedule {
+	s.Settings.Turns = make([]int, len(order))
+	for i, one := range order {
+		s.Settings.Turns[i] = one.side
+	}
+	return s
+}

@@ -1,0 +1,119 @@
+package gate
+
+import (
+	"slices"
+	"time"
+
+	"github.com/aftermath/aftermath/faults"
+	"github.com/aftermath/aftermath/internal/backend"
+	"github.com/aftermath/aftermath/ledger"
+)
+
+// stoppage is how long a function is held at zero concurrency.
+const stoppage = 10 * time.Minute
+
+// forEach gathers the schedules that each consumer gives.
+func (st *stage) forEach(give func(consumer) []schedule) []schedule {
+	var all []schedule
+	for _, c := range st.consumers {
+		all = append(all, give(c)...)
+	}
+	return all
+}
+
+func playPoison(st *stage) string {
+	all := st.forEach(func(c consumer) []schedule {
+		if !c.hasEffects {
+			return nil
+		}
+		return []schedule{
+			st.schedule(faults.Poison(st.middle()).In(c.ID)),
+			st.schedule(faults.Poison(st.middle(), st.items[2].ID).In(c.ID)),
+		}
+	})
+	garbage := st.schedule()
+	garbage.Items = slices.Insert(garbage.Items, 1, malformed)
+	st.require(append(all, garbage)...)
+	return ""
+}
+
+func playMidBatch(st *stage) string {
+	st.require(st.forEach(func(c consumer) []schedule {
+		if !c.hasEffects {
+			return nil
+		}
+		return []schedule{st.schedule(faults.FailItem(st.middle()).In(c.ID))}
+	})...)
+	return ""
+}
+
+// repeats brings each victim back at once, and just inside the horizon, when a guard's row may be gone.
+func (st *stage) repeats(again func(item string, after time.Duration) faults.Fault) []schedule {
+	var all []schedule
+	for _, victim := range st.victims() {
+		late := st.schedule(again(victim, max(st.subject.App().Horizon()-time.Second, 0)))
+		late.Settings.ExpireRows = true
+		all = append(all, st.schedule(again(victim, 0)), late)
+	}
+	return all
+}
+
+func playDuplicates(st *stage) string {
+	st.require(st.forEach(func(c consumer) []schedule {
+		return st.repeats(func(item string, after time.Duration) faults.Fault {
+			return faults.DuplicateDelivery(item, after).In(c.ID)
+		})
+	})...)
+	return ""
+}
+
+func playResends(st *stage) string {
+	st.require(st.repeats(faults.Resend)...)
+	return ""
+}
+
+func playZeroConcurrency(st *stage) (skipped string) {
+	st.require(st.forEach(func(c consumer) []schedule {
+		var gap string
+		switch {
+		case c.queue != nil:
+			gap = st.engine.Lacks(backend.ZeroConcurrencyQueue)
+		case c.Async.DeadLetter.To != "" && c.Async.OnFailure.To == "":
+			gap = st.engine.Lacks(backend.ZeroConcurrencyDeadLetter)
+		}
+		if gap != "" {
+			skipped = gap
+			return nil
+		}
+		return []schedule{st.schedule(faults.ZeroConcurrency().In(c.ID).For(stoppage))}
+	})...)
+	return skipped
+}
+
+func playDenials(st *stage) string {
+	st.require(st.forEach(func(c consumer) []schedule {
+		working := c.Async.DeadLetter.To != "" && !c.Async.DeadLetter.Denied || c.Async.OnFailure.To != "" && !c.Async.OnFailure.Denied
+		if c.queue != nil || !c.hasEffects || !working {
+			return nil
+		}
+		return []schedule{st.schedule(faults.Poison(st.middle()).In(c.ID), faults.DenyDestination().In(c.ID))}
+	})...)
+	return "no asynchronous function has a destination or DLQ to deny"
+}
+
+func playReplays(st *stage) string {
+	var archives []string
+	for _, e := range st.reference.Journal().Events {
+		if e.Kind == ledger.Archived {
+			archives = appendNew(archives, e.Resource)
+		}
+	}
+	for _, archive := range archives {
+		forwards := st.schedule()
+		forwards.Replay = archive
+		backwards := forwards
+		backwards.ReplayBackwards = true
+		st.require(forwards, backwards)
+	}
+	return "no archive takes this work"
+}

@@ -1,0 +1,27 @@
+package gate
+
+import (
+	"context"
+
+	"github.com/aftermath/aftermath/internal/engine"
+	"github.com/aftermath/aftermath/ledger"
+	"github.com/aftermath/aftermath/reports"
+	"github.com/aftermath/aftermath/stack"
+)
+
+// Reproduce runs a token's schedule as it stands. The engine's day should be the token's.
+func Reproduce(ctx context.Context, e *engine.Engine, app stack.App, token Token) *Result {
+	g := newGate(ctx, e, app, Options{Seed: token.Schedule.Settings.Seed})
+	g.keepSchedules = true
+	st := &stage{gate: g, name: token.Scenario}
+	var err error
+	switch st.target, err = g.study(token.Schedule.Work); {
+	case err != nil:
+		st.keep(&trial{err: err})
+	case st.reference.Check().Verdict() != ledger.Pass:
+		st.keep(st.unsound(token.Schedule))
+	default:
+		st.require(token.Schedule)
+	}
+	return g.conclude(&reports.Report{App: app.Name, Secrets: secretsOf(app)}, []*stage{st})
+}

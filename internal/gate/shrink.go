@@ -1,0 +1,79 @@
+package gate
+
+import (
+	"slices"
+
+	"github.com/aftermath/aftermath/faults"
+	"github.com/aftermath/aftermath/internal/backend"
+	"github.com/aftermath/aftermath/ledger"
+)
+
+// reruns is how often a schedule is run again before its findings are called flaky.
+const reruns = 2
+
+// cause is the findings that one schedule shows.
+type cause struct {
+	on       *stage
+	trial    *trial
+	findings []ledger.Finding
+	flaky    bool
+}
+
+func (c *cause) shownBy(s schedule) (*trial, bool) {
+	t := c.on.tryAll([]schedule{s})[0]
+	return t, t.err == nil && !slices.ContainsFunc(c.findings, func(f ledger.Finding) bool { return !t.shows(f) })
+}
+
+// shrink takes away one thing at a time, for as long as every finding still shows. A smaller schedule
+// that shows them is a rerun too.
+func (c *cause) shrink() {
+	if c.on.engine.Lacks(backend.Search) != "" || c.on.engine.RealTime() || c.on.reference.Check().Verdict() != ledger.Pass {
+		return
+	}
+	original := c.trial
+	for skip := 0; !c.on.stopped(); {
+		smaller := c.on.simplifications(c.trial.schedule)
+		if skip >= len(smaller) {
+			break
+		}
+		if t, shown := c.shownBy(smaller[skip]); shown {
+			c.trial = t
+		} else {
+			skip++
+		}
+	}
+	for range reruns {
+		if _, shown := c.shownBy(c.trial.schedule); !shown && !c.on.stopped() {
+			c.flaky = true
+		}
+		if c.flaky || c.trial != original {
+			break
+		}
+	}
+}
+
+// simplifications lists the schedules that have one fault, condition or item fewer.
+func (t *target) simplifications(s schedule) []schedule {
+	var all []schedule
+	for i := range s.Faults {
+		smaller := s
+		smaller.Faults = slices.Delete(slices.Clone(s.Faults), i, i+1)
+		if len(smaller.Faults) > 0 || len(s.conditions()) > 0 {
+			all = append(all, smaller)
+		}
+	}
+	for _, c := range s.conditions() {
+		if smaller := s; c.without != nil {
+			c.without(&smaller)
+			all = append(all, smaller)
+		}
+	}
+	for i, item := range slices.Backward(t.pick(s.Items)) {
+		aimedAt := slices.ContainsFunc(s.Faults, func(f faults.Fault) bool { return slices.Contains(f.Items, item.ID) })
+		if smaller := s; !aimedAt && len(s.Items) > 1 {
+			smaller.Items = slices.Delete(slices.Clone(s.Items), i, i+1)
+			all = append(all, smaller)
+		}
+	}
+	return all
+}
