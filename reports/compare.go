@@ -17,8 +17,8 @@ type Comparison struct {
 	New []Remark `json:"new,omitempty"`
 	// Fixed are the baseline's findings that are gone, and Unchecked those that this run could not
 	// have shown.
-	Fixed     []Remark `json:"fixed,omitempty"`
-	Unchecked []Remark `json:"unchecked,omitempty"`
+	Fixed     []Absent `json:"fixed,omitempty"`
+	Unchecked []Absent `json:"unchecked,omitempty"`
 	// Regressions are the scenarios that no longer reach a verdict. They fail the gate.
 	Regressions []Remark `json:"regressions,omitempty"`
 	// Changes are differences in behaviour that break no guarantee.
@@ -31,10 +31,23 @@ type Remark struct {
 	Text string `json:"text,omitempty"`
 }
 
+// Absent is a finding of the baseline that a report does not have.
+type Absent struct {
+	ID       string `json:"id"`
+	Scenario string `json:"scenario"`
+	Summary  string `json:"summary"`
+}
+
 // Compare records how the report differs from a baseline, and concludes it again. It then fails
 // only on new findings, and on scenarios that no longer reach a verdict.
 func (r *Report) Compare(baseline *Report) {
 	r.Conclude()
+	// A saved baseline has been redacted, so both sides must be.
+	r.Baseline = r.public().changesSince(baseline.public())
+	r.Conclude()
+}
+
+func (r *Report) changesSince(baseline *Report) *Comparison {
 	c := &Comparison{}
 	for _, f := range r.Findings {
 		switch old := baseline.finding(f.ID); {
@@ -49,13 +62,7 @@ func (r *Report) Compare(baseline *Report) {
 		}
 	}
 	for _, old := range baseline.Findings {
-		switch {
-		case r.finding(old.ID) != nil:
-		case r.lookedFor(old):
-			c.Fixed = append(c.Fixed, Remark{old.ID, old.Summary})
-		default:
-			c.Unchecked = append(c.Unchecked, Remark{old.ID, old.Summary})
-		}
+		r.account(c, Absent{old.ID, old.Scenario, old.Summary})
 	}
 	if r.Backend != baseline.Backend {
 		c.Changes = append(c.Changes, fmt.Sprintf("the baseline ran on the %s backend", baseline.Backend))
@@ -73,16 +80,22 @@ func (r *Report) Compare(baseline *Report) {
 			c.Changes = append(c.Changes, scenarioChanges(old, *now)...)
 		}
 	}
-	r.Baseline = c
-	r.Conclude()
+	return c
 }
 
 func conclusive(s Scenario) bool { return s.Verdict == ledger.Pass || s.Verdict == ledger.Fail }
 
-// lookedFor says whether a finding's absence means anything.
-func (r *Report) lookedFor(f ledger.Finding) bool {
-	s := r.scenario(f.Scenario)
-	return f.Kind == ledger.KindConfig && s == nil || r.Shard == "" && s != nil && conclusive(*s)
+// account calls a finding of the baseline fixed only if its scenario ran in full and did not show it.
+func (r *Report) account(c *Comparison, old Absent) {
+	s := r.scenario(old.Scenario)
+	whole := r.Shard == "" && len(r.Doubts) == 0
+	switch {
+	case r.finding(old.ID) != nil:
+	case s != nil && conclusive(*s) && (s.Verdict == ledger.Pass || s.Reason == "") && (whole || s.Name == lintScenario):
+		c.Fixed = append(c.Fixed, old)
+	default:
+		c.Unchecked = append(c.Unchecked, old)
+	}
 }
 
 func (r *Report) regression(s Scenario) string {
@@ -104,8 +117,7 @@ func effectChanges(before, after []Effect) []string {
 	index := func(effects []Effect) map[string]Effect {
 		byName := map[string]Effect{}
 		for _, e := range effects {
-			// A saved baseline has been redacted.
-			byName[Redact(e.Function+": "+e.Operation+" "+e.Resource)] = e
+			byName[e.Function+": "+e.Operation+" "+e.Resource] = e
 		}
 		return byName
 	}

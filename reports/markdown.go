@@ -119,7 +119,10 @@ func prose(text string) string {
 		// A list marker is one only at the start of a line.
 		if marker := strings.Trim(word, "-+=0123456789.)") == ""; active.MatchString(word) && (i == 0 || !marker) {
 			fence := fenceFor(word, 1)
-			words[i] = fence + " " + word + " " + fence
+			if len(fence) > 1 {
+				word = " " + word + " "
+			}
+			words[i] = fence + word + fence
 		}
 	}
 	return strings.Join(words, " ")

@@ -169,6 +169,7 @@ func (r *Report) mergeComparisons(parts []*Report) {
 		return
 	}
 	c := &Comparison{}
+	var absent []Absent
 	for _, p := range parts {
 		own := cmp.Or(p.Baseline, &Comparison{})
 		for _, f := range p.Findings {
@@ -177,8 +178,7 @@ func (r *Report) mergeComparisons(parts []*Report) {
 				c.New = append(c.New, Remark{f.ID, remark.Text})
 			}
 		}
-		c.Fixed = union(c.Fixed, own.Fixed)
-		c.Unchecked = union(c.Unchecked, own.Unchecked)
+		absent = union(absent, slices.Concat(own.Fixed, own.Unchecked))
 		c.Regressions = union(c.Regressions, own.Regressions)
 		c.Changes = union(c.Changes, own.Changes)
 	}
@@ -187,12 +187,13 @@ func (r *Report) mergeComparisons(parts []*Report) {
 			c.Known = append(c.Known, f.ID)
 		}
 	}
-	found := func(m Remark) bool { return r.finding(m.ID) != nil }
-	c.Fixed = slices.DeleteFunc(c.Fixed, found)
-	c.Unchecked = slices.DeleteFunc(c.Unchecked, func(m Remark) bool { return found(m) || slices.Contains(c.Fixed, m) })
+	for _, old := range absent {
+		r.account(c, old)
+	}
+	// A scenario that one part skipped has not regressed if another took it to a verdict.
 	c.Regressions = slices.DeleteFunc(c.Regressions, func(m Remark) bool {
 		s := r.scenario(m.ID)
-		return s == nil || s.Verdict == ledger.Pass
+		return s == nil || s.Verdict == ledger.Pass || s.Verdict == ledger.Fail && s.Reason == ""
 	})
 	r.Baseline = c
 }

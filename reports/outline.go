@@ -240,10 +240,10 @@ func (o outline) SinceBaseline() []string {
 	}
 	var lines []string
 	for _, m := range o.Baseline.Fixed {
-		lines = append(lines, "fixed "+m.ID+": "+m.Text)
+		lines = append(lines, "fixed "+m.ID+": "+m.Summary)
 	}
 	for _, m := range o.Baseline.Unchecked {
-		lines = append(lines, "not checked by this run "+m.ID+": "+m.Text)
+		lines = append(lines, "not checked by this run "+m.ID+": "+m.Summary)
 	}
 	return append(lines, o.Baseline.Changes...)
 }

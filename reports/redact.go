@@ -6,6 +6,7 @@ import (
 	"net/url"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -20,7 +21,7 @@ const (
 
 var (
 	// harmlessName matches the tokens that are evidence of what a service deduplicates on.
-	harmlessName = regexp.MustCompile(`(?i)(?:idempoten\w*|client_?(?:request)?|next|continuation|page|fencing)[_-]?token$`)
+	harmlessName = regexp.MustCompile(`(?i)(?:(?:idempoten\w*|client_?(?:request)?|next|continuation|page|fencing)[_-]?token|idempotency-key)$`)
 
 	// In each of these, the first group that follows the name is kept and the rest is the value.
 	namedSecrets = []*regexp.Regexp{
@@ -56,8 +57,10 @@ func redactor(secrets []string) func(string) string {
 	var forms []string
 	for _, secret := range secrets {
 		if len(secret) >= minSecretLength {
-			quoted, _ := json.Marshal(secret)
-			forms = append(forms, secret, string(quoted[1:len(quoted)-1]), url.QueryEscape(secret))
+			// Go's JSON escapes & and <, and that of other languages does not.
+			inJSON, _ := json.Marshal(secret)
+			quoted := strconv.Quote(secret)
+			forms = append(forms, secret, string(inJSON[1:len(inJSON)-1]), quoted[1:len(quoted)-1], url.QueryEscape(secret))
 		}
 	}
 	// One secret may begin with another.
@@ -102,4 +105,3 @@ func redactByShape(text string) string {
 	text = numericSecret.ReplaceAllString(text, `$1"`+redacted+`"`)
 	return bareSecrets.ReplaceAllLiteralString(text, redacted)
 }
-

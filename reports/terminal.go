@@ -99,6 +99,10 @@ func (s *screen) line(indent int, pieces ...piece) {
 			text += draw.Plain(p.text)
 		}
 	}
+	// A CI runner takes a line that starts with two colons for a command.
+	if strings.HasPrefix(strings.TrimSpace(text), "::") {
+		text = strings.Replace(text, ":", `\x3a`, 1)
+	}
 	s.WriteString(strings.TrimRight(text, " ") + "\n")
 }
 
