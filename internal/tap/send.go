@@ -1,7 +1,6 @@
 package tap
 
 import (
-	"cmp"
 	"net/http"
 	"net/url"
 	"regexp"
@@ -203,8 +202,7 @@ func (c *Call) forwardJSON(target, version string, input plain.Object) (Response
 		return c.aws.Answer(output), output
 	}
 	code, message := wire.ReadError(response)
-	legacy, _, _ := strings.Cut(response.Header.Get("X-Amzn-Query-Error"), ";") // SQS-22
-	return c.aws.Error(response.Status, cmp.Or(legacy, code), message), output
+	return c.aws.Error(response.Status, code, message), output
 }
 
 // lastName returns the name at the end of a URL or an ARN.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/aftermath/aftermath/internal/tap/plain"
 	"github.com/aftermath/aftermath/internal/tap/wire"
+	"github.com/aftermath/aftermath/internal/wildcard"
 	"github.com/aftermath/aftermath/ledger"
 )
 
@@ -71,26 +72,9 @@ func (c *Call) subjects(i int) []string {
 func matchesAny(pattern string, subjects []string) bool {
 	pattern = strings.Join(strings.Fields(pattern), " ")
 	for _, subject := range subjects {
-		if matches(pattern, subject) {
+		if wildcard.Match(pattern, subject) {
 			return true
 		}
-	}
-	return false
-}
-
-// matches reports whether text fits a pattern in which * is any text. Unlike in path.Match, * crosses
-// slashes, and ? and [ are ordinary, as a URL needs.
-func matches(pattern, text string) bool {
-	literal, rest, starred := strings.Cut(pattern, "*")
-	if !starred {
-		return pattern == text
-	}
-	text, ok := strings.CutPrefix(text, literal)
-	for ok {
-		if literal, rest, starred = strings.Cut(rest, "*"); !starred {
-			return strings.HasSuffix(text, literal)
-		}
-		_, text, ok = strings.Cut(text, literal)
 	}
 	return false
 }

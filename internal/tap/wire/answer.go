@@ -117,7 +117,8 @@ func ReadError(r Response) (code, message string) {
 	if inner, ok := body["Error"].(plain.Object); ok {
 		body = inner
 	}
-	code = cmp.Or(r.Header.Get("X-Amzn-Errortype"), plain.Text(body, "__type"), plain.Text(body, "Code"), plain.Text(body, "code"))
+	legacy, _, _ := strings.Cut(r.Header.Get("X-Amzn-Query-Error"), ";") // SQS-22: the code that SDKs show
+	code = cmp.Or(legacy, r.Header.Get("X-Amzn-Errortype"), plain.Text(body, "__type"), plain.Text(body, "Code"), plain.Text(body, "code"))
 	code, _, _ = strings.Cut(code, ":")
 	_, code, _ = cutLast(code, "#")
 	return code, cmp.Or(plain.Text(body, "message"), plain.Text(body, "Message"))
