@@ -111,8 +111,8 @@ func (p pairing) rate(s stack.Stack) int {
 	if p.fits {
 		score += ownEnvelope
 	}
-	// Sending further out tests more of the path, so an inner queue wins only if nothing before it fits.
-	if p.fits && p.inner {
+	// Sending further out tests more of the path, so a queue wins only if nothing before it fits.
+	if p.fits && (p.inner || p.noun == "queue" && (isBusEvent(m) || m.Get("TopicArn") != nil)) {
 		score -= ownEnvelope / 2
 	}
 	names := slices.Concat(p.consumers, []string{p.to, cmp.Or(s.Queue(p.to), &stack.Queue{}).Name})

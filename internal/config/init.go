@@ -46,10 +46,14 @@ func Init(dir string) (path string, err error) {
 
 func (l *loader) draft() (string, error) {
 	all, events := entries(l.outline), l.savedEvents()
+	// A slip in the template may be why no source was found.
+	unplaced, err := l.template.Reach()
+	if err != nil && (len(all) == 0 || all[0].noun == "function") {
+		return "", err
+	}
 	if len(all) == 0 {
-		// A fault in the template may be why none was found.
-		_, err := l.template.Whole()
-		return "", cmp.Or[error](err, &Error{File: l.dir, Msg: "the template has no function that a queue, topic, bus or asynchronous invocation feeds"})
+		const none = "the template has no function that a queue, topic, bus or asynchronous invocation feeds"
+		return "", &Error{File: l.dir, Msg: strings.Join(append([]string{none}, unplaced.Edges...), "; ")}
 	}
 	chosen := pair(l.outline, all, events)
 	if chosen = chosen[:min(len(chosen), maxWork)]; len(chosen) == 0 {

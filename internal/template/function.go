@@ -30,6 +30,7 @@ func buildFunction(p props) {
 	f.Async = stack.Async{Retries: stack.DefaultAsyncRetries, MaxAge: stack.DefaultAsyncMaxAge}
 	f.Async.DeadLetter = p.destination(p.in("DeadLetterConfig").text("TargetArn"), typeQueue, "", p.resource)
 
+	p.in("Environment").checkKeys("Variables")
 	p.variables = map[string]*trace{}
 	for _, variable := range p.in("Environment").in("Variables").node.Entries() {
 		p.variables[variable.Key] = &trace{}

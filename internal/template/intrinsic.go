@@ -128,8 +128,7 @@ func (s *scope) apply(at *node, name string, argument *node) *node {
 	case "Fn::ToJsonString":
 		return text(at, s.t.json(s.eval(argument)))
 	}
-	// What is left is a macro or Fn::Cidr. Neither says anything that delivery depends on.
-	return s.t.invent(at, "the result of", fmt.Sprintf("%s on line %d", name, at.Line))
+	return s.unknownFunction(at, name)
 }
 
 func comparisonForm(n *node) string {
@@ -184,17 +183,20 @@ func (s *scope) sub(at, argument *node) *node {
 		return s.t.fail(at, "Fn::Sub takes text, not %s", format.Describe())
 	}
 	var parts []string
-	end := 0
+	end, values := 0, map[string]*node{}
 	for _, m := range placeholder.FindAllStringSubmatchIndex(format.Text, -1) {
 		name := strings.TrimSpace(format.Text[m[2]:m[3]])
-		var v *node
-		if literal, escaped := strings.CutPrefix(name, "!"); escaped {
-			v = text(at, "${"+literal+"}")
-		} else if own := variables.Get(name); own != nil {
-			v = s.eval(own)
-		} else {
+		v, seen := values[name]
+		switch {
+		case seen:
+		case strings.HasPrefix(name, "!"):
+			v = text(at, "${"+name[1:]+"}")
+		case variables.Get(name) != nil:
+			v = s.eval(variables.Get(name))
+		default:
 			v = s.ref(at, name)
 		}
+		values[name] = v
 		parts, end = append(parts, format.Text[end:m[0]], strings.Join(scalars(v), ",")), m[1]
 	}
 	return s.join(at, "", append(parts, format.Text[end:]))
@@ -221,6 +223,9 @@ func (s *scope) findInMap(at, arguments *node) *node {
 			return s.t.fail(at, "Fn::FindInMap finds no key %s%s", key.Describe(), yamlfile.Hint(key.Scalar(), found.Keys()))
 		}
 		found = next
+	}
+	if found.Is(yamlfile.Null) {
+		return s.t.fail(found, "this entry of Mappings has no value")
 	}
 	// A map holds plain values, so there is nothing more to evaluate.
 	if !s.t.step(at, len(scalars(found))) {

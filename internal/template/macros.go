@@ -88,6 +88,10 @@ func (s *scope) loop(arguments *node) []*node {
 	}
 	var bodies []*node
 	for _, element := range s.value(arguments.Items[1]).Elements() {
+		const stepsToBind = 20
+		if !s.t.step(arguments, stepsToBind) {
+			return nil
+		}
 		bodies = append(bodies, s.bind(arguments.Items[2], arguments.Items[0].Scalar(), element.Scalar()))
 	}
 	return bodies

@@ -169,14 +169,3 @@ func (p props) base() stack.Resource {
 	}
 	return base
 }
-
-// checkKeys refuses a near miss of a property that we read, which CloudFormation would refuse too. Other
-// unknown properties pass, since AWS adds new ones.
-func (p props) checkKeys(known ...string) {
-	for _, f := range p.node.Entries() {
-		near := yamlfile.Nearest(f.Key, known)
-		if near != "" && near != f.Key && p.node.Get(near) == nil && yamlfile.Distance(f.Key, near) <= 2 {
-			p.t.fail(&node{File: p.node.File, Line: f.Line}, "%s has no property %q; did you mean %q?", p.local, f.Key, near)
-		}
-	}
-}

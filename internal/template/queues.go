@@ -3,6 +3,7 @@ package template
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/aftermath/aftermath/stack"
 )
@@ -44,6 +45,8 @@ func buildMapping(p props) {
 	if p.node.Get("EventSourceArn") == nil && p.node.Get("SelfManagedEventSource") != nil {
 		return
 	}
+	p.checkKeys("BatchSize", "Enabled", "EventSourceArn", "FilterCriteria", "FunctionResponseTypes", "MaximumBatchingWindowInSeconds",
+		"Queue", "Queues", "ScalingConfig")
 	reference, consumer := p.required("EventSourceArn"), p.required("FunctionName")
 	function := p.t.lookup(consumer, typeFunction)
 	if function != nil && function.typ != typeFunction {
@@ -71,10 +74,18 @@ func buildMapping(p props) {
 
 	m := &stack.Mapping{Resource: p.base(), Queue: source.id, Function: function.id}
 	p.built = m
-	p.checkKeys("BatchSize", "Enabled", "FilterCriteria", "FunctionResponseTypes", "MaximumBatchingWindowInSeconds", "ScalingConfig")
+	if source.scope != nil && strings.HasPrefix(reference, "https://") {
+		p.t.fail(p.get("EventSourceArn"), "the source of %s must be the queue's ARN, not its URL: use !GetAtt %s.Arn", p.id, source.local)
+	}
 	m.BatchSize = p.number(&m.Resource, "BatchSize", stack.DefaultBatchSize)
 	m.Window = p.seconds(&m.Resource, "MaximumBatchingWindowInSeconds", 0)
-	m.PartialResponses = slices.Contains(p.texts("FunctionResponseTypes"), "ReportBatchItemFailures")
+	const partial = "ReportBatchItemFailures"
+	m.PartialResponses = slices.Contains(p.texts("FunctionResponseTypes"), partial)
+	for _, typ := range p.get("FunctionResponseTypes").Elements() {
+		if slipFor(typ.Scalar(), 3, partial) != "" {
+			p.t.fail(typ, "FunctionResponseTypes of %s cannot hold %q; did you mean %q?", p.id, typ.Text, partial)
+		}
+	}
 	m.MaxConcurrency = p.in("ScalingConfig").number(&m.Resource, "MaximumConcurrency", 0)
 	m.Disabled = !p.flag("Enabled", true)
 	m.Denied = p.t.roleDenies(function, "sqs:ReceiveMessage", source)

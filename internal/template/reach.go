@@ -95,7 +95,7 @@ func (t *Template) Reach(ids ...string) (Part, error) {
 			all.add(&r.trace)
 		case r.loose && r.trace.err != nil:
 			edges = append(edges, r.id+" could not be read, so it is not followed: "+r.trace.err.Error())
-		case r.typ == typeStack:
+		case r.unfollowed:
 			edges = append(edges, r.edges...)
 		}
 	}

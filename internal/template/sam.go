@@ -192,6 +192,8 @@ func (m *sam) events() {
 			m.permit(name, at, "s3.amazonaws.com", p.Get("Bucket"))
 		case "Schedule", "ScheduleV2", "CloudWatchLogs", "IoTRule":
 			m.permit(name, at, "scheduler.amazonaws.com", nil)
+		default:
+			m.checkEventType(name, f.Value.Get("Type"))
 		}
 	}
 }

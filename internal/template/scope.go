@@ -28,10 +28,10 @@ type resource struct {
 	scope                           *scope
 	id, local, typ                  string
 	properties, metadata, condition *node
-	// at is where it was declared.
-	at     *node
-	absent bool
-	nested *scope
+	// at is where it was declared, and declaration what was written there, unless SAM generates it.
+	at, declaration *node
+	absent          bool
+	nested          *scope
 	// standIn is the physical name of a resource from outside.
 	standIn string
 
@@ -45,6 +45,8 @@ type resource struct {
 	edges []string
 	// loose marks a mapping, subscription or rule whose source could not be read.
 	loose bool
+	// unfollowed marks a resource that could hold a consumer of any work, so its edges are always told.
+	unfollowed bool
 }
 
 // trace is what an evaluation leaves beside its value.
@@ -132,7 +134,8 @@ func (t *Template) declare(s *scope, file string) error {
 	first := len(t.resources)
 	for _, f := range s.root.Get("Resources").Fields {
 		r := s.add(f.Key, f.Value.Get("Type").Scalar(), f.Value.Get("Properties"), &node{File: f.Value.File, Line: f.Line})
-		r.metadata, r.condition = f.Value.Get("Metadata"), f.Value.Get("Condition")
+		r.declaration, r.metadata, r.condition = f.Value, f.Value.Get("Metadata"), f.Value.Get("Condition")
+		r.checkType()
 		s.rewriteSAM(r, f.Value)
 		if len(t.resources) > maxResources {
 			return r.at.Errorf("there are more than the limit of %d resources", maxResources)
@@ -165,6 +168,7 @@ func (s *scope) nest(r *resource) error {
 		location = asset
 	}
 	if location == "" || !exists(s.local(location)) {
+		r.unfollowed = true
 		r.edges = append(r.edges, "the template of the nested stack "+r.local+" is not on this machine, so its resources are not followed")
 		return nil
 	}

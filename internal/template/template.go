@@ -111,7 +111,10 @@ func (t *Template) build() {
 	for _, b := range builders {
 		for _, r := range present {
 			if r.typ == b.typ {
-				t.within(&r.trace, func() { b.build(r.props()) })
+				t.within(&r.trace, func() {
+					r.props().checkDeclaration()
+					b.build(r.props())
+				})
 			}
 		}
 	}
@@ -127,6 +130,10 @@ func (t *Template) register(r *resource) {
 		t.byName[key] = r
 	} else if r.typ != typeRule { // a rule's name is its own only on its bus
 		t.fail(r.at, "%s has the same name as %s, %q", r.id, first.id, key.name)
+		// What refers to the second now finds the first.
+		if !t.holdsInvented(key.name) {
+			first.leadsTo(r)
+		}
 	}
 }
 

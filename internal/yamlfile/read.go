@@ -130,7 +130,7 @@ func (r *reader) parseYAML(text []byte) (*Node, error) {
 		if err := dec.Decode(&doc); errors.Is(err, io.EOF) {
 			return root, nil
 		} else if err != nil {
-			return nil, r.syntaxError(err)
+			return nil, r.syntaxError(err, text)
 		}
 		n, err := r.fromYAML(doc.Content[0], 0)
 		switch {
@@ -145,12 +145,23 @@ func (r *reader) parseYAML(text []byte) (*Node, error) {
 	}
 }
 
-func (r *reader) syntaxError(err error) error {
+// strayNoBreakSpace comes with text that was copied from a web page.
+var strayNoBreakSpace = regexp.MustCompile(`(?m)^[ -]*(\w+:)?\x{A0}`)
+
+func (r *reader) syntaxError(err error, text []byte) error {
 	m := yamlMessage.FindStringSubmatch(err.Error())
 	if m == nil {
 		return r.errorf(0, "not valid YAML: %v", err)
 	}
 	line, _ := strconv.Atoi(m[1])
+	line = max(line, 1) // the parser does not number the first line
+	if at := strayNoBreakSpace.FindIndex(text); at != nil {
+		return r.errorf(lineOf(text, at[0]), "not valid YAML: this line has a no-break space where YAML needs a plain one")
+	}
+	if rest, ok := strings.CutPrefix(m[2], "unknown anchor '"); ok {
+		name, _, _ := strings.Cut(rest, "'")
+		line = lineOf(text, max(bytes.Index(text, []byte("*"+name)), 0))
+	}
 	if strings.Contains(m[2], "cannot start any token") {
 		m[2] += " (indent with spaces, not tabs, and quote text that starts with @, % or `)"
 	}
