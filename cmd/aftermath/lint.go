@@ -21,7 +21,7 @@ func newLintCommand() *cobra.Command {
 			report := gate.Lint(app)
 			report.Strict = strict
 			report.Conclude()
-			return announce(cmd, report, "")
+			return deliver(cmd, report, "")
 		},
 	}
 	cmd.Flags().BoolVar(&strict, "strict", false, "fail on warnings too")

@@ -3,7 +3,6 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/aftermath/aftermath/internal/journals"
 	"github.com/aftermath/aftermath/reports"
 )
 
@@ -14,10 +13,10 @@ func newMergeCommand() *cobra.Command {
 		Short: "Join the reports of a gate's shards into one",
 		Args:  cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, dirs []string) error {
-			parts, files := make([]*reports.Report, len(dirs)), make([]*journals.File, len(dirs))
+			parts := make([]*reports.Report, len(dirs))
 			for i, dir := range dirs {
 				var err error
-				if parts[i], files[i], err = loadSaved(dir); err != nil {
+				if parts[i], err = reports.Load(dir); err != nil {
 					return err
 				}
 			}
@@ -25,13 +24,7 @@ func newMergeCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if err := reports.Save(out, merged); err != nil {
-				return harnessFailure(err)
-			}
-			if err := journals.Join(merged, files).Save(out, nil); err != nil {
-				return harnessFailure(err)
-			}
-			return announce(cmd, merged, out)
+			return deliver(cmd, merged, out)
 		},
 	}
 	addOutFlag(cmd, &out)

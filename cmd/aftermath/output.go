@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -34,16 +35,18 @@ func isTerminal(w io.Writer) bool {
 	return ok && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb"
 }
 
-func useColour(w io.Writer) bool { return isTerminal(w) && os.Getenv("NO_COLOR") == "" }
-
-// announce prints a report and where it was saved, if anywhere, and returns what ends the command.
-func announce(cmd *cobra.Command, r *reports.Report, savedIn string) error {
+// deliver prints a report, saves it unless dir is empty, and returns what ends the command.
+func deliver(cmd *cobra.Command, r *reports.Report, dir string) error {
+	var saveErr error
+	if dir != "" {
+		saveErr = reports.Save(dir, r)
+	}
 	out := cmd.OutOrStdout()
-	if err := reports.WriteTerminal(out, r, useColour(out)); err != nil {
+	if err := errors.Join(saveErr, reports.WriteTerminal(out, r, reports.Colour(out))); err != nil {
 		return harnessFailure(err)
 	}
-	if savedIn != "" {
-		fmt.Fprintln(out, "Full report:", draw.Plain(filepath.Join(savedIn, "report.html")))
+	if dir != "" {
+		fmt.Fprintln(out, "Full report:", draw.Plain(filepath.Join(dir, "report.html")))
 	}
 	return exitFor(r.Verdict)
 }

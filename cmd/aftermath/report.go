@@ -1,12 +1,11 @@
 package main
 
 import (
-	"errors"
-	"io/fs"
+	"fmt"
 
 	"github.com/spf13/cobra"
 
-	"github.com/aftermath/aftermath/internal/journals"
+	"github.com/aftermath/aftermath/internal/gate"
 	"github.com/aftermath/aftermath/reports"
 )
 
@@ -18,29 +17,15 @@ func newReportCommand() *cobra.Command {
 		Args:  cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			dir := append(args, defaultOut)[0]
-			report, _, err := loadSaved(dir)
+			report, err := reports.Load(dir)
 			if err != nil {
 				return err
 			}
-			if err := reports.Save(dir, report); err != nil {
-				return harnessFailure(err)
+			if report.Subject == nil && len(report.Journals) == 0 {
+				return fmt.Errorf("%s has no saved journals: give the folder that a run wrote", dir)
 			}
-			return announce(cmd, report, dir)
+			gate.Rejudge(report)
+			return deliver(cmd, report, dir)
 		},
 	}
-}
-
-// loadSaved reads a folder's report, and judges its journals again if it has them.
-func loadSaved(dir string) (*reports.Report, *journals.File, error) {
-	report, err := reports.Load(dir)
-	if err != nil {
-		return nil, nil, err
-	}
-	saved, err := journals.Load(dir)
-	if errors.Is(err, fs.ErrNotExist) {
-		return report, &journals.File{}, nil
-	} else if err != nil {
-		return nil, nil, err
-	}
-	return report, saved, saved.Rejudge(report)
 }

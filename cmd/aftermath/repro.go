@@ -27,14 +27,9 @@ func newReproCommand() *cobra.Command {
 			progress := newProgressLine(cmd)
 			options.Day, options.Progress = token.Day, progress.show
 			return withEngine(cmd, options, func(e *engine.Engine) error {
-				result := gate.Reproduce(cmd.Context(), e, app, token)
+				report := gate.Reproduce(cmd.Context(), e, app, token)
 				progress.clear()
-				if out != "" {
-					if err := result.Save(out); err != nil {
-						return harnessFailure(err)
-					}
-				}
-				return announce(cmd, result.Report, out)
+				return deliver(cmd, report, out)
 			})
 		},
 	}

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"strconv"
@@ -67,14 +66,14 @@ func (c *runCommand) run(cmd *cobra.Command, dir string) error {
 
 	progress := newProgressLine(cmd)
 	c.engine.Progress, c.gate.Progress = progress.show, progress.show
-	var result *gate.Result
+	var report *reports.Report
 	err = withEngine(cmd, c.engine, func(e *engine.Engine) (err error) {
 		if c.against != "" {
 			if baseline, err = c.reportAt(cmd.Context(), e, dir); err != nil {
 				return fmt.Errorf("--against %s: %w", c.against, err)
 			}
 		}
-		result, err = gate.Examine(cmd.Context(), e, app, c.gate)
+		report, err = gate.Run(cmd.Context(), e, app, c.gate)
 		return err
 	})
 	progress.clear()
@@ -82,13 +81,9 @@ func (c *runCommand) run(cmd *cobra.Command, dir string) error {
 		return err
 	}
 	if baseline != nil {
-		result.Report.Compare(baseline)
+		report.Compare(baseline)
 	}
-	saveErr := result.Save(c.out)
-	if saveErr != nil {
-		c.out = ""
-	}
-	return errors.Join(harnessFailure(saveErr), announce(cmd, result.Report, c.out))
+	return deliver(cmd, report, c.out)
 }
 
 func (c *runCommand) checkFlags(cmd *cobra.Command) error {

@@ -2,11 +2,11 @@ package engine
 
 import (
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/aftermath/aftermath/faults"
 	"github.com/aftermath/aftermath/internal/tap"
+	"github.com/aftermath/aftermath/internal/wildcard"
 	"github.com/aftermath/aftermath/ledger"
 )
 
@@ -105,20 +105,8 @@ func (f *injection) aimedAtItem(inv *invocation, item string) bool {
 	return (len(f.Items) == 0 || slices.Contains(f.Items, item)) && (f.Attempt == 0 || f.Attempt == inv.attempts[item])
 }
 
-// matches takes * for any text, and an empty pattern for anything.
-func matches(pattern, text string) bool {
-	head, tail, wild := strings.Cut(pattern, "*")
-	if !wild {
-		return pattern == "" || pattern == text
-	}
-	rest, ok := strings.CutPrefix(text, head)
-	for i := 0; ok && i <= len(rest); i++ {
-		if tail == "" || matches(tail, rest[i:]) {
-			return true
-		}
-	}
-	return false
-}
+// matches takes an empty pattern for anything.
+func matches(pattern, text string) bool { return pattern == "" || wildcard.Match(pattern, text) }
 
 // recordHits says which items a faulted call touched: those of the entries that failed singly, else
 // of the whole call, or every item of an invocation that ends here.

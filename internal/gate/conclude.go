@@ -32,29 +32,35 @@ func Lint(app stack.App) *reports.Report {
 	return r
 }
 
+// Limits says what no verdict on a run of the app covers.
+func Limits(app stack.App) []string {
+	limits := slices.Concat(standingLimits, app.Edges)
+	for _, f := range app.Stack.Functions {
+		if f.AllowUnseen {
+			limits = append(limits, f.ID+" has allowUnseen: what it does over connections that the tap cannot see is not judged.")
+		}
+	}
+	return limits
+}
+
 // conclude adds what the stages showed to a report.
-func (g *gate) conclude(r *reports.Report, stages []*stage) *Result {
+func (g *gate) conclude(r *reports.Report, stages []*stage) *reports.Report {
 	app := g.subject.App()
 	r.Backend, r.Seed, r.Strict, r.Journals = g.engine.BackendName(), g.Seed, g.Strict, map[string]*ledger.Journal{}
 	if g.Shards > 0 {
 		r.Shard = fmt.Sprintf("%d/%d", g.Shard, g.Shards)
 	}
-	result := &Result{Report: r}
+	r.Subject = &app
 	for _, name := range Scenarios() {
 		if named := slices.DeleteFunc(slices.Clone(stages), func(st *stage) bool { return st.name != name }); len(named) > 0 {
-			result.addScenario(named)
+			addScenario(r, named)
 		}
 	}
 	for _, c := range g.causes(stages) {
-		result.addCause(c)
+		addCause(r, c)
 	}
 
-	r.Limits = slices.Concat(standingLimits, app.Edges)
-	for _, f := range app.Stack.Functions {
-		if f.AllowUnseen {
-			r.Limits = append(r.Limits, f.ID+" has allowUnseen: what it does over connections that the tap cannot see is not judged.")
-		}
-	}
+	r.Limits = Limits(app)
 	r.Notes = appendNew(r.Notes, g.subject.Notes()...)
 	if g.ctx.Err() != nil {
 		r.Doubts = append(r.Doubts, "the gate was interrupted")
@@ -64,20 +70,20 @@ func (g *gate) conclude(r *reports.Report, stages []*stage) *Result {
 		Runs: usage.Runs, Invocations: usage.Invocations, SimulatedSeconds: usage.SimulatedSeconds,
 		WallSeconds: time.Since(g.started).Seconds(), HandlerSeconds: usage.InHandlers.Seconds(),
 	}
-	result.addCleanRuns(app, g.subject.CleanJournals())
+	for name, j := range g.subject.CleanJournals() {
+		r.Journals[cleanPrefix+name] = j
+	}
 	r.Conclude()
-	return result
+	return r
 }
 
 // addScenario joins one scenario's stages, of which there is one for each kind of work.
-func (result *Result) addScenario(stages []*stage) {
-	r := result.Report
+func addScenario(r *reports.Report, stages []*stage) {
 	s := reports.Scenario{Name: stages[0].name, Verdict: ledger.Skipped}
 	var doubts, gaps []string
 	for _, st := range stages {
 		if st.first != nil && (s.Ledger == nil || s.Verdict.Worse(st.verdict) != s.Verdict) {
-			s.Ledger = &st.worst.Ledger
-			result.show(s.Name, st, st.worst)
+			s.Ledger, r.Journals[s.Name] = &st.worst.Ledger, st.worst.journal
 		}
 		if st.first != nil && s.Runs == 0 {
 			s.RetrySets = st.first.journal.RetrySets()
@@ -134,15 +140,15 @@ func (g *gate) causes(stages []*stage) []*cause {
 	return causes
 }
 
-func (result *Result) addCause(c *cause) {
+func addCause(r *reports.Report, c *cause) {
 	s := c.trial.schedule
 	token := c.on.token(s)
 	name := fmt.Sprintf("cause-%.4x", sha256.Sum256([]byte(token)))
-	result.show(name, c.on, c.trial)
+	r.Journals[name] = c.trial.journal
 	for _, f := range c.trial.Findings {
 		if slices.ContainsFunc(c.findings, func(own ledger.Finding) bool { return own.ID == f.ID }) {
 			f.Scenario, f.Repro, f.Faults, f.Rarity, f.Cause, f.Flaky = c.on.name, token, s.describe(), s.rarity(), name, c.flaky
-			result.Report.Findings = append(result.Report.Findings, f)
+			r.Findings = append(r.Findings, f)
 		}
 	}
 }

@@ -107,15 +107,6 @@ type gate struct {
 
 // Run gives a concluded report. When the context ends, that is of the runs so far, and is not a pass.
 func Run(ctx context.Context, e *engine.Engine, app stack.App, o Options) (*reports.Report, error) {
-	result, err := Examine(ctx, e, app, o)
-	if err != nil {
-		return nil, err
-	}
-	return result.Report, nil
-}
-
-// Examine is Run, with the evidence that is needed to judge the runs again.
-func Examine(ctx context.Context, e *engine.Engine, app stack.App, o Options) (*Result, error) {
 	if err := o.Validate(); err != nil {
 		return nil, err
 	}

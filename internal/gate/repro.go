@@ -10,7 +10,7 @@ import (
 )
 
 // Reproduce runs a token's schedule as it stands. The engine's day should be the token's.
-func Reproduce(ctx context.Context, e *engine.Engine, app stack.App, token Token) *Result {
+func Reproduce(ctx context.Context, e *engine.Engine, app stack.App, token Token) *reports.Report {
 	g := newGate(ctx, e, app, Options{Seed: token.Schedule.Settings.Seed})
 	g.keepSchedules = true
 	st := &stage{gate: g, name: token.Scenario}
