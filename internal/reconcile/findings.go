@@ -26,8 +26,10 @@ func (all findings) add(f ledger.Finding) {
 		return
 	}
 	items, differences := append(known.Items, f.Items...), known.Differences
-	if len(differences) < maxDifferences {
-		differences = append(differences, f.Differences...)
+	for _, d := range f.Differences {
+		if len(differences) < maxDifferences && !slices.Contains(differences, d) {
+			differences = append(differences, d)
+		}
 	}
 	if f.Resource+" "+f.Operation < known.Resource+" "+known.Operation {
 		*known = f

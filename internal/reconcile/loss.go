@@ -119,6 +119,12 @@ func (g *judgement) reportLost(t *trail, lacking *fact, differences ...ledger.Di
 		f.Function, f.Operation, f.Resource = w.function, w.call.Operation, w.Resource
 	}
 	switch end := t.lastEvent(ledger.Dropped, ledger.CaptureFailed); {
+	case end != nil && slices.ContainsFunc(t.deliveries, func(d delivery) bool {
+		return d.in.Seq > end.Seq && d.in.Function == end.Function && !d.Returned
+	}):
+		// A replay or a resend made good the drop, so it is the handler that lost the work.
+		f.Summary = fmt.Sprintf("the work came again and was acknowledged, but its %s %s is missing", f.Operation, f.Resource)
+		f.Fix = g.fixLost(t, f.Function)
 	case t.lastEvent(ledger.CaptureFailed) != nil:
 		failure := t.lastEvent(ledger.CaptureFailed)
 		f.Kind, f.Function, f.Operation, f.Resource, f.Differences = ledger.KindCapture, failure.Function, "", failure.Resource, nil

@@ -88,7 +88,20 @@ func (r *Reference) parks(w write, item stack.Item) bool {
 	if !inStack || w.Class != ledger.State && w.Class != ledger.Message || r.made[r.kind(w.call.Operation, w.Entry)] {
 		return false
 	}
-	return holdsBody(w.Content+w.After, item, s.Bus(item.To) != nil)
+	return !slices.ContainsFunc(r.needs[item.ID], w.isRekeyed) && holdsBody(w.Content+w.After, item, s.Bus(item.To) != nil)
+}
+
+// isRekeyed is true when the write stores the very row that an item needs, under another key.
+func (w write) isRekeyed(n need) bool {
+	unkeyed := func(w write) map[string]any {
+		row, _ := parse(w.After).(map[string]any)
+		key, _ := parse(w.Key).(map[string]any)
+		for name := range key {
+			delete(row, name)
+		}
+		return row
+	}
+	return w.Resource == n.Resource && len(unkeyed(w)) > 0 && canonical(unkeyed(w)) == canonical(unkeyed(n.write))
 }
 
 // holdsBody is true when every value of the item's body can be read in the text, however it is nested.
