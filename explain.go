@@ -24,8 +24,8 @@ func (o *Outcome) explain(items []string) string {
 }
 
 // printable readies a message, which quotes the handler's logs and rows, for a terminal or a CI log.
-func printable(message string) string {
-	lines := strings.Split(reports.Redact(message), "\n")
+func printable(message string, secrets []string) string {
+	lines := strings.Split(reports.Redact(message, secrets...), "\n")
 	for i, line := range lines {
 		lines[i] = draw.Plain(line)
 	}

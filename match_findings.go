@@ -12,19 +12,25 @@ import (
 	"github.com/aftermath/aftermath/reports"
 )
 
-// Hold succeeds when no guarantee is broken: there is no error finding. Like the other matchers of
-// findings, it takes an outcome, or what Search or Lint returns.
-func Hold() types.GomegaMatcher { return haveNone("hold", isError) }
-
-// HaveNoFindings is Hold, and refuses warnings too.
-func HaveNoFindings() types.GomegaMatcher {
-	return haveNone("have no findings", func(ledger.Finding) bool { return true })
+// Hold succeeds when no guarantee is broken: there is no error finding, apart from those of a search
+// that the app accepts. Like the other matchers of findings, it takes an outcome, or what Search or
+// Lint returns.
+func Hold() types.GomegaMatcher {
+	return haveNone("hold", func(all findings, f ledger.Finding) bool { return isError(f) && !all.accepts(f) })
 }
 
-func haveNone(expectation string, counts func(ledger.Finding) bool) types.GomegaMatcher {
+// HaveNoFindings is Hold, and refuses warnings and accepted findings too.
+func HaveNoFindings() types.GomegaMatcher {
+	return haveNone("have no findings", func(findings, ledger.Finding) bool { return true })
+}
+
+func haveNone(expectation string, counts func(findings, ledger.Finding) bool) types.GomegaMatcher {
 	return matcher[findings]{expectation, asFindings, func(all findings) (verdict, error) {
-		found := where(all.list, counts)
-		return verdict{len(found) == 0, "there is " + headlines(found), itemsOf(found)}, nil
+		found := where(all.list, func(f ledger.Finding) bool { return counts(all, f) })
+		if len(found) == 0 {
+			return verdict{true, "no finding stands against that", nil}, nil
+		}
+		return verdict{false, "there is " + headlines(found), itemsOf(found)}, nil
 	}}
 }
 
@@ -79,46 +85,60 @@ func BreakRule(rule string) types.GomegaMatcher {
 // findings are those of an outcome, a search or lint.
 type findings struct {
 	evidence
-	list []ledger.Finding
+	list     []ledger.Finding
+	accepted []reports.Acceptance
+}
+
+func (all findings) accepts(f ledger.Finding) bool {
+	return slices.ContainsFunc(all.accepted, func(a reports.Acceptance) bool { return a.ID == f.ID && !a.Expired })
 }
 
 func asFindings(actual any) (findings, error) {
 	switch actual := actual.(type) {
 	case []ledger.Finding:
-		return findings{told{findings: actual}, actual}, nil
+		return findings{evidence: told{&reports.Report{Findings: actual}}, list: actual}, nil
 	case *reports.Report:
-		if actual != nil {
-			return findings{told{actual.Findings, searchDoubt(actual)}, actual.Findings}, nil
+		if actual != nil && actual.Verdict != "" {
+			return findings{told{actual}, actual.Findings, actual.Acceptances}, nil
 		}
 	case *Outcome:
 		if outcome, err := asOutcome(actual); err == nil {
-			return findings{outcome, outcome.Findings}, nil
+			return findings{evidence: outcome, list: outcome.Findings}, outcome.checkSent()
 		}
 	}
 	return findings{}, misuse("this matcher takes an outcome, or what Search or Lint returns, and got %T", actual)
 }
 
-// told is findings that carry their own stories.
-type told struct {
-	findings []ledger.Finding
-	doubts   error
-}
+// told is a report, whose findings carry their own stories.
+type told struct{ *reports.Report }
 
-func (t told) doubt() error { return t.doubts }
+func (t told) secrets() []string { return t.Secrets }
 
-func (t told) explain([]string) string { return describe(t.findings, true) }
-
-func searchDoubt(report *reports.Report) error {
-	var doubts []error
-	for _, scenario := range report.Scenarios {
-		if scenario.Verdict == ledger.Inconclusive {
-			doubts = append(doubts, fmt.Errorf("%s: %s", scenario.Name, scenario.Reason))
+func (t told) explain([]string) string {
+	text := describe(t.Findings, true)
+	for _, scenario := range t.Scenarios {
+		if scenario.Verdict == ledger.Fail && scenario.Ledger != nil {
+			return text + "In the scenario " + scenario.Name + ":\n" + table(*scenario.Ledger, itemsOf(t.Findings))
 		}
 	}
-	if len(doubts) == 0 && report.Verdict == ledger.Inconclusive {
-		return errors.New("the search could not judge the app")
+	return text
+}
+
+func (t told) doubt() error {
+	doubts := slices.Clone(t.Doubts)
+	for _, scenario := range t.Scenarios {
+		// A scenario that failed keeps its doubts in its reason.
+		if scenario.Verdict == ledger.Inconclusive || scenario.Verdict == ledger.Fail && scenario.Reason != "" {
+			doubts = append(doubts, scenario.Name+": "+scenario.Reason)
+		}
 	}
-	return errors.Join(doubts...)
+	if len(doubts) == 0 && t.Verdict == ledger.Inconclusive {
+		doubts = []string{"the search could not judge the app"}
+	}
+	if len(doubts) == 0 {
+		return nil
+	}
+	return errors.New(strings.Join(doubts, "; ") + "\n\n" + t.explain(nil))
 }
 
 func isError(f ledger.Finding) bool { return f.Severity == ledger.Error }
@@ -149,7 +169,7 @@ func headline(f ledger.Finding) string {
 
 func headlines(all []ledger.Finding) string {
 	if len(all) == 0 {
-		return "no such finding"
+		return "no finding"
 	}
 	var texts []string
 	for _, f := range all {

@@ -35,7 +35,7 @@ func HaveRetrySet(ids ...string) types.GomegaMatcher {
 func HaveNoLostWork() types.GomegaMatcher {
 	return matchOutcome("have no lost work", func(o *Outcome) (verdict, error) {
 		lost := o.itemsWhere(fated(ledger.Lost))
-		return verdict{len(lost) == 0, "the run lost " + list(lost), lost}, nil
+		return verdict{len(lost) == 0, "the run lost " + list(lost), lost}, o.checkSent()
 	})
 }
 
@@ -45,7 +45,7 @@ func HaveNoDuplicateEffects() types.GomegaMatcher {
 	return matchOutcome("have no duplicate effects", func(o *Outcome) (verdict, error) {
 		duplicates := where(o.Findings, func(f ledger.Finding) bool { return f.Kind == ledger.KindDuplicate })
 		items := itemsOf(duplicates)
-		return verdict{len(duplicates) == 0, "the run duplicated the effects of " + list(items), items}, nil
+		return verdict{len(duplicates) == 0, "the run duplicated the effects of " + list(items), items}, o.checkSent()
 	})
 }
 
@@ -139,7 +139,7 @@ func CloseTheLedger() types.GomegaMatcher {
 			reasons = append(reasons, "rows changed within the window")
 		}
 		if len(reasons) == 0 {
-			return verdict{matched: true, found: "it closes"}, nil
+			return verdict{matched: true, found: "it closes"}, o.checkSent()
 		}
 		return verdict{false, strings.Join(reasons, ", and "), slices.Concat(open, itemsOf(broken), o.moved)}, nil
 	})

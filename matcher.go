@@ -2,6 +2,7 @@ package aftermath
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -29,6 +30,7 @@ type matcher[E evidence] struct {
 type evidence interface {
 	doubt() error
 	explain(items []string) string
+	secrets() []string
 }
 
 func matchOutcome(expectation string, check func(*Outcome) (verdict, error)) types.GomegaMatcher {
@@ -54,7 +56,7 @@ func (m matcher[E]) judge(actual any) (E, verdict, error) {
 		return e, verdict{}, err
 	}
 	if doubt := e.doubt(); doubt != nil {
-		return e, verdict{}, errors.New(printable(inconclusivePrefix + doubt.Error()))
+		return e, verdict{}, errors.New(printable(inconclusivePrefix+doubt.Error(), e.secrets()))
 	}
 	v, err := m.check(e)
 	return e, v, err
@@ -69,7 +71,7 @@ func (m matcher[E]) message(to string, actual any) string {
 	if err != nil {
 		return err.Error()
 	}
-	return printable("Expected " + to + " " + m.expectation + ", but " + v.found + ".\n\n" + e.explain(v.items))
+	return printable(fmt.Sprintf("Expected %s %s, but %s.\n\n%s", to, m.expectation, v.found, e.explain(v.items)), e.secrets())
 }
 
 func sameItems(a, b []string) bool {

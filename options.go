@@ -71,7 +71,7 @@ func settingsFor(function string, options []Option) (settings, error) {
 	switch {
 	case s.Parallel < 0:
 		return s, misuse("Concurrently cannot take %d", s.Parallel)
-	case s.combinations != nil && *s.combinations < 1:
+	case s.combinations != nil && *s.combinations < 0:
 		return s, misuse("Combinations cannot take %d", *s.combinations)
 	}
 	return s, nil

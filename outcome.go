@@ -113,13 +113,23 @@ func (o *Outcome) Held(place string) []ledger.Copy {
 }
 
 // GomegaString keeps Gomega's own matchers from printing the whole journal.
-func (o *Outcome) GomegaString() string { return printable(o.explain(nil)) }
+func (o *Outcome) GomegaString() string { return printable(o.explain(nil), o.secrets()) }
+
+func (o *Outcome) secrets() []string { return o.t.secrets }
 
 func (o *Outcome) doubt() error {
 	if len(o.Doubts) == 0 {
 		return nil
 	}
 	return errors.New(strings.Join(o.Doubts, "; ") + "\n\n" + o.explain(nil))
+}
+
+// checkSent refuses to vouch for a run that had no work.
+func (o *Outcome) checkSent() error {
+	if len(o.Journal.Items) == 0 {
+		return misuse("no item was sent, so there is nothing to judge")
+	}
+	return nil
 }
 
 // itemsWhere returns the ids of the ledger's lines that pass the test.

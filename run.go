@@ -10,6 +10,7 @@ import (
 
 	"github.com/aftermath/aftermath/faults"
 	"github.com/aftermath/aftermath/internal/engine"
+	"github.com/aftermath/aftermath/internal/gate"
 	"github.com/aftermath/aftermath/stack"
 )
 
@@ -36,7 +37,11 @@ func Start(ctx context.Context, app stack.App, options ...Option) *Run {
 	t.Helper()
 	settings, err := settingsFor("Start", options)
 	t.must(err)
-	t.must(deployable(app))
+	linted := gate.Lint(app)
+	t.secrets = linted.Secrets
+	if refused := where(linted.Findings, isError); len(refused) > 0 {
+		t.must(misuse("AWS would refuse this stack: there is %s\n\n%s", headlines(refused), describe(refused, false)))
+	}
 	session := t.session(ctx)
 	subject, err := session.subject(app)
 	t.must(err)
@@ -46,14 +51,6 @@ func Start(ctx context.Context, app stack.App, options ...Option) *Run {
 	r := &Run{t: t, app: app, backend: session.engine, subject: subject, run: run, ctx: context.WithoutCancel(ctx)}
 	t.Cleanup(r.end)
 	return r
-}
-
-// deployable keeps a spec from passing on a stack that could not exist.
-func deployable(app stack.App) error {
-	if refused := where(Lint(app), isError); len(refused) > 0 {
-		return misuse("AWS would refuse this stack: there is %s\n\n%s", headlines(refused), describe(refused, false))
-	}
-	return nil
 }
 
 func (r *Run) end() {

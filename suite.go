@@ -15,6 +15,7 @@ import (
 	"github.com/onsi/ginkgo/v2/types"
 	"github.com/onsi/gomega"
 
+	"github.com/aftermath/aftermath/internal/gate"
 	"github.com/aftermath/aftermath/ledger"
 	"github.com/aftermath/aftermath/reports"
 )
@@ -177,6 +178,7 @@ func (r *Run) report() *reports.Report {
 	journal, scenario := r.run.Journal(), reports.Scenario{Verdict: ledger.Inconclusive, Runs: 1}
 	report := &reports.Report{
 		Backend: r.backend.BackendName(), Notes: slices.Concat(r.app.Assumptions, r.subject.Notes()),
+		Limits: gate.Limits(r.app), Secrets: r.t.secrets,
 		Stats: reports.Stats{Runs: 1, Invocations: len(journal.Invocations), SimulatedSeconds: journal.End.Sub(journal.Start).Seconds()},
 	}
 	if o := r.latest; o != nil {

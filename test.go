@@ -38,6 +38,8 @@ type test struct {
 	TestingT
 	// inSpec is set when Ginkgo runs it, so that it has a place in the suite's report.
 	inSpec bool
+	// secrets are those of the app, which no message may show.
+	secrets []string
 }
 
 func testOf(ctx context.Context) test {
@@ -73,9 +75,9 @@ func (t test) must(err error) {
 		t.Skip(unsupported.Reason)
 	}
 	if errors.As(err, &misuseError{}) {
-		t.Fatal(printable(err.Error()))
+		t.Fatal(printable(err.Error(), t.secrets))
 	}
-	t.Fatal(printable(inconclusivePrefix + err.Error()))
+	t.Fatal(printable(inconclusivePrefix+err.Error(), t.secrets))
 }
 
 func (t test) need(e *engine.Engine, capability backend.Capability) {

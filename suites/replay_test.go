@@ -114,18 +114,21 @@ var _ = Describe("The replay's name (EB-18)", Label("R3"), func() {
 	It("loses all but one event of a replay when it is the key", twin, func(ctx SpecContext) {
 		outcome := replay(ctx, missABC(ctx, fixtures.KeyedByReplayName), "first")
 
-		Expect(outcome).To(HaveFinding(ledger.KindLost, "B", "C"))
-		Expect(outcome).To(HaveLost("B", "C"))
+		Expect(outcome).To(And(HaveCompleted("A"), HaveLost("B", "C")))
+		Expect(findings(outcome)).To(ConsistOf("error lost B C"))
+		Expect(finding(outcome, ledger.KindLost).Summary).To(ContainSubstring("came again and was acknowledged"))
 		Expect(balance(outcome)).To(Equal(100))
 	})
 
-	It("books every event again in a second replay when it is part of the key", twin, func(ctx SpecContext) {
-		run := missABC(ctx, fixtures.KeyedByReplayAndPayment)
-		Expect(balance(replay(ctx, run, "first"))).To(Equal(600))
+	It("books every event again in each replay when it is part of the key", twin, func(ctx SpecContext) {
+		run := startAB(ctx, fixtures.With(fixtures.BusLedger, fixtures.KeyedByReplayAndPayment))
+		expectBookedOnce(run.Settle(ctx))
+		Expect(balance(replay(ctx, run, "first"))).To(Equal(2 * 300))
 		outcome := replay(ctx, run, "second")
 
-		Expect(findings(outcome)).To(ConsistOf("error duplicate A B C"))
-		Expect(balance(outcome)).To(Equal(2 * 600))
+		Expect(findings(outcome)).To(ConsistOf("error duplicate A B"))
+		Expect(outcome.Rows("Entries")).To(HaveLen(3 * 2))
+		Expect(balance(outcome)).To(Equal(3 * 300))
 	})
 })
 

@@ -74,7 +74,7 @@ var _ = Describe("An outage of ten minutes", Label("Q9"), func() {
 	})
 })
 
-var _ = Describe("A redrive from the DLQ, after the fix", Label("Q10"), func() {
+var _ = DescribeTableSubtree("A redrive from the DLQ after the fix,", Label("Q10"), func(sendBack func(context.Context, *Run)) {
 	// B is booked on its first attempt, and its receipt fails on every one.
 	redrive := func(ctx SpecContext, app stack.App) *Outcome {
 		run := Start(ctx, app)
@@ -83,7 +83,7 @@ var _ = Describe("A redrive from the DLQ, after the fix", Label("Q10"), func() {
 		Expect(run.Settle(ctx)).To(And(HaveQuarantined("B"), HaveNoFindings()))
 
 		run.Heal(ctx)
-		run.StartMoveTask(ctx, "FailedPayments")
+		sendBack(ctx, run)
 		return run.Settle(ctx)
 	}
 
@@ -108,4 +108,7 @@ var _ = Describe("A redrive from the DLQ, after the fix", Label("Q10"), func() {
 		Expect(outcome.Rows("Entries")).To(HaveLen(3))
 		Expect(balance(outcome)).To(Equal(300 + 200))
 	})
-})
+},
+	Entry("by a move task,", func(ctx context.Context, run *Run) { run.StartMoveTask(ctx, "FailedPayments") }),
+	Entry("by a script,", func(ctx context.Context, run *Run) { Expect(run.Redrive(ctx)).To(Equal(1)) }),
+)
