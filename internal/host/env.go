@@ -83,6 +83,7 @@ func (p *Program) fixedVariables(at place) map[string]string {
 		// A HOME of its own keeps libraries away from the user's ~/.aws and ~/.netrc.
 		"HOME":            at.tmp,
 		"TMPDIR":          at.tmp,
+		"AFTERMATH_KEPT":  p.kept,
 		"AFTERMATH_CLOCK": at.clock,
 		"AFTERMATH_SEED":  strconv.FormatUint(at.seed, 10),
 	}
@@ -111,6 +112,24 @@ func (p *Program) noteReservedVariables() {
 			p.note("the template's %s is not passed on: Aftermath controls that variable", name)
 		}
 	}
+}
+
+// keptInTmp names the entries of the machine's /tmp that a process must still see, as /a/b/. The
+// bootstraps move every other path under /tmp into the process's own folder.
+func (p *Program) keptInTmp() string {
+	cache, _ := cachePath("")
+	needed := append(filepath.SplitList(os.Getenv("PATH")), p.host.root, p.dir, p.function.Code.Dir, cache)
+	for _, layer := range p.layers {
+		needed = append(needed, layer.Dir)
+	}
+	kept := "/"
+	for _, path := range needed {
+		if rest, ok := strings.CutPrefix(path, "/tmp/"); ok {
+			name, _, _ := strings.Cut(rest, "/")
+			kept += name + "/"
+		}
+	}
+	return kept
 }
 
 func (p *Program) name() string {

@@ -2,12 +2,17 @@ package host
 
 import (
 	"fmt"
+	"io"
+	"net"
 	"net/http"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	. "github.com/onsi/gomega"
+
+	"github.com/aftermath/aftermath/stack"
 )
 
 func TestCallsEndAtTheTapAndNeverWhereTheyAreAimed(t *testing.T) {
@@ -63,4 +68,36 @@ func TestNeitherTheUserNorTheTemplateBringsInAnIdentityOrAnEndpoint(t *testing.T
 			g.Expect(decoy.arrivals.Load()).To(BeZero())
 		})
 	}
+}
+
+func TestAConnectionThatIsNotHTTPNeedsLeave(t *testing.T) {
+	server := must(net.Listen("tcp4", "127.0.0.1:0"))
+	defer server.Close()
+	var arrivals atomic.Int32
+	go func() {
+		for conn, err := server.Accept(); err == nil; conn, err = server.Accept() {
+			arrivals.Add(1)
+			_, _ = io.CopyN(conn, conn, 4)
+			conn.Close()
+		}
+	}()
+	g, f := NewWithT(t), function(stack.Code{Runtime: "python3.12", Handler: "index.handler", Inline: `
+import socket
+def handler(event, context):
+    try:
+        server = socket.create_connection(event["URL"].split(":"))
+        server.sendall(b"*1\r\n")
+        return server.recv(2).decode()
+    except OSError:
+        return "swallowed"`})
+
+	event := start(t, prepareFunction(t, warm, f)).run("", server.Addr().String())
+	g.Expect(event.Kind).To(Equal(Exited))
+	g.Expect(string(event.Payload)).To(ContainSubstring("functions.Consumer.allowUnseen"))
+	g.Expect(arrivals.Load()).To(BeZero())
+
+	f.AllowUnseen = true
+	r := start(t, prepareFunction(t, warm, f))
+	g.Expect(result[string](r, "", server.Addr().String())).To(Equal("*1"))
+	g.Expect(arrivals.Load()).To(BeEquivalentTo(1))
 }

@@ -110,3 +110,33 @@ func TestAPythonImportThatCanDifferRunsInEachProcess(t *testing.T) {
 		})
 	}
 }
+
+func TestTheUsualFileCallsSeeAPrivateTmp(t *testing.T) {
+	for runtime, source := range map[string]string{
+		"python3.12": `
+import glob, os, pathlib, shutil, subprocess, zipfile
+def handler(event, context):
+    os.makedirs("/tmp/aftermath-test/a")
+    pathlib.Path("/tmp/aftermath-test/a/one").write_text("kept")
+    shutil.copy2("/tmp/aftermath-test/a/one", "/tmp/aftermath-test/two")
+    with zipfile.ZipFile("/tmp/aftermath-test/z", "w") as archive:
+        archive.write(glob.glob("/tmp/aftermath-test/t*")[0])
+    os.rename("/tmp/aftermath-test/two", "/tmp/aftermath-test-three")
+    shutil.rmtree("/tmp/aftermath-test")
+    return os.listdir("/tmp") + [subprocess.check_output(["cat", "/tmp/aftermath-test-three"], text=True)]`,
+		"nodejs22.x": `
+const fs = require("fs"), { pipeline } = require("stream/promises");
+exports.handler = async () => {
+	await fs.promises.mkdir("/tmp/aftermath-test/a", { recursive: true });
+	await require("fs/promises").writeFile("/tmp/aftermath-test/a/one", "kept");
+	await pipeline(fs.createReadStream("/tmp/aftermath-test/a/one"), fs.createWriteStream("/tmp/aftermath-test/two"));
+	await require("util").promisify(fs.rename)("/tmp/aftermath-test/two", "/tmp/aftermath-test-three");
+	fs.rmSync("/tmp/aftermath-test", { recursive: true });
+	return [...fs.readdirSync("/tmp"), String(require("child_process").execFileSync("cat", ["/tmp/aftermath-test-three"]))];
+}`,
+	} {
+		t.Run(runtime, func(t *testing.T) {
+			NewWithT(t).Expect(result[[]string](start(t, inline(t, runtime, source)), "", "")).To(Equal([]string{"aftermath-test-three", "kept"}))
+		})
+	}
+}

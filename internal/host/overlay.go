@@ -31,11 +31,12 @@ var stdEdits = []stdEdit{
 	{"context/context.go", "time.AfterFunc(dur,", "time.AftermathDeadline(dur,"},
 	atStartOf("net/dial.go", "func (d *Dialer) DialContext(ctx context.Context, network, address string) (Conn, error)",
 		"if aftermathDiverts(network, address) { return d.aftermathDial(ctx, network, address) }"),
+	atStartOf("syscall/syscall.go", "func ByteSliceFromString(s string) ([]byte, error)", "s = aftermathPath(s)"),
 	{"crypto/x509/root.go", "= loadSystemRoots()", "= aftermathRoots()"},
 }
 
 // stdAdditions gives the embedded file that each package gains.
-var stdAdditions = map[string]string{"time": "time.go.txt", "net": "net.go.txt", "crypto/x509": "x509.go.txt"}
+var stdAdditions = map[string]string{"time": "time.go.txt", "net": "net.go.txt", "crypto/x509": "x509.go.txt", "syscall": "syscall.go.txt"}
 
 // goOverlay returns the file for go build -overlay that puts a handler on the run's clock and leads
 // its connections to its port.

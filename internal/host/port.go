@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"io"
 	"net"
+	"regexp"
 	"strings"
 	"sync"
 )
@@ -18,9 +19,17 @@ const (
 	tlsHandshake = 0x16
 )
 
+var (
+	requestLine = regexp.MustCompile(`^[A-Z]+( |$)`)
+	// serverSpeaksFirst matches the ports of FTP, SSH, SMTP and MySQL, whose clients begin by waiting.
+	serverSpeaksFirst = regexp.MustCompile(`:(21|22|25|587|3306)$`)
+)
+
 // port is a process's listener. Closing it closes its connections too, hijacked ones included.
 type port struct {
 	net.Listener
+	// notHTTP takes over a diverted connection that the tap could not understand.
+	notHTTP func(target string, client net.Conn, input io.Reader)
 
 	mu sync.Mutex
 	// open is nil once the port is closed.
@@ -88,8 +97,18 @@ func (c *conn) readPreamble() error {
 		return err
 	}
 	target := string(line[1 : len(line)-1])
-	if first, err = buffered.Peek(1); err != nil || first[0] != tlsHandshake {
-		return err
+	var opening []byte
+	if !serverSpeaksFirst.MatchString(target) {
+		if _, err = buffered.Peek(1); err != nil {
+			return err
+		}
+		if opening, _ = buffered.Peek(buffered.Buffered()); requestLine.Match(opening) {
+			return nil
+		}
+	}
+	if len(opening) == 0 || opening[0] != tlsHandshake {
+		c.port.notHTTP(target, c.Conn, buffered)
+		return io.EOF
 	}
 	c.unasked = new(bytes.Buffer)
 	c.input = io.MultiReader(strings.NewReader("CONNECT "+target+" HTTP/1.1\r\nHost: "+target+"\r\n\r\n"), buffered)

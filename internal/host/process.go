@@ -182,6 +182,16 @@ func (p *Process) emit(event Event) {
 	}
 }
 
+// abort kills the process, which then reports payload as the cause of its exit.
+func (p *Process) abort(payload []byte) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if !p.gone {
+		p.answer = &Event{Kind: Exited, Payload: payload}
+		p.child.kill()
+	}
+}
+
 func (p *Process) exited(status syscall.WaitStatus) {
 	p.mu.Lock()
 	p.gone = true

@@ -47,6 +47,7 @@ func TestStateStaysWithinAProcess(t *testing.T) {
 		g.Expect(result[state](r, "state", "")).To(Equal(state{first.Born, 2, true}))
 		other := result[state](start(t, program), "state", "")
 		g.Expect(other).To(Equal(state{other.Born, 1, false}))
+		g.Expect("/tmp/aftermath-test-mark").NotTo(BeAnExistingFile())
 		g.Expect(other.Born).NotTo(Equal(first.Born))
 	})
 }
@@ -161,7 +162,7 @@ func TestKillingTheHarnessLeavesNothing(t *testing.T) {
 		_, _ = io.ReadAll(os.Stdin)
 		return
 	}
-	for _, language := range []string{"go", "python"} {
+	for _, language := range []string{"go", "python", "node"} {
 		t.Run(language, func(t *testing.T) {
 			g := NewWithT(t)
 			prepare(t, warm, twins[language])

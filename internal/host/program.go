@@ -23,7 +23,9 @@ type Program struct {
 	dir string
 	// layers are the function's layers, with those in zip files unpacked.
 	layers []stack.Layer
-	argv   []string
+	// kept is the result of keptInTmp.
+	kept string
+	argv []string
 	// adjustEnv, if set, adds what the language's bootstrap needs to a process's variables.
 	adjustEnv func(env map[string]string, at place)
 	// zygote forks the program's processes. Without one they are started from argv.
@@ -56,6 +58,7 @@ func (h *Host) prepare(ctx context.Context, function stack.Function) (*Program, 
 	if err := p.locateCode(); err != nil {
 		return nil, err
 	}
+	p.kept = p.keptInTmp()
 	p.noteReservedVariables()
 	switch {
 	case len(code.Command) > 0:

@@ -70,7 +70,7 @@ func (p *Process) start(launch Launch) (err error) {
 	if err != nil {
 		return err
 	}
-	p.port = &port{Listener: listener, open: map[*conn]struct{}{}}
+	p.port = &port{Listener: listener, notHTTP: p.notHTTP, open: map[*conn]struct{}{}}
 	p.address = listener.Addr().String()
 
 	seed := fnv.New64a()

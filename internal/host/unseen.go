@@ -3,6 +3,8 @@ package host
 import (
 	"debug/buildinfo"
 	"fmt"
+	"io"
+	"net"
 	"slices"
 	"strings"
 )
@@ -62,4 +64,28 @@ func (p *Program) refuseGoDrivers(binary string) error {
 		}
 	}
 	return p.refuseDrivers(modules, goDrivers)
+}
+
+// notHTTP joins a connection to a server on this machine, if the function is allowed that. Otherwise it
+// ends the process: a handler might swallow a mere error, and pass without the effect that it was to have.
+func (p *Process) notHTTP(target string, client net.Conn, input io.Reader) {
+	function := p.program.function
+	host, _, _ := net.SplitHostPort(target)
+	if !function.AllowUnseen || host != "localhost" && !net.ParseIP(host).IsLoopback() {
+		p.abort(errorJSON("Aftermath.UnseenConnection", fmt.Sprintf(
+			"the connection to %s is not HTTP, so Aftermath cannot see it; point it at a throwaway server on localhost, and set functions.%s.allowUnseen in aftermath.yaml",
+			target, function.ID)))
+		return
+	}
+	server, err := net.Dial("tcp", target)
+	if err != nil {
+		p.abort(errorJSON("Aftermath.UnseenConnection", fmt.Sprintf("%v; start the server that the function uses", err)))
+		return
+	}
+	defer server.Close()
+	go func() {
+		_, _ = io.Copy(client, server)
+		client.Close()
+	}()
+	_, _ = io.Copy(server, input)
 }

@@ -8,6 +8,7 @@ const net = require("node:net");
 const util = require("node:util");
 const network = require("./network.cjs");
 const clock = require("./clock.cjs");
+const files = require("./files.cjs");
 const timers = require("./timers.cjs");
 const loader = require("./loader.cjs");
 
@@ -143,6 +144,7 @@ function begin() {
   randomState = Number(BigInt.asIntN(32, BigInt(process.env.AFTERMATH_SEED ?? 0)));
   errorPath = `${API}/init/error`;
   clock.attach();
+  files.attach();
   network.attach();
   loader.load(file, exported, bundle).then(serve, (error) => die("Uncaught Exception", error));
 }
@@ -179,6 +181,7 @@ for (const level of /** @type {const} */ (["log", "info", "warn", "error", "debu
   console[level] = (...values) => print(`${util.format(...values)}\n`);
 }
 Math.random = () => (random32() * 2 ** 21 + (random32() >>> 11)) / 2 ** 53;
+files.install();
 network.install();
 if (clock.isVirtual) {
   clock.install();

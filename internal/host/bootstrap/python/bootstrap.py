@@ -5,7 +5,7 @@ import os
 import site
 import sys
 
-from aftermath_runtime import clock, network, runtime
+from aftermath_runtime import clock, files, network, runtime
 
 
 def main() -> None:
@@ -15,12 +15,14 @@ def main() -> None:
     if len(sys.argv) > 1:
         from aftermath_runtime import zygote
     clock.install()
+    files.install()
     network.install()
     runtime.configure_logging()
     sys.path[:1] = own
 
     handler = zygote.serve(**json.loads(sys.argv.pop())) if len(sys.argv) > 1 else None
     clock.attach()
+    files.attach()
     network.attach()
     runtime.run(handler)
 

@@ -32,9 +32,8 @@ func handle(ctx context.Context, e event) (any, error) {
 	switch e.Do {
 	case "state":
 		count++
-		mark := filepath.Join(os.TempDir(), "mark")
-		_, err := os.Stat(mark)
-		return map[string]any{"born": born, "count": count, "marked": err == nil}, os.WriteFile(mark, nil, 0o600)
+		_, err := os.Stat(filepath.Join(os.TempDir(), "aftermath-test-mark"))
+		return map[string]any{"born": born, "count": count, "marked": err == nil}, os.WriteFile("/tmp/aftermath-test-mark", nil, 0o600)
 	case "time":
 		deadline, _ := ctx.Deadline()
 		return []int64{time.Now().UnixMilli(), time.Now().UTC().UnixMilli(), time.Until(deadline).Milliseconds()}, nil

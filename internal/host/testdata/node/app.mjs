@@ -22,8 +22,8 @@ const sqs = (url, options) => new SQSClient(options).send(new DeleteMessageComma
 
 const actions = {
   state() {
-    const marked = fs.existsSync(`${tmpdir()}/mark`);
-    fs.writeFileSync(`${tmpdir()}/mark`, "");
+    const marked = fs.existsSync(`${tmpdir()}/aftermath-test-mark`);
+    fs.writeFileSync("/tmp/aftermath-test-mark", "");
     return { born, count: ++count, marked };
   },
   time: (_, context) => [Date.now(), new Date().getTime(), context.getRemainingTimeInMillis()],

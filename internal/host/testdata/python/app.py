@@ -25,9 +25,8 @@ def handler(event, context):
     do, url = event["Do"], event["URL"]
     if do == "state":
         count += 1
-        mark = os.path.join(tempfile.gettempdir(), "mark")
-        marked = os.path.exists(mark)
-        open(mark, "w").close()
+        marked = os.path.exists(os.path.join(tempfile.gettempdir(), "aftermath-test-mark"))
+        open("/tmp/aftermath-test-mark", "w").close()
         return {"born": born, "count": count, "marked": marked}
     if do == "time":
         return [int(time.time() * 1000), int(datetime.now(timezone.utc).timestamp() * 1000), context.get_remaining_time_in_millis()]

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ctypes
 import datetime
-import functools
 import gc
 import math
 import mmap
@@ -17,6 +16,7 @@ from collections.abc import Callable
 from typing import Any
 
 from . import network
+from .patching import unbound
 
 TICK_NS = 1000
 # Libraries whose sleeps are back-off, on whatever thread they run.
@@ -138,8 +138,7 @@ def install() -> None:
         "strftime": lambda pattern, at=None: strftime(pattern, at or localtime(_seconds())),
     }
     for name, function in replacements.items():
-        # Like a built-in function, and unlike a plain one, this does not bind when a class holds it.
-        setattr(time, name, functools.partial(function) if sys.version_info < (3, 10) else staticmethod(function))
+        setattr(time, name, unbound(function))
 
     def now(cls: type[datetime.datetime], tz: datetime.tzinfo | None = None) -> datetime.datetime:
         return cls.fromtimestamp(_seconds(), tz)
