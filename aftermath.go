@@ -49,6 +49,8 @@ const (
 	ResponseShapes = Capability(backend.ResponseShapes)
 	// ZeroConcurrencyDeadLetter is a function's DLQ taking events at zero concurrency.
 	ZeroConcurrencyDeadLetter = Capability(backend.ZeroConcurrencyDeadLetter)
+	// DeadLetterRequestID is a function's DLQ message naming the request that failed.
+	DeadLetterRequestID = Capability(backend.DeadLetterRequestID)
 )
 
 // Needs skips the spec, with the reason, unless the backend has these capabilities.

@@ -95,11 +95,19 @@ var _ = Describe("An event whose retries run out", Label("A2"), func() {
 		Expect(run.Peek(ctx, "DeadEvents")).To(HaveExactElements(And(
 			HaveField("Body", MatchJSON(eventB)),
 			HaveField("Attributes", And(
-				HaveKeyWithValue("RequestID", outcome.Attempts("B")[0].Invocation.RequestID),
 				HaveKeyWithValue("ErrorCode", "200"),
 				HaveKeyWithValue("ErrorMessage", ContainSubstring("TransactWriteItems")),
 			)),
 		)))
+	})
+
+	It("names its request in the DLQ (ASYNC-11)", func(ctx SpecContext) {
+		Needs(ctx, DeadLetterRequestID)
+		run, outcome := exhaust(ctx, fixtures.NoDestination, fixtures.FunctionDLQ)
+
+		Expect(run.Peek(ctx, "DeadEvents")).To(HaveExactElements(
+			HaveField("Attributes", HaveKeyWithValue("RequestID", outcome.Attempts("B")[0].Invocation.RequestID)),
+		))
 	})
 
 	It("reaches both, and a recovery that reads both books it once (ASYNC-12)", func(ctx SpecContext) {

@@ -29,6 +29,8 @@ const (
 	ResponseShapes Capability = "response-shapes"
 	// ZeroConcurrencyDeadLetter is a function's DLQ taking events at zero concurrency (CONC-3).
 	ZeroConcurrencyDeadLetter Capability = "zero-concurrency-dead-letter"
+	// DeadLetterRequestID is a function's DLQ message naming the request that failed (ASYNC-11).
+	DeadLetterRequestID Capability = "dead-letter-request-id"
 	// ZeroConcurrencyQueue is a mapping whose function has zero concurrency (CONC-5).
 	ZeroConcurrencyQueue Capability = "zero-concurrency-queue"
 	// Search is runs that are cheap and repeatable enough for sweep and search.

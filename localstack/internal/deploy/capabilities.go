@@ -14,6 +14,7 @@ var Capabilities = map[backend.Capability]string{
 	backend.ZeroConcurrencyQueue: "",
 
 	backend.ArchiveReplay:             "LocalStack's StartReplay fails once the archive holds an event",
+	backend.DeadLetterRequestID:       "LocalStack puts a random RequestID on a function's DLQ message",
 	backend.DeliveryChoices:           "LocalStack always delivers the oldest message first, and has one reading of each rule",
 	backend.InvokeThrottling:          "LocalStack retries a throttled event each second, where AWS backs off",
 	backend.LongWaits:                 "LocalStack never expires a message in flight, and sends no record for an event that ages out unrun",
