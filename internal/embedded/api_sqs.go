@@ -78,7 +78,11 @@ func (c *call) createQueue(in struct {
 	return object{"QueueUrl": c.urlOf(q)}, nil
 }
 
-func (c *call) getQueueURL(in struct{ QueueName, QueueOwnerAWSAccountID string }) (object, error) {
+func (c *call) getQueueURL(in struct {
+	queueInput                        // an older SDK may post the call to a queue's URL
+	QueueName, QueueOwnerAWSAccountID string
+},
+) (object, error) {
 	q, err := c.queueNamed(in.QueueName)
 	if err != nil || cmp.Or(in.QueueOwnerAWSAccountID, stack.Account) != stack.Account {
 		return nil, errNoSuchQueue

@@ -76,9 +76,9 @@ func (e *asyncEvent) abandon(why condition) {
 // before trying.
 func (e *asyncEvent) capture(to address, p parcel, why condition, failureMetric string, unfit error) {
 	f, d := e.function, e.function.d
-	p.lineage = lineage{origin: e.origin, failed: &failure{f.id, func(id string) error {
-		return f.take(parcel{id: id, body: e.body, lineage: e.lineage})
-	}}}
+	if p.origin = e.origin; !p.receipt {
+		p.failed = &failure{f.id, func(id string) error { return f.take(parcel{id: id, body: e.body, lineage: e.lineage}) }}
+	}
 	event := ledger.Event{Kind: ledger.Captured, Resource: d.idAt(to), Function: f.id, Detail: why.phrase, Rule: why.rule}
 	err, rule := unfit, "ASYNC-13"
 	switch {
@@ -94,6 +94,9 @@ func (e *asyncEvent) capture(to address, p parcel, why condition, failureMetric 
 		d.measure(lambdaMetrics, failureMetric, f.id, 1) // MET-5
 		event.Kind, event.Rule = ledger.CaptureFailed, rule
 		event.Detail += ", and " + event.Resource + " did not take it: " + err.Error()
+	} else if p.receipt {
+		event.Kind, event.Rule = ledger.CaptureFailed, "ASYNC-17"
+		event.Detail += ", and its record was too large for " + event.Resource + " to keep the payload"
 	}
 	d.report(event, e.message())
 }
@@ -168,7 +171,7 @@ func (e *asyncEvent) recordFor(to address, why condition) parcel {
 	body := encode(r)
 	if _, ok := d.byARN[to.arn].(*topic); ok && len(body) > maxNotificationBytes && d.reads(largeRecordLosesPayload) {
 		r.RequestPayload, r.ResponsePayload = nil, nil
-		body = encode(r)
+		return parcel{body: string(encode(r)), lineage: lineage{receipt: true}}
 	}
 	if _, ok := d.byARN[to.arn].(*bus); ok { // ASYNC-19
 		body = encode(d.newEvent("lambda", "Lambda Function Invocation Result - "+outcome, body, []string{to.arn, request.FunctionARN}, d.now))

@@ -113,7 +113,7 @@ type lineage struct {
 	origin string
 	// failed is set on a copy that was captured, or that the handler parked.
 	failed *failure
-	// receipt marks the record of a successful invocation, which is not work that can be lost.
+	// receipt marks a record that holds no work to lose: that of a success, or one without its payload.
 	receipt bool
 }
 
