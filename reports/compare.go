@@ -99,7 +99,8 @@ func (r *Report) account(c *Comparison, old Absent) {
 }
 
 func (r *Report) regression(s Scenario) string {
-	if r.Baseline == nil {
+	// A shard skips a scenario of which no share falls to it. Merging settles whether all did.
+	if r.Baseline == nil || r.Shard != "" && s.Verdict == ledger.Skipped {
 		return ""
 	}
 	remark, _ := findRemark(r.Baseline.Regressions, s.Name)

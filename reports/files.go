@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/aftermath/aftermath/internal/atomicfile"
 	"github.com/aftermath/aftermath/ledger"
 )
 
@@ -32,7 +33,7 @@ func Save(dir string, r *Report) error {
 		var content bytes.Buffer
 		err := file.write(&content, p)
 		if err == nil {
-			err = replaceFile(path, content.Bytes())
+			err = atomicfile.Write(path, content.Bytes())
 		}
 		if err != nil {
 			return fmt.Errorf("writing %s: %w", path, err)
@@ -45,19 +46,6 @@ func writeJSON(w io.Writer, r *Report) error {
 	encoder := json.NewEncoder(w)
 	encoder.SetIndent("", "  ")
 	return encoder.Encode(r)
-}
-
-func replaceFile(path string, content []byte) error {
-	file, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+"-*")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(file.Name())
-	_, err = file.Write(content)
-	if err := errors.Join(err, file.Chmod(0o644), file.Close()); err != nil {
-		return err
-	}
-	return os.Rename(file.Name(), path)
 }
 
 // Load reads a report.json. Given the folder that Save wrote, it reads the journals too.

@@ -110,3 +110,19 @@ func BenchmarkSave(b *testing.B) {
 		})
 	}
 }
+
+func TestTheStoryPointsAtTheCallsThatTheFindingIsAbout(t *testing.T) {
+	r := failing(2)
+	r.Findings[0].Operation, r.Findings[0].Resource = "dynamodb:UpdateItem", "Accounts"
+	NewWithT(t).Expect(strings.Count(terminal(t, r, false), "> dynamodb:UpdateItem Accounts")).To(Equal(2))
+	r.Findings[0].Resource = "Account"
+	NewWithT(t).Expect(terminal(t, r, false)).NotTo(ContainSubstring("> "))
+}
+
+func TestTheReproCommandCanBePasted(t *testing.T) {
+	for dir, want := range map[string]string{".": "", "apps/pay": " apps/pay", "-a": " -- -a", "Zoë's $app": ` 'Zoë'\''s $app'`} {
+		r := failing(2)
+		r.Dir = dir
+		NewWithT(t).Expect(terminal(t, r, false)).To(ContainSubstring("aftermath repro TOKEN" + want + "\n"))
+	}
+}

@@ -26,8 +26,8 @@ var (
 
 	page = template.Must(template.New("").Funcs(draw.Funcs()).Funcs(template.FuncMap{
 		"upper": func(v ledger.Verdict) string { return strings.ToUpper(string(v)) },
-		"repro": reproCommand, "sides": sides, "totals": draw.Totals, "items": draw.Items,
-		"abridged": func(beats []ledger.Beat) []ledger.Beat { return abridged(beats, maxPageBeats) },
+		"sides": sides, "totals": draw.Totals, "items": draw.Items,
+		"abridged": func(beats []beat) []beat { return abridged(beats, maxPageBeats) },
 	}).Parse(pageText))
 )
 
@@ -47,7 +47,7 @@ type storyView struct {
 type runView struct {
 	row
 	Drawing *drawing
-	Beats   []ledger.Beat
+	Beats   []beat
 	Faults  []ledger.FaultUse
 	Open    bool
 }
@@ -92,7 +92,10 @@ func (r *Report) runViews(rows []row) []runView {
 		}
 		view := runView{row: line, Drawing: drawingOf(j, line.Ledger, nil)}
 		if j != nil {
-			view.Beats, view.Faults = j.Story(view.Drawing.Timeline.Items...), j.Faults
+			view.Faults = j.Faults
+			for _, b := range j.Story(view.Drawing.Timeline.Items...) {
+				view.Beats = append(view.Beats, beat{Beat: b})
+			}
 		}
 		views = append(views, view)
 		if worst := views[open].Counted; worst.Worse(line.Counted) != worst {

@@ -70,7 +70,7 @@ func markdownStory(st story) string {
 		blocks = append(blocks, "**Fix:** "+prose(fix))
 	}
 	if st.Repro != "" {
-		blocks = append(blocks, fenced("sh", draw.Plain(reproCommand(st.Repro))+"\n"))
+		blocks = append(blocks, fenced("sh", draw.Plain(st.Repro)+"\n"))
 	}
 	return strings.Join(blocks, "\n\n")
 }

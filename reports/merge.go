@@ -29,7 +29,7 @@ func Merge(parts ...*Report) (*Report, error) {
 		if m.Backend = cmp.Or(m.Backend, p.Backend); p.Backend != "" && p.Backend != m.Backend {
 			return nil, fmt.Errorf("cannot merge reports from the %s and %s backends", m.Backend, p.Backend)
 		}
-		m.App = cmp.Or(m.App, p.App)
+		m.App, m.Dir = cmp.Or(m.App, p.App), cmp.Or(m.Dir, p.Dir)
 		m.Strict = m.Strict || p.Strict
 		m.Stats.add(p.Stats)
 		m.Effects = union(m.Effects, p.Effects)

@@ -86,6 +86,9 @@ func TestShardsThatWereComparedMergeAsOneComparison(t *testing.T) {
 	g.Expect(merge(t, clean, known).Baseline).To(Equal(&reports.Comparison{Known: []string{"duplicate-1"}}))
 	g.Expect(merge(t, clean, compared("2/2", passing(), ledger.Pass, "")).Baseline.Fixed).To(HaveLen(1))
 	g.Expect(merge(t, clean).Baseline.Fixed).To(BeEmpty(), "the missing shard may have it")
-	g.Expect(merge(t, compared("1/2", passing(), ledger.Skipped, "another shard's"), known).Verdict).To(Equal(ledger.Pass))
+	idle := compared("1/2", passing(), ledger.Skipped, "no call falls to this shard")
+	g.Expect(idle.Verdict).NotTo(Equal(ledger.Fail))
+	g.Expect(merge(t, idle, known).Verdict).To(Equal(ledger.Pass))
+	g.Expect(merge(t, idle, compared("2/2", passing(), ledger.Skipped, "no calls")).Verdict).To(Equal(ledger.Fail))
 	g.Expect(merge(t, compared("1/2", passing(), ledger.Inconclusive, "it hung"), known).Verdict).To(Equal(ledger.Fail))
 }

@@ -3,6 +3,7 @@ package reports
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -29,10 +30,17 @@ type story struct {
 	Cause       string
 	Scenario    string
 	Faults      []string
-	Beats       []ledger.Beat
+	Beats       []beat
 	Differences []ledger.Difference
 	Fixes       []string
-	Repro       string
+	// Repro is the whole command.
+	Repro string
+}
+
+type beat struct {
+	ledger.Beat
+	// Culprit marks a call that makes the effect that a finding is about.
+	Culprit bool
 }
 
 // told is a finding with its standing in this report.
@@ -65,6 +73,7 @@ func outlineOf(r *Report) outline {
 				i, stories = len(stories), append(stories, story{Cause: f.Cause, Scenario: f.Scenario})
 			}
 			stories[i].add(r.tell(f))
+			stories[i].Repro = cmp.Or(stories[i].Repro, r.reproCommand(f))
 		}
 	}
 	for _, s := range stories {
@@ -89,7 +98,6 @@ func (s *story) add(f told) {
 	s.Findings = append(s.Findings, f)
 	s.Faults = union(s.Faults, f.Faults)
 	s.Differences = union(s.Differences, f.Differences)
-	s.Repro = cmp.Or(s.Repro, f.Repro)
 	if f.Fix != "" {
 		s.Fixes = union(s.Fixes, []string{f.Fix})
 	}
@@ -100,12 +108,40 @@ func (s *story) add(f told) {
 	}
 	for _, b := range f.Story {
 		if !toldOf[b.Item] {
-			s.Beats = append(s.Beats, b)
+			s.Beats = append(s.Beats, beat{Beat: b})
 		}
 	}
 	if len(toldOf) > 0 {
-		slices.SortStableFunc(s.Beats, func(a, b ledger.Beat) int { return cmp.Compare(a.Seconds, b.Seconds) })
+		slices.SortStableFunc(s.Beats, func(a, b beat) int { return cmp.Compare(a.Seconds, b.Seconds) })
 	}
+	// The beat of a call starts with its operation and its resource.
+	for i, b := range s.Beats {
+		rest, ok := strings.CutPrefix(b.Text, f.Operation+" "+f.Resource)
+		if ok && f.Operation != "" && (strings.HasPrefix(rest, " ") || strings.HasPrefix(rest, ":")) {
+			s.Beats[i].Culprit = true
+		}
+	}
+}
+
+var shellWord = regexp.MustCompile(`^[\w./-]+$`)
+
+func (r *Report) reproCommand(f ledger.Finding) string {
+	if f.Repro == "" {
+		return ""
+	}
+	words := []string{"aftermath", "repro", f.Repro}
+	if strings.HasPrefix(r.Dir, "-") {
+		words = append(words, "--")
+	}
+	if r.Dir != "" && r.Dir != "." {
+		words = append(words, r.Dir)
+	}
+	for i, word := range words {
+		if !shellWord.MatchString(word) {
+			words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+		}
+	}
+	return strings.Join(words, " ")
 }
 
 func (r *Report) tell(f ledger.Finding) told {

@@ -20,6 +20,8 @@ type Report struct {
 	Stats     Stats            `json:"stats"`
 	Findings  []ledger.Finding `json:"findings"`
 	Scenarios []Scenario       `json:"scenarios"`
+	// Dir is the app's folder as the command was given it, which a repro command needs too.
+	Dir string `json:"dir,omitempty"`
 	// Strict is set when warnings fail the gate.
 	Strict bool `json:"strict,omitempty"`
 	// Shard is "I/N" when the report covers one part of a search.

@@ -156,11 +156,9 @@ func (s *screen) briefly(st story) {
 func (s *screen) advice(st story) {
 	s.labelled("Fix", normal, st.Fixes...)
 	if st.Repro != "" {
-		s.labelled("Repro", cyan, reproCommand(st.Repro))
+		s.labelled("Repro", cyan, st.Repro)
 	}
 }
-
-func reproCommand(token string) string { return "aftermath repro " + token }
 
 func (s *screen) evidence(st story) {
 	if len(st.Faults)+len(st.Beats) > 0 {
@@ -215,16 +213,16 @@ func commonEnds(a, b string) (before, after int) {
 }
 
 // abridged keeps the start and the end of a long story.
-func abridged(beats []ledger.Beat, limit int) []ledger.Beat {
+func abridged(beats []beat, limit int) []beat {
 	if len(beats) <= limit {
 		return beats
 	}
 	head, tail := limit*2/3, len(beats)-limit/3
 	cut := ledger.Beat{Seconds: beats[head].Seconds, Text: "… " + draw.Count(tail-head, "more step") + " …"}
-	return slices.Concat(beats[:head], []ledger.Beat{cut}, beats[tail:])
+	return slices.Concat(beats[:head], []beat{{Beat: cut}}, beats[tail:])
 }
 
-func (s *screen) beats(beats []ledger.Beat) {
+func (s *screen) beats(beats []beat) {
 	beats = abridged(beats, maxBeats)
 	itemWidth := 0
 	for _, b := range beats {
@@ -234,6 +232,8 @@ func (s *screen) beats(beats []ledger.Beat) {
 		mark, look := "  ", normal
 		if b.Fault {
 			mark, look = "! ", red
+		} else if b.Culprit {
+			mark, look = "> ", bold
 		}
 		s.line(2, piece{dim, fmt.Sprintf("%7s  ", draw.Span(b.Seconds))}, piece{cyan, pad(draw.Clip(b.Item, 40), itemWidth+1)},
 			piece{look, mark + draw.Clip(b.Text, maxValueLength)})

@@ -35,6 +35,8 @@ type mark struct {
 	shape string
 	// what leaves out ids and keys, so that it is equal for items that fared alike.
 	what, detail string
+	// resource is that of a call.
+	resource string
 }
 
 var eventShapes = map[ledger.EventKind]string{
@@ -74,8 +76,32 @@ func lanesOf(j *ledger.Journal) []*lane {
 	}
 	for _, l := range lanes {
 		slices.SortStableFunc(l.marks, func(a, b mark) int { return cmp.Compare(a.seq, b.seq) })
+		l.marks = joinEntries(l.marks)
 	}
 	return lanes
+}
+
+// joinEntries makes one mark of a call with several entries, in the shape that tells most.
+func joinEntries(marks []mark) []mark {
+	var joined []mark
+	for _, m := range marks {
+		if len(joined) == 0 || m.resource == "" || joined[len(joined)-1].seq != m.seq {
+			joined = append(joined, m)
+			continue
+		}
+		call := &joined[len(joined)-1]
+		if m.shape == "failed" || call.shape == "other" {
+			call.shape = m.shape
+		}
+		if !strings.Contains(call.what, m.what) {
+			call.what += ", " + m.what
+		}
+		if !strings.Contains(call.resource, m.resource) {
+			call.resource += ", " + m.resource
+		}
+		call.detail = ""
+	}
+	return joined
 }
 
 func eventMark(e ledger.Event) mark {
@@ -100,6 +126,7 @@ func attemptMark(inv ledger.Invocation, a ledger.Attempt) mark {
 
 func entryMark(c ledger.Call, e ledger.Entry) mark {
 	m := mark{seq: c.Seq, at: c.At, shape: "other", what: c.Operation + " " + e.Resource + " " + string(e.Outcome), detail: e.Key}
+	m.resource = strings.TrimPrefix(strings.TrimPrefix(e.Resource, "https://"), "http://")
 	switch {
 	case e.Outcome == ledger.Faulted || e.Outcome == ledger.Rejected:
 		m.shape = "failed"

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"html/template"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -14,10 +15,12 @@ import (
 
 // The sizes of a timeline, in pixels. The stylesheet has the two heights too.
 const (
-	laneHeight, axisHeight = 36, 24
+	laneHeight, axisHeight = 44, 20
 	stepWidth              = 9
-	leastWidth             = 720
-	labelWidth             = 84
+	leastWidth             = 900
+	letterWidth            = 6
+	// leastCaption is the fewest letters that are worth writing under a call.
+	leastCaption = 7
 	// A wait of at least longWait is drawn as a band that is waitSteps wide.
 	longWait  = time.Second
 	waitSteps = 5
@@ -58,9 +61,11 @@ func NewTimeline(j *ledger.Journal, l *ledger.Ledger, named ...string) *Timeline
 
 // A shape is a mark in its place. X and Width are percentages, so that the drawing fills its box.
 type shape struct {
-	Class, Title, Label string
-	X, Width            string
-	Y                   int
+	Class, Title string
+	// Label goes above it, and Caption below.
+	Label, Caption string
+	X, Width       string
+	Y              int
 }
 
 // HTML draws the timeline as a figure.
@@ -78,9 +83,9 @@ func (t *Timeline) HTML() template.HTML {
 		view.Rules = append(view.Rules, t.place(a, m, 0))
 	}
 	for i, l := range t.lanes {
-		y := axisHeight + laneHeight*i + laneHeight*2/3
+		y := axisHeight + laneHeight*i + laneHeight/2
 		view.Rows = append(view.Rows, shape{Y: y})
-		free := 0
+		free, room := math.MinInt, a.pixel(1)/letterWidth
 		for _, m := range l.marks {
 			s := t.place(a, m, y)
 			if m.shape == "acknowledged" || m.shape == "returned" {
@@ -88,8 +93,13 @@ func (t *Timeline) HTML() template.HTML {
 				view.Bars = append(view.Bars, s)
 				continue
 			}
-			if at := a.pixel(a.steps[m.seq]); (m.shape == "fault" || m.shape == "cut") && at >= free {
-				s.Label, free = m.what, at+labelWidth
+			label := Clip(m.what, 24)
+			at, half := a.pixel(a.steps[m.seq]), len(label)*(letterWidth+1)/2
+			if (m.shape == "fault" || m.shape == "cut") && at-half >= free {
+				s.Label, free = label, at+half
+			}
+			if room >= leastCaption {
+				s.Caption = Clip(m.resource, room)
 			}
 			view.All = append(view.All, s)
 		}
