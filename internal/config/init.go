@@ -139,10 +139,14 @@ func yamlValue(n *yamlfile.Node) *yaml.Node {
 
 func (d *draft) work(p pairing, s stack.Stack) {
 	const indent = "    "
-	if p.noun == "function" {
-		d.comment(2, "%s is invoked asynchronously.", p.to)
-	} else {
+	switch {
+	case p.noun != "function":
 		d.comment(2, "This %s feeds %s.", p.noun, strings.Join(p.consumers, ", "))
+	case isAsync(*s.Function(p.to)):
+		d.comment(2, "%s is invoked asynchronously.", p.to)
+	default:
+		d.comment(2, "Nothing in the template queues work for %s, so it is taken to be invoked asynchronously.", p.to)
+		d.comment(2, "If it serves an API or reads a stream, its verdict will not apply.")
 	}
 	d.field("  - ", "to", yamlText(p.to), "")
 	sample := yamlValue(p.message)

@@ -66,7 +66,7 @@ func TestInitWithoutEventsWritesAPlaceholder(t *testing.T) {
 		{"Resources:\n" + mailer, "News", `{"id":"item-1"}`, nil},
 		{"Resources:\n" + pricer, "default", `{"detail":{"id":"item-1","live":true},"detail-type":"Price","source":"shop"}`, nil},
 		{"Resources:\n" + api + async, "Direct", `{"id":"item-1"}`, []string{"#     allowUnseen: true", "#     code:", "the import Open"}},
-		{"Resources:\n" + api, "Api", `{"id":"item-1"}`, nil},
+		{"Resources:\n" + api, "Api", `{"id":"item-1"}`, []string{"taken to be invoked asynchronously"}},
 	} {
 		dir := files{"template.yaml": c.template}.write(t)
 		tells(t, mustInit(t, dir), c.tells...)
@@ -134,4 +134,16 @@ func TestProposedWorkID(t *testing.T) {
 			t.Errorf("%s: got %q, want %q", sample, got, want)
 		}
 	}
+}
+
+func FuzzInit(f *testing.F) {
+	for _, seed := range []string{priceEvent, sqsEvent(`{"orderId":"o-1","n":[1.5,null]}`), sqsEvent(notification(`{"id":"a"}`))} {
+		f.Add([]byte(seed))
+	}
+	f.Fuzz(func(t *testing.T, event []byte) {
+		text := mustInit(t, files{"template.yaml": shop + mailer + pricer, "events/e.json": string(event)}.write(t))
+		if root, err := yamlfile.Parse(FileName, []byte(text)); err != nil || root.Get("work", "0", "sample") == nil {
+			t.Fatalf("%v in:\n%s", err, text)
+		}
+	})
 }

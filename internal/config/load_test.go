@@ -113,7 +113,7 @@ func TestSavedEventsAreUnwrappedForTheirEntry(t *testing.T) {
 
 func TestBadConfigsArePlacedAndExplained(t *testing.T) {
 	for _, c := range []struct{ right, wrong, want string }{
-		{"work:", "wrok:", `:1: unknown key "wrok" in the file; did you mean "work"?`},
+		{"work:", "worx:", `:1: unknown key "worx" in the file; did you mean "work"?`},
 		{"to: Orders", "to: Order", `:2: there is no queue, topic, bus or function "Order"; did you mean "Orders"?`},
 		{"to: Orders", "to: Parked", ":2: work sent to Parked reaches no function"},
 		{"to: Orders", "to: Consumer", ":8: only a queue or a topic takes message attributes"},
@@ -132,7 +132,7 @@ func TestBadConfigsArePlacedAndExplained(t *testing.T) {
 		{"[{id: 7,", `[{id: "7"}, {id: 7,`, ":12: this row of Accounts has the same key"},
 		{"0.10", `"0.10"`, ":12: Accounts.balance is a total, so it must be a number without quotes"},
 		{"n:N", "n:Number", ":14: a key attribute is a name"},
-		{".balance", ".balanse", `:15: the rows of Accounts have no "balanse"; did you mean "balance"?`},
+		{".balance", ".balancr", `:15: the rows of Accounts have no "balancr"; did you mean "balance"?`},
 		{"amount: amount", "", ":15: a total grows by the items' amounts"},
 		{"2h", "15", ":17: retryHorizon must be a duration with its unit"},
 		{"2h", "0s", ":17: retryHorizon must be from 1s"},

@@ -90,7 +90,7 @@ func TestTheSchemaAgreesWithLoad(t *testing.T) {
 		t.Error(err)
 	}
 	for right, wrong := range map[string]string{
-		"work:": "wrok:", "to: Orders": "", "sample: {": "sample: #", "allowUnseen": "allow_unseen", "ignore": "twice",
+		"work:": "worx:", "to: Orders": "", "sample: {": "sample: #", "allowUnseen": "allow_unseen", "ignore": "twice",
 		"2h": "15", "201": "99", "retry-set-0a1b2c3d": "lost", "reason: Known., ": "", "[{id: 7, balance: 0.10}]": "[row]",
 	} {
 		config := strings.Replace(full, right, wrong, 1)

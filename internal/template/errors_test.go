@@ -38,9 +38,9 @@ func TestSlipsArePlacedAndExplained(t *testing.T) {
 }
 
 func TestAMisspeltTypeIsAnEdge(t *testing.T) {
-	dir := folder(t, strings.Replace(samForm, "::Function", "::Funtion", 1))
+	dir := folder(t, strings.Replace(samForm, "::Function", "::Fynction", 1))
 	same(t, mustReach(t, dir, nil, "Orders").Edges, []string{
-		dir + `/template.yaml:13: Worker is of the unknown type AWS::Serverless::Funtion, so it is not followed; did you mean "AWS::Serverless::Function"?`,
+		dir + `/template.yaml:13: Worker is of the unknown type AWS::Serverless::Fynction, so it is not followed; did you mean "AWS::Serverless::Function"?`,
 	})
 }
 
@@ -61,6 +61,7 @@ func TestLimits(t *testing.T) {
 		"does a file include itself": "Fn::Transform: {Name: AWS::Include, Parameters: {Location: template.yaml}}",
 		"limit of 10000 resources":   fmt.Sprintf("Resources: {Fn::ForEach::A: [A, %s, {'Q${A}': {Type: AWS::SQS::Queue}}]}", numbers(maxResources+1)),
 		"expands to more than":       fmt.Sprintf("Resources: {Fn::ForEach::A: [A, %s, {Fn::ForEach::B: [B, %[1]s, {Fn::ForEach::C: [C, %[1]s, {}]}]}]}", numbers(999)),
+		"limit of 5000 values":       fmt.Sprintf("Resources: {Fn::ForEach::A: [A, %s, {'Q${A}': {Type: AWS::SQS::Queue, Properties: {QueueName: !ImportValue 'n${A}'}}}]}", numbers(maxInvented+1)),
 		"limit of 1 MiB":             "Resources: {Q: {Type: AWS::SQS::Queue, Properties: {QueueName: " + doubling + "}}}",
 	} {
 		t.Run(want, func(t *testing.T) {
@@ -79,19 +80,46 @@ func FuzzRead(f *testing.F) {
 		if err := os.WriteFile(filepath.Join(dir, "template.yaml"), data, 0o600); err != nil {
 			t.Fatal(err)
 		}
-		part, err := reach(dir, nil)
-		if err != nil {
-			if bad, ok := errors.AsType[*yamlfile.Error](err); !ok || bad.File == "" {
-				t.Fatalf("an error without its file: %v", err)
-			}
-			return
-		}
-		for _, m := range part.Stack.Mappings {
-			if part.Stack.Queue(m.Queue) == nil || part.Stack.Function(m.Function) == nil {
-				t.Fatalf("%s joins what the stack lacks", m.ID)
-			}
-		}
+		readsOrRefuses(t, dir)
 	})
+}
+
+func readsOrRefuses(t *testing.T, dir string) {
+	part, err := reach(dir, nil)
+	if err != nil {
+		if bad, ok := errors.AsType[*yamlfile.Error](err); !ok || bad.File == "" {
+			t.Fatalf("an error without its file: %v", err)
+		}
+		return
+	}
+	for _, m := range part.Stack.Mappings {
+		if part.Stack.Queue(m.Queue) == nil || part.Stack.Function(m.Function) == nil {
+			t.Fatalf("%s joins what the stack lacks", m.ID)
+		}
+	}
+}
+
+// Byte-level fuzzing seldom keeps a template valid, so this puts each wrong shape in each place.
+func TestEveryValueMayHaveTheWrongShape(t *testing.T) {
+	dir := t.TempDir()
+	for _, template := range []string{samForm, samEvents, pipeline, plainForm, bundled, withVariable(`!Sub ["${Stage}", {a: !If [Either, !Select [0, !Ref Zones], !FindInMap [By, dev, Level]]}]`)} {
+		root, _ := yamlfile.Parse("t.json", []byte(toJSON(t, template)))
+		var visit func(n *node)
+		visit = func(n *node) {
+			right := *n
+			for _, wrong := range []*node{{}, text(n, "x"), list(n, &node{}), object(n, "Ref", "AWS::NoValue"), object(n, "Ref", "Gone")} {
+				*n = *wrong
+				data, _ := root.JSON()
+				if err := os.WriteFile(filepath.Join(dir, "template.json"), data, 0o600); err != nil {
+					t.Fatal(err)
+				}
+				readsOrRefuses(t, dir)
+			}
+			*n = right
+			mapChildren(n, func(child *node) *node { visit(child); return nil })
+		}
+		visit(root)
+	}
 }
 
 // BenchmarkRead shows how reading grows with a template. Each consumer is four resources as written.

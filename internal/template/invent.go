@@ -33,6 +33,10 @@ func (t *Template) invent(at *node, what, name string) *node {
 		return text(at, value)
 	}
 	value := plausible(name)
+	if t.invented[value] == "" && len(t.invented) >= maxInvented {
+		t.fail(at, "the template leaves open more than the limit of %d values", maxInvented)
+		return text(at, value)
+	}
 	t.invented[value] = cmp.Or(t.invented[value], name)
 	return t.assume(at, what, name, value)
 }

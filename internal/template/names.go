@@ -252,7 +252,11 @@ func (s *scope) getAtt(at *node, id, attribute string) *node {
 // undeclared is an error, unless a transform may have made the resource: SAM names what it generates for
 // APIs and functions after them, and a macro can make anything.
 func (s *scope) undeclared(at *node, id, reference string) *node {
-	known := slices.Sorted(maps.Keys(s.resources))
+	// Each search below reads every id, so a template that is all slips must not repeat it.
+	const searched = 100
+	if s.t.slips >= searched {
+		return s.t.fail(at, "there is no resource or parameter %q", id)
+	}
 	generated := strings.HasPrefix(id, "Serverless")
 	for _, transform := range scalars(s.root.Get("Transform")) {
 		generated = generated || !strings.HasPrefix(transform, "AWS::")
@@ -264,5 +268,7 @@ func (s *scope) undeclared(at *node, id, reference string) *node {
 	if generated {
 		return s.t.invent(at, "the generated resource", reference)
 	}
+	s.t.slips++
+	known := slices.Sorted(maps.Keys(s.resources))
 	return s.t.fail(at, "there is no resource or parameter %q%s", id, yamlfile.Hint(id, append(known, s.root.Get("Parameters").Keys()...)))
 }

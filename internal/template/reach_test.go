@@ -64,8 +64,7 @@ func TestAConsumerThatCannotBePlacedIsAnEdge(t *testing.T) {
 	})
 }
 
-func TestSAMEventsAreWiredAndPermitted(t *testing.T) {
-	s := mustReach(t, folder(t, `
+const samEvents = `
 Resources:
   News: {Type: AWS::SNS::Topic}
   Bus: {Type: AWS::Events::EventBus, Properties: {Name: shop}}
@@ -87,7 +86,10 @@ Resources:
             InputPath: $.detail
             RetryPolicy: {MaximumRetryAttempts: 3}
             DeadLetterConfig: {Type: SQS}
-`), nil).Stack
+`
+
+func TestSAMEventsAreWiredAndPermitted(t *testing.T) {
+	s := mustReach(t, folder(t, samEvents), nil).Stack
 	to := func(id string) stack.Destination { return stack.Destination{To: id} }
 	f := s.Functions[0]
 	same(t, []any{f.InVPC, f.InvokedAsync, f.Async}, []any{true, true, stack.Async{MaxAge: time.Minute, OnFailure: to("FEventInvokeConfigOnFailureQueue")}})

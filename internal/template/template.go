@@ -19,6 +19,7 @@ type node = yamlfile.Node
 const (
 	maxStacks    = 200
 	maxResources = 10_000
+	maxInvented  = 5_000
 	// maxSteps and maxText bound what loops and substitutions can make of a small file.
 	maxSteps = 5_000_000
 	maxText  = 1 << 20
@@ -41,6 +42,8 @@ type Template struct {
 	// trace collects for the evaluation under way.
 	trace *trace
 	steps int
+	// slips counts the references to nothing.
+	slips int
 }
 
 // physical is how an ARN names a resource.

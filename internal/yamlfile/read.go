@@ -165,6 +165,10 @@ func (r *reader) syntaxError(err error, text []byte) error {
 	if strings.Contains(m[2], "cannot start any token") {
 		m[2] += " (indent with spaces, not tabs, and quote text that starts with @, % or `)"
 	}
+	// For these the parser gives the line before the block that holds the slip, or before the slip itself.
+	if strings.HasPrefix(m[2], "did not find expected") {
+		m[2] += " (check the indentation, quotes and brackets from this line on)"
+	}
 	return r.errorf(line, "not valid YAML: %s", m[2])
 }
 
