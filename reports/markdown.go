@@ -3,7 +3,6 @@ package reports
 import (
 	"fmt"
 	"io"
-	"regexp"
 	"strings"
 
 	"github.com/aftermath/aftermath/internal/draw"
@@ -12,35 +11,39 @@ import (
 // maxMarkdown keeps summary.md within the 65,536 characters of a comment on GitHub.
 const maxMarkdown = 60_000
 
-var (
-	// active matches a word that Markdown or a forge would act on: markup, links, mentions, emoji.
-	active    = regexp.MustCompile("[\\\\`*_~\\[\\]<>&|@#$!{}]|://|(?i:www\\.)|:\\S+:|^[-+=]+$|^\\d+[.)]$")
-	backticks = regexp.MustCompile("`+")
-)
-
 func writeMarkdown(w io.Writer, r *Report) error {
 	o := outlineOf(r)
 	blocks := []string{
-		fmt.Sprintf("## %s: %s", prose(join(" ", "Aftermath", r.App)), strings.ToUpper(string(r.Verdict))),
-		prose(o.Headline()),
+		fmt.Sprintf("## %s: %s", draw.Prose(join(" ", "Aftermath", r.App)), strings.ToUpper(string(r.Verdict))),
+		draw.Prose(o.Headline()),
 	}
 	for _, st := range o.Failures {
 		blocks = append(blocks, markdownStory(st))
 	}
+	if len(o.Unsettled) > 0 {
+		blocks = append(blocks, "### Not settled")
+	}
+	for _, d := range o.Unsettled {
+		blocks = append(blocks, "- "+draw.Prose(d.Heading()))
+		var details screen
+		if details.details(d); details.Len() > 0 {
+			blocks = append(blocks, draw.Fenced("text", details.String()))
+		}
+	}
 	var others []string
 	for _, st := range o.Others {
 		for _, f := range st.Findings {
-			others = append(others, join(" ", f.Label, join(", ", f.Title(), f.Subject()), "("+f.ID+"):", f.Summary, f.Fix, strings.Join(f.Remarks, "; ")))
+			others = append(others, join(" ", f.Label+":", join(", ", f.Title(), f.Subject()), f.standing()+":",
+				join(". ", strings.TrimSuffix(f.Summary, "."), f.Fix)))
 		}
 	}
 	blocks = append(blocks,
-		markdownList("Not settled", o.Unsettled),
 		markdownList("Findings that do not fail the gate", others),
 		markdownList("Since the baseline", o.SinceBaseline()),
 		markdownScenarios(o),
 		markdownList("Notes", o.Asides()),
 		markdownList("Limits", o.Limits),
-		prose(o.Cost()))
+		draw.Prose(o.Cost()))
 
 	// Whole blocks are left out, so that a cut never opens a fence or a table.
 	text, cut := "", ""
@@ -59,21 +62,23 @@ func markdownStory(st story) string {
 	var blocks []string
 	for _, f := range st.Findings {
 		blocks = append(blocks,
-			"### "+prose(f.Label+": "+join(", ", f.Title(), f.Subject())),
-			prose(join(" ", f.Summary, "("+join("; ", append([]string{f.ID}, f.Remarks...)...)+")")))
+			"### "+draw.Prose(f.Label+": "+join(", ", f.Title(), f.Subject())),
+			draw.Prose(join(" ", f.Summary, f.standing())))
 	}
 	var evidence screen
 	if evidence.evidence(st); evidence.Len() > 0 {
-		blocks = append(blocks, fenced("text", evidence.String()))
+		blocks = append(blocks, draw.Fenced("text", evidence.String()))
 	}
 	for _, fix := range st.Fixes {
-		blocks = append(blocks, "**Fix:** "+prose(fix))
+		blocks = append(blocks, "**Fix:** "+draw.Prose(fix))
 	}
 	if st.Repro != "" {
-		blocks = append(blocks, fenced("sh", draw.Plain(st.Repro)+"\n"))
+		blocks = append(blocks, draw.Fenced("sh", draw.Plain(st.Repro)+"\n"))
 	}
 	return strings.Join(blocks, "\n\n")
 }
+
+func (t told) standing() string { return "(" + join("; ", t.ID, strings.Join(t.Remarks, "; ")) + ")" }
 
 func markdownList(title string, lines []string) string {
 	if len(lines) == 0 {
@@ -81,7 +86,7 @@ func markdownList(title string, lines []string) string {
 	}
 	text := "### " + title + "\n"
 	for _, line := range lines {
-		text += "\n- " + prose(line)
+		text += "\n- " + draw.Prose(line)
 	}
 	return text
 }
@@ -92,7 +97,7 @@ func markdownScenarios(o outline) string {
 	}
 	var table strings.Builder
 	write := func(cells ...string) { table.WriteString("\n| " + strings.Join(cells, " | ") + " |") }
-	cell := func(text string) string { return strings.ReplaceAll(prose(text), "|", `\|`) }
+	cell := func(text string) string { return strings.ReplaceAll(draw.Prose(text), "|", `\|`) }
 	header, rule := []string{"scenario", "verdict"}, []string{"---", "---"}
 	for _, f := range o.Figures(nil) {
 		header, rule = append(header, f.Name), append(rule, "--:")
@@ -110,32 +115,4 @@ func markdownScenarios(o outline) string {
 		write(append(append([]string{cell(line.Name), string(line.Counted)}, cells...), cell(line.Remark))...)
 	}
 	return "### Scenarios\n" + table.String()
-}
-
-// prose sets active words as code. Backslashes would not do: forges link and mention through them.
-func prose(text string) string {
-	words := strings.Fields(draw.Plain(draw.Clip(text, 2000)))
-	for i, word := range words {
-		// A list marker is one only at the start of a line.
-		if marker := strings.Trim(word, "-+=0123456789.)") == ""; active.MatchString(word) && (i == 0 || !marker) {
-			fence := fenceFor(word, 1)
-			if len(fence) > 1 {
-				word = " " + word + " "
-			}
-			words[i] = fence + word + fence
-		}
-	}
-	return strings.Join(words, " ")
-}
-
-func fenced(language, lines string) string {
-	fence := fenceFor(lines, 3)
-	return fence + language + "\n" + lines + fence
-}
-
-func fenceFor(text string, least int) string {
-	for _, run := range backticks.FindAllString(text, -1) {
-		least = max(least, len(run)+1)
-	}
-	return strings.Repeat("`", least)
 }

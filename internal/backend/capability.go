@@ -13,6 +13,8 @@ const (
 	ArchiveReplay Capability = "replay"
 	// MoveTask is SQS's StartMessageMoveTask, with new message ids (SQS-25).
 	MoveTask Capability = "move-task"
+	// Management is changing queues, mappings, rules and functions through the AWS APIs, during a run.
+	Management Capability = "management"
 	// DeliveryChoices is Deployment.Choose.
 	DeliveryChoices Capability = "delivery-choices"
 	// InvokeThrottling is a Result whose ending is Throttled.

@@ -86,11 +86,11 @@ func (s xmlStyle) write(out *bytes.Buffer, name string, value any) {
 	case nil:
 	case plain.Object:
 		s.wrap(out, name, func() {
-			if name != "Attributes" || s.member == "" {
+			if name != "Attributes" && name != "ExtendedStatistics" || s.member == "" {
 				s.fields(out, v)
 				return
 			}
-			// Without a model, a map looks like a structure. This is the one map that is often read.
+			// Without a model, a map looks like a structure. These are the maps that are often read.
 			for _, key := range sortedKeys(v) {
 				s.write(out, "entry", plain.Object{"key": key, "value": v[key]})
 			}

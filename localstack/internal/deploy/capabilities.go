@@ -18,6 +18,7 @@ var Capabilities = map[backend.Capability]string{
 	backend.DeliveryChoices:           "LocalStack always delivers the oldest message first, and has one reading of each rule",
 	backend.InvokeThrottling:          "LocalStack retries a throttled event each second, where AWS backs off",
 	backend.LongWaits:                 "LocalStack never expires a message in flight, and sends no record for an event that ages out unrun",
+	backend.Management:                "a run on LocalStack cannot follow changes to its queues, mappings and rules",
 	backend.Metrics:                   "LocalStack publishes no Lambda metric but Invocations and Errors",
 	backend.MixedGroups:               "LocalStack splits a FIFO batch by group",
 	backend.MoveTask:                  "LocalStack's move task keeps each message's id, where SQS gives a new one",
