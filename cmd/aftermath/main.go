@@ -71,6 +71,8 @@ Exit codes: 0 pass, 1 error findings, 2 bad usage or input, 3 inconclusive or th
 		newLintCommand(),
 		newRunCommand(),
 		newReproCommand(),
+		newServeCommand(),
+		newDrillCommand(),
 		newReportCommand(),
 		newMergeCommand(),
 	)

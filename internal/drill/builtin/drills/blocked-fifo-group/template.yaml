@@ -1,0 +1,62 @@
+Transform: AWS::Serverless-2016-10-31
+Resources:
+  Payments:
+    Type: AWS::SQS::Queue
+    Properties:
+      QueueName: payments.fifo
+      FifoQueue: true
+      VisibilityTimeout: 180
+      RedrivePolicy: {deadLetterTargetArn: !GetAtt DeadPayments.Arn, maxReceiveCount: 8}
+  DeadPayments:
+    Type: AWS::SQS::Queue
+    Properties:
+      QueueName: dead-payments.fifo
+      FifoQueue: true
+      MessageRetentionPeriod: 1209600
+  Book:
+    Type: AWS::Serverless::Function
+    Properties:
+      FunctionName: book
+      Runtime: provided.al2023
+      Handler: book-batch
+      Timeout: 10
+      Environment:
+        Variables: {LEDGER: !Ref Ledger}
+      Policies:
+        - DynamoDBCrudPolicy: {TableName: !Ref Ledger}
+      Events:
+        Payments:
+          Type: SQS
+          Properties:
+            Queue: !GetAtt Payments.Arn
+            BatchSize: 1
+            FunctionResponseTypes: [ReportBatchItemFailures]
+  Ledger:
+    Type: AWS::Serverless::SimpleTable
+    Properties: {TableName: ledger}
+  BacklogOld:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: payments-backlog-old
+      Namespace: AWS/SQS
+      MetricName: ApproximateAgeOfOldestMessage
+      Dimensions: [{Name: QueueName, Value: !GetAtt Payments.QueueName}]
+      Statistic: Maximum
+      Period: 60
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 600
+      TreatMissingData: notBreaching
+  DeadLetters:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: payments-dead-letters
+      Namespace: AWS/SQS
+      MetricName: ApproximateNumberOfMessagesVisible
+      Dimensions: [{Name: QueueName, Value: !GetAtt DeadPayments.QueueName}]
+      Statistic: Maximum
+      Period: 60
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: notBreaching

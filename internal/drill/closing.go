@@ -1,0 +1,229 @@
+package drill
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/aftermath/aftermath/internal/draw"
+	"github.com/aftermath/aftermath/internal/drill/incident"
+	"github.com/aftermath/aftermath/ledger"
+	"github.com/aftermath/aftermath/stack"
+)
+
+// closer decides when the incident is over.
+type closer struct {
+	// waitingFor says what keeps the incident open.
+	waitingFor []string
+	// judged is the state that was last reconciled, and objections what was wrong with it.
+	judged     *state
+	objections []string
+	// balancedAt is when the stability window began, if one is under way.
+	balancedAt *time.Duration
+}
+
+// state is all that must stay the same during the stability window.
+type state struct {
+	lines       []ledger.Line
+	invocations int
+	rows        [][]json.RawMessage
+}
+
+func (g *Game) state() *state {
+	s := &state{lines: g.ledgerLines, invocations: g.invocations}
+	for _, t := range g.stack.Tables {
+		s.rows = append(s.rows, g.run.Rows(t.ID))
+	}
+	return s
+}
+
+// tryToClose follows a sample. It reconciles only a stack that is at rest, and only when that has changed.
+func (g *Game) tryToClose(ctx context.Context) (err error) {
+	if g.waitingFor, err = g.unrest(ctx); err != nil {
+		return err
+	}
+	moved := len(g.waitingFor) > 0
+	if !moved {
+		now := g.state()
+		if moved = !reflect.DeepEqual(now, g.judged); moved {
+			result, err := g.reconcile(ctx)
+			if err != nil {
+				return err
+			}
+			g.judged, g.objections = now, g.objectionsTo(result)
+		}
+		g.waitingFor = g.objections
+	}
+	if moved && g.balancedAt != nil {
+		g.balancedAt = nil
+		g.log(incident.Entry{Kind: incident.Closing, Text: "the ledger moved, and the stability window was given up"})
+	}
+
+	switch c, now := g.drill.Close, g.elapsed(); {
+	case g.balancedAt != nil && now-*g.balancedAt >= c.StableFor:
+		g.end(ctx, incident.Closed, "the ledger stayed as it was for "+span(c.StableFor))
+	case g.balancedAt != nil:
+	case len(g.waitingFor) == 0 && now < c.By+tick:
+		g.balancedAt = &now
+		g.log(incident.Entry{Kind: incident.Closing, Text: "the ledger balanced, and a stability window of " + span(c.StableFor) + " began"})
+	case now >= c.By:
+		g.end(ctx, incident.Overdue, "the incident was not closed by "+span(c.By))
+	}
+	return nil
+}
+
+// unrest lists what plainly keeps the incident open.
+func (g *Game) unrest(ctx context.Context) (reasons []string, err error) {
+	add := func(when bool, reason string) {
+		if when {
+			reasons = append(reasons, reason)
+		}
+	}
+	add(len(g.arrivals) > 0, "traffic is still arriving")
+	add(len(g.injections) > 0 || g.run.AwaitsResend(), "a fault is still to come")
+	add(g.nextStep() != never, "a step is still to come")
+	add(g.latest.Backlog > 0, draw.Count(g.latest.Backlog, "message")+" pending")
+	add(g.latest.Stranded > g.drill.Close.Quarantined, draw.Count(g.latest.Stranded, "well-formed item")+" in quarantine")
+	off, err := g.notServing(ctx)
+	return append(reasons, off...), err
+}
+
+// notServing lists what would hurt the next item, though the ledger may balance.
+func (g *Game) notServing(ctx context.Context) (reasons []string, err error) {
+	for _, f := range g.run.InForce() {
+		if len(f.Items) == 0 && f.Limit == 0 {
+			reasons = append(reasons, "a fault is still in force: "+describe(f))
+		}
+	}
+	for _, f := range g.stack.Functions {
+		if isZero(g.run.Reserved(f.ID)) && !isZero(f.ReservedConcurrency) {
+			reasons = append(reasons, f.ID+" is still at zero concurrency")
+		}
+	}
+	if !g.rewired {
+		return reasons, nil
+	}
+	for _, m := range g.stack.Mappings {
+		now, err := g.mappings(ctx, m.Queue)
+		if err != nil {
+			return nil, err
+		}
+		if !m.Disabled && !slices.ContainsFunc(now, func(m mapping) bool { return !strings.HasPrefix(m.State, "Disabl") }) {
+			reasons = append(reasons, "the mapping of "+m.Queue+" is still disabled")
+		}
+	}
+	for _, r := range g.stack.Rules {
+		enabled, err := g.ruleEnabled(ctx, r)
+		if err != nil {
+			return nil, err
+		}
+		if !r.Disabled && !enabled {
+			reasons = append(reasons, "the rule "+r.ID+" is still disabled")
+		}
+	}
+	return reasons, nil
+}
+
+func isZero(reserved *int) bool { return reserved != nil && *reserved == 0 }
+
+func (g *Game) reconcile(ctx context.Context) (ledger.Result, error) {
+	if err := g.run.Checkpoint(ctx); err != nil {
+		return ledger.Result{}, err
+	}
+	result, err := g.run.Judge(ctx)
+	if err != nil {
+		return result, err
+	}
+	return g.withRemovals(result), nil
+}
+
+// withRemovals counts as lost a malformed message that someone deleted. It has no effect whose absence
+// reconciliation could notice.
+func (g *Game) withRemovals(result ledger.Result) ledger.Result {
+	j := g.run.Journal()
+	g.read(j)
+	lines := slices.Clone(result.Ledger.Items)
+	for i, line := range lines {
+		if j.Items[i].Malformed && line.Fate == ledger.Completed && g.of(line.ID).fate() == ledger.Lost {
+			lines[i].Fate = ledger.Lost
+		}
+	}
+	result.Ledger = total(lines)
+	return result
+}
+
+// blocks is false for a finding that tells how work was treated on the way, and not how it ended.
+func (c criteria) blocks(f ledger.Finding) bool {
+	switch f.Kind {
+	case ledger.KindCollateral, ledger.KindRetrySet:
+		return false
+	case ledger.KindRepeat:
+		return !c.RepeatedMessages
+	}
+	return f.Severity == ledger.Error
+}
+
+// objectionsTo holds a reconciled ledger against the closing criteria.
+func (g *Game) objectionsTo(result ledger.Result) (reasons []string) {
+	c, items := g.drill.Close, g.run.Journal().Items
+	open := map[ledger.Fate][]ledger.Line{}
+	for i, line := range result.Ledger.Items {
+		if isOpen(line, items[i]) && !g.discarded(line, items[i]) {
+			open[line.Fate] = append(open[line.Fate], line)
+		}
+	}
+	if len(result.Doubts) > 0 && g.latest.Backlog == 0 {
+		// A run that could not be judged calls all its items pending. That is a doubt, not a failure.
+		delete(open, ledger.Pending)
+	}
+	if len(open[ledger.Quarantined]) <= c.Quarantined {
+		delete(open, ledger.Quarantined)
+	}
+	for _, fate := range []ledger.Fate{ledger.Lost, ledger.Pending, ledger.Quarantined} {
+		if lines := open[fate]; lines != nil {
+			reasons = append(reasons, describeOpen(fate, lines))
+		}
+	}
+	for _, f := range result.Findings {
+		told := (f.Kind == ledger.KindLost || f.Kind == ledger.KindCapture) && open[ledger.Lost] != nil
+		if c.blocks(f) && !told {
+			reasons = append(reasons, fmt.Sprintf("%s, in %s: %s", f.Kind, draw.Count(len(f.Items), "item"), f.Summary))
+		}
+	}
+	if c.Repeated != nil && result.Ledger.Repeated > *c.Repeated {
+		reasons = append(reasons, fmt.Sprintf("%s delivered more than once, over the limit of %d", draw.Count(result.Ledger.Repeated, "item"), *c.Repeated))
+	}
+	return reasons
+}
+
+// isOpen is false for a malformed item in quarantine, which is where it belongs.
+func isOpen(line ledger.Line, item stack.Item) bool {
+	return line.Fate == ledger.Lost || line.Fate == ledger.Pending || line.Fate == ledger.Quarantined && !item.Malformed
+}
+
+// discarded is true for a malformed item that the handler itself chose to drop.
+func (g *Game) discarded(line ledger.Line, item stack.Item) bool {
+	return item.Malformed && line.Fate == ledger.Lost && g.of(item.ID).fate() == ledger.Completed
+}
+
+func describeOpen(fate ledger.Fate, lines []ledger.Line) string {
+	text := draw.Count(len(lines), "item")
+	if amounts := total(lines).Amounts; amounts != nil {
+		text += " worth " + amounts.Expected
+	}
+	text += " " + string(fate)
+	var places []string
+	for _, line := range lines {
+		if line.Place != "" && !slices.Contains(places, line.Place) {
+			places = append(places, line.Place)
+		}
+	}
+	if places != nil {
+		text += " in " + strings.Join(places, " and ")
+	}
+	return text
+}

@@ -1,0 +1,73 @@
+package incident
+
+import (
+	_ "embed"
+	"html/template"
+	"io"
+	"slices"
+
+	"github.com/aftermath/aftermath/internal/draw"
+)
+
+var (
+	//go:embed incident.html
+	pagesText string
+	//go:embed incident.css
+	stylesheet string
+
+	pages = template.Must(template.New("").Funcs(draw.Funcs()).Funcs(template.FuncMap{
+		"stylesheet": Style, "totals": draw.Totals, "items": draw.Items,
+	}).Parse(pagesText))
+)
+
+// Style is the stylesheet of the report, and of WriteBoard's fragment.
+func Style() template.CSS { return draw.Style() + template.CSS(stylesheet) }
+
+func (o outline) writeHTML(w io.Writer) error { return pages.ExecuteTemplate(w, "report", o) }
+
+// WriteBoard writes the state of a drill that is being played, as a fragment of HTML.
+func WriteBoard(w io.Writer, r *Report) error { return pages.ExecuteTemplate(w, "board", r.public()) }
+
+// Newest returns the end of the timeline, newest first.
+func (o outline) Newest() []Entry {
+	const shown = 40
+	newest := slices.Clone(o.Timeline[max(0, len(o.Timeline)-shown):])
+	slices.Reverse(newest)
+	return newest
+}
+
+// Plots draws the samples, with the faults and the actions marked.
+func (o outline) Plots() (plots []draw.Plot) {
+	series := func(name string, value func(Sample) float64) draw.Series {
+		s := draw.Series{Name: name}
+		for _, sample := range o.Samples {
+			s.Points = append(s.Points, draw.Point{Seconds: sample.Seconds, Value: value(sample)})
+		}
+		return s
+	}
+	plots = []draw.Plot{
+		{Title: "Traffic, a minute", Series: []draw.Series{
+			series("items sent", func(s Sample) float64 { return float64(s.Sent) }),
+			series("invocations", func(s Sample) float64 { return float64(s.Invocations) }),
+		}},
+		{Title: "Backlog age", Durations: true, Series: []draw.Series{series("oldest pending work", func(s Sample) float64 { return s.BacklogAgeSeconds })}},
+		{Title: "Unfinished work", Series: []draw.Series{
+			series("backlog", func(s Sample) float64 { return float64(s.Backlog) }),
+			series("dead letters", func(s Sample) float64 { return float64(s.DeadLetters) }),
+			series("missing", func(s Sample) float64 { return float64(s.Lost) }),
+		}},
+	}
+	var faults, steps []float64
+	for _, e := range o.Timeline {
+		switch e.Kind {
+		case Fault:
+			faults = append(faults, e.Seconds)
+		case Action:
+			steps = append(steps, e.Seconds)
+		}
+	}
+	for i := range plots {
+		plots[i].Seconds, plots[i].Faults, plots[i].Steps = o.Seconds, faults, steps
+	}
+	return plots
+}

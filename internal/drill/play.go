@@ -1,0 +1,131 @@
+package drill
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/aftermath/aftermath/internal/backend"
+	"github.com/aftermath/aftermath/internal/drill/incident"
+	"github.com/aftermath/aftermath/internal/engine"
+	"github.com/aftermath/aftermath/internal/yamlfile"
+	"github.com/aftermath/aftermath/stack"
+)
+
+// What people do to a live game.
+
+const facilitator = "the facilitator"
+
+// Move is a call that a player made to an AWS API.
+type Move struct {
+	Who string
+	// Service is the IAM prefix, Operation the API's name, and Text the call in the CLI's words.
+	Service, Operation, Text string
+	// Read is set when it changes nothing.
+	Read bool
+	// Refused is the error that it got.
+	Refused string
+}
+
+// Run returns the game's run, for players to call.
+func (g *Game) Run() *engine.Run { return g.run }
+
+// Engine returns the engine that the game runs on.
+func (g *Game) Engine() *engine.Engine { return g.engine }
+
+// Stack returns the stack as its template has it.
+func (g *Game) Stack() stack.Stack { return g.stack }
+
+// Began returns the simulated time at which the drill started.
+func (g *Game) Began() time.Time { return g.start }
+
+// Saw enters a player's move in the journal.
+func (g *Game) Saw(m Move) {
+	if m.Read {
+		if g.reads == nil {
+			g.reads = map[string]int{}
+		}
+		g.reads[m.Who]++
+		return
+	}
+	g.log(incident.Entry{Kind: incident.Action, Who: m.Who, Text: m.Text, Refused: m.Refused})
+	if m.Refused != "" {
+		return
+	}
+	g.rewired = g.rewired || strings.HasSuffix(m.Operation, "EventSourceMapping") || strings.HasSuffix(m.Operation, "Rule")
+	doubt := m.Who + " changed a table by hand, and reconciliation sees only what handlers write"
+	if m.Service == "dynamodb" && !slices.Contains(g.doubts, doubt) {
+		g.doubts = append(g.doubts, doubt)
+	}
+}
+
+// Refresh brings the running ledger up to date between samples.
+func (g *Game) Refresh(ctx context.Context) {
+	if !g.Over() {
+		g.abortOn(ctx, g.look(ctx))
+	}
+}
+
+// Inject starts a fault now. Its settings are those of an entry under faults, without at.
+func (g *Game) Inject(ctx context.Context, settings map[string]string) error {
+	text, _ := json.Marshal(settings)
+	root, err := yamlfile.Parse("fault.json", text)
+	if err != nil {
+		return err
+	}
+	var f fault
+	if err := root.Decode(&f); err != nil {
+		return withoutPosition(err)
+	}
+	if _, timed := settings["at"]; timed {
+		return errors.New("a fault that is injected by hand starts now, and takes no at")
+	}
+	f.At = g.elapsed()
+	aimed, err := g.drill.aim(place{root: root}, f, g.arrivals)
+	if err != nil {
+		return withoutPosition(err)
+	}
+	return g.survive(ctx, g.inject(ctx, facilitator, aimed))
+}
+
+func withoutPosition(err error) error {
+	if bad, ok := errors.AsType[*yamlfile.Error](err); ok {
+		return errors.New(bad.Msg)
+	}
+	return err
+}
+
+// EndFaults ends every fault that has begun, as a fix would.
+func (g *Game) EndFaults(ctx context.Context) error {
+	return g.survive(ctx, g.take(ctx, facilitator, step{EndFaults: true}))
+}
+
+// Runbook words the file's containment and recovery steps.
+func (g *Game) Runbook() []string {
+	lines := make([]string, len(g.drill.steps))
+	for i, s := range g.drill.steps {
+		_, a := s.action()
+		lines[i] = fmt.Sprintf("[%s] %s", s.when(), a)
+	}
+	return lines
+}
+
+// TakeStep takes the step at that index of the runbook now.
+func (g *Game) TakeStep(ctx context.Context, index int) error {
+	if index < 0 || index >= len(g.drill.steps) {
+		return fmt.Errorf("the runbook has no step %d", index+1)
+	}
+	return g.survive(ctx, g.take(ctx, facilitator, g.drill.steps[index]))
+}
+
+// survive ends the game on an error, unless that only turned a request down.
+func (g *Game) survive(ctx context.Context, err error) error {
+	if _, unsupported := errors.AsType[*backend.UnsupportedError](err); !unsupported && !isRefusal(err) {
+		g.abortOn(ctx, err)
+	}
+	return err
+}

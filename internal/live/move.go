@@ -1,0 +1,84 @@
+package live
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"net/http"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/aftermath/aftermath/internal/draw"
+	"github.com/aftermath/aftermath/internal/drill"
+	"github.com/aftermath/aftermath/internal/tap/plain"
+	"github.com/aftermath/aftermath/internal/tap/wire"
+)
+
+var (
+	accessKey = regexp.MustCompile(`Credential=([^/]{1,128})/`)
+	// realKey is an access key id that AWS issued, which has no place in a report.
+	realKey   = regexp.MustCompile(`^A[A-Z0-9]{15,}$`)
+	wordStart = regexp.MustCompile(`([a-z0-9])([A-Z])`)
+	// address is the part of an ARN or a queue URL that is the same for every resource of its kind.
+	address = regexp.MustCompile(`arn:aws:[\w-]+:[\w-]*:\d*:(?:function:|archive/|event-bus/|rule/)?|https?://[^/"]+/\d{12}/`)
+
+	readPrefixes = []string{"Get", "List", "Describe", "Filter", "Query", "Scan", "BatchGet", "TransactGet", "Test"}
+	// told are the parameters that say what a call was aimed at. The rest may hold a message's content.
+	told = []string{
+		"QueueUrl", "QueueName", "FunctionName", "UUID", "TableName", "TopicArn", "Name", "Rule", "SourceArn", "DestinationArn", "EventSourceArn",
+		"ReservedConcurrentExecutions", "Enabled", "BatchSize", "ScalingConfig", "MaximumBatchingWindowInSeconds", "Attributes",
+		"MaximumRetryAttempts", "MaximumEventAgeInSeconds", "DestinationConfig", "MaxNumberOfMessagesPerSecond",
+		"ReplayName", "EventStartTime", "EventEndTime", "Destination",
+	}
+)
+
+// who takes a player's name from the access key id, which can be any text.
+func (c call) who() string {
+	match := accessKey.FindStringSubmatch(c.request.Header.Get("Authorization"))
+	if match == nil || realKey.MatchString(match[1]) {
+		return "a player"
+	}
+	return match[1]
+}
+
+func (c call) isRead() bool {
+	return c.Operation == http.MethodGet || slices.ContainsFunc(readPrefixes, func(prefix string) bool { return strings.HasPrefix(c.Operation, prefix) })
+}
+
+// move words the call as the CLI's user would know it.
+func (c call) move(response wire.Response) drill.Move {
+	m := drill.Move{Who: c.who(), Service: c.Service, Operation: c.Operation, Read: c.isRead()}
+	if m.Read {
+		return m
+	}
+	input := c.Input()
+	if c.Operation == "Invoke" {
+		input = plain.Object{"FunctionName": input["FunctionName"]} // The rest is the payload.
+	}
+	m.Text = c.Service + " " + kebab(c.Operation)
+	for _, name := range slices.SortedFunc(maps.Keys(input), func(a, b string) int { return slices.Index(told, a) - slices.Index(told, b) }) {
+		if slices.Contains(told, name) {
+			m.Text += " --" + kebab(name) + " " + draw.Clip(address.ReplaceAllString(shown(name, input[name]), ""), 200)
+		}
+	}
+	if response.Status >= http.StatusMultipleChoices {
+		code, message := wire.ReadError(response)
+		m.Refused = draw.Clip(cmp.Or(message, code, http.StatusText(response.Status)), 300)
+	}
+	return m
+}
+
+func shown(name string, value any) string {
+	if text, ok := value.(string); ok {
+		return text
+	}
+	var epoch float64
+	if _, err := fmt.Sscan(plain.Encode(value), &epoch); err == nil && strings.HasSuffix(name, "Time") {
+		return time.Unix(int64(epoch), 0).UTC().Format(time.RFC3339)
+	}
+	return plain.Encode(value)
+}
+
+func kebab(name string) string { return strings.ToLower(wordStart.ReplaceAllString(name, "$1-$2")) }
