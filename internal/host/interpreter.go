@@ -54,14 +54,15 @@ func (h *Host) nearestInterpreter(ctx context.Context, l language, runtime, dir 
 		return release - wanted
 	}
 	var others []string
-	for release := l.oldest; release < wanted+8; release++ {
-		others = append(others, l.exact(release)...)
-	}
 	if home, err := os.UserHomeDir(); err == nil {
 		for _, pattern := range l.installed {
 			paths, _ := filepath.Glob(filepath.Join(home, pattern))
 			others = append(others, paths...)
 		}
+	}
+	// These come second, since they may be a version manager's shims, which are slow.
+	for release := l.oldest; release < wanted+8; release++ {
+		others = append(others, l.exact(release)...)
 	}
 	named := func(path string) int { return l.releaseOf(strings.TrimSuffix(path, "/bin/"+l.usual)) }
 	slices.SortStableFunc(others, func(a, b string) int { return cmp.Compare(distance(named(a)), distance(named(b))) })

@@ -23,7 +23,8 @@ var python = language{
 		".pyenv/versions/3.*/bin/python3", ".local/share/uv/python/cpython-3.*/bin/python3",
 		".local/share/mise/installs/python/3.*/bin/python3", ".asdf/installs/python/3.*/bin/python3",
 	},
-	probe: []string{"-I", "-c", "import sys; print('%d.%d.%d' % sys.version_info[:3]); print(sys.executable)"},
+	// A Python that was built without ssl or ctypes cannot run the bootstrap.
+	probe: []string{"-I", "-S", "-c", "import sys, _ssl, _ctypes; print('%d.%d.%d' % sys.version_info[:3]); print(sys.executable)"},
 }
 
 // pythonSurvey is what survey.py finds by reading a handler's source.

@@ -20,7 +20,7 @@ from . import clock, runtime
 
 # Packages whose import makes nothing that ought to differ between processes.
 LIBRARIES = {
-    "aws_lambda_powertools", "boto3", "botocore", "certifi", "charset_normalizer", "dateutil", "httpx", "idna", "jmespath",
+    "aws_lambda_powertools", "aws_xray_sdk", "boto3", "botocore", "certifi", "charset_normalizer", "dateutil", "httpx", "idna", "jmespath",
     "jsonschema", "pydantic", "pydantic_core", "pynamodb", "requests", "s3transfer", "simplejson", "urllib3", "yaml",
 }  # fmt: skip
 # Modules that are otherwise imported by the first call or the first error.
@@ -35,6 +35,8 @@ STANDARD_LIBRARY = sysconfig.get_path("stdlib")
 
 
 def libraries(imports: list[str], services: list[str]) -> None:
+    if any(name.startswith("aws_lambda_powertools") and name.endswith(".Tracer") for name in imports):
+        imports = [*imports, "aws_xray_sdk.core"]
     for name in imports + LATE_IMPORTS:
         top = name.partition(".")[0]
         if top in LIBRARIES or _is_standard(top):
