@@ -68,6 +68,9 @@ func (r *Run) Inject(injected ...faults.Fault) {
 		if err := fault.Validate(); err != nil {
 			r.t.must(misuse("%w", err))
 		}
+		if fault.Function != "" {
+			r.function(fault.Function)
+		}
 		r.aimedAt = append(r.aimedAt, fault.Items...)
 	}
 	r.t.must(r.run.Inject(r.ctx, injected...))
@@ -76,6 +79,9 @@ func (r *Run) Inject(injected ...faults.Fault) {
 // Items returns n copies of the app's sample, each with its own id, version and amount.
 func (r *Run) Items(n int) []stack.Item {
 	r.t.Helper()
+	if n < 0 {
+		r.t.must(misuse("Items cannot take %d", n))
+	}
 	items, err := r.subject.Items(n)
 	r.t.must(err)
 	return items

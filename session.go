@@ -5,8 +5,10 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"path/filepath"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/aftermath/aftermath/internal/engine"
 	"github.com/aftermath/aftermath/stack"
@@ -72,6 +74,7 @@ func openSession(ctx context.Context) (*session, error) {
 	if shared.session != nil || shared.failure != nil {
 		return shared.session, shared.failure
 	}
+	forbidCaching()
 	e, err := engine.New(ctx, engine.Options{})
 	if err != nil {
 		if ctx.Err() == nil {
@@ -81,6 +84,17 @@ func openSession(ctx context.Context) (*session, error) {
 	}
 	shared.session = &session{engine: e, subjects: map[string]*engine.Subject{}}
 	return shared.session, nil
+}
+
+// forbidCaching keeps go test from repeating an old pass after a handler has changed, which it cannot
+// see, since other processes read the handlers. It caches no test that opened a file in the module
+// whose time is not yet in the past.
+func forbidCaching() {
+	marker := filepath.Join(defaultOut, "not-cached")
+	// A folder that cannot be written, as in the module cache, holds no handler that changes.
+	_ = os.MkdirAll(defaultOut, 0o755)
+	_ = os.WriteFile(marker, nil, 0o644)
+	_ = os.Chtimes(marker, time.Time{}, time.Now().AddDate(0, 0, 1))
 }
 
 // subject knows an app by its content, since specs make their twins afresh.

@@ -20,8 +20,11 @@ import (
 	"github.com/aftermath/aftermath/reports"
 )
 
-// partEntry names the Ginkgo report entries that point to a spec's parts.
-const partEntry = "aftermath part"
+const (
+	defaultOut = ".aftermath"
+	// partEntry names the Ginkgo report entries that point to a spec's parts.
+	partEntry = "aftermath part"
+)
 
 // reporting is set while there is a suite that will collect the parts.
 var reporting atomic.Bool
@@ -42,7 +45,7 @@ func RunSuite(t *testing.T, description string, args ...any) bool {
 		}
 		report, err := suiteReport(suite)
 		if err == nil {
-			err = reports.Save(cmp.Or(os.Getenv("AFTERMATH_OUT"), ".aftermath"), report)
+			err = reports.Save(cmp.Or(os.Getenv("AFTERMATH_OUT"), defaultOut), report)
 		}
 		if err != nil {
 			ginkgo.Fail("aftermath could not write its reports: " + err.Error())

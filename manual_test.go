@@ -1,0 +1,70 @@
+package aftermath_test
+
+import (
+	"go/ast"
+	"go/parser"
+	"go/token"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	. "github.com/onsi/gomega"
+)
+
+func read(t *testing.T, path string) string {
+	t.Helper()
+	content, err := os.ReadFile(path)
+	NewWithT(t).Expect(err).NotTo(HaveOccurred())
+	return string(content)
+}
+
+func glob(t *testing.T, pattern string) []string {
+	t.Helper()
+	paths, err := filepath.Glob(pattern)
+	NewWithT(t).Expect(paths, err).NotTo(BeEmpty())
+	return paths
+}
+
+// blocks returns the manual's code blocks in one language.
+func blocks(t *testing.T, language string) []string {
+	t.Helper()
+	var all []string
+	for _, match := range regexp.MustCompile("(?s)```"+language+"\n(.*?)```").FindAllStringSubmatch(read(t, "docs/suites.md"), -1) {
+		all = append(all, match[1])
+	}
+	NewWithT(t).Expect(all).NotTo(BeEmpty())
+	return all
+}
+
+func squeeze(text string) string { return strings.Join(strings.Fields(text), " ") }
+
+func TestManualQuotesTestedFiles(t *testing.T) {
+	var tested string
+	for _, path := range append(glob(t, "testdata/orders/*_test.go"), glob(t, "suites/*_test.go")...) {
+		tested += squeeze(read(t, path))
+	}
+	for _, example := range blocks(t, "go") {
+		if !strings.Contains(tested, squeeze(example)) {
+			t.Errorf("no tested file holds this example:\n%s", example)
+		}
+	}
+}
+
+func TestManualNamesEveryFunction(t *testing.T) {
+	manual := read(t, "docs/suites.md")
+	for _, path := range glob(t, "*.go") {
+		file, err := parser.ParseFile(token.NewFileSet(), path, nil, 0)
+		NewWithT(t).Expect(err).NotTo(HaveOccurred())
+		for _, declaration := range file.Decls {
+			f, ok := declaration.(*ast.FuncDecl)
+			if !ok || !f.Name.IsExported() || file.Name.Name != "aftermath" || path == "matcher.go" || f.Name.Name == "GomegaString" {
+				continue
+			}
+			if !regexp.MustCompile(`\b` + f.Name.Name + `\(`).MatchString(manual) {
+				t.Errorf("the manual leaves out %s", f.Name)
+			}
+		}
+	}
+}
