@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/google/uuid"
+
 	"github.com/aftermath/aftermath/stack"
 )
 
@@ -198,6 +200,9 @@ func (c *call) listMessageMoveTasks(in struct {
 }
 
 func (c *call) cancelMessageMoveTask(in struct{ TaskHandle string }) (object, error) {
+	if uuid.Validate(in.TaskHandle) != nil {
+		return nil, invalidValue("Value for parameter TaskHandle is invalid.")
+	}
 	for _, q := range c.queues {
 		if t := first(q.moves, func(t *moveTask) bool { return t.handle == in.TaskHandle && t.state == stateRunning }); t != nil {
 			t.state = stateCancelling

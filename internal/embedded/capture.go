@@ -29,7 +29,7 @@ var errWrongType = errors.New("it is of a type that Lambda cannot deliver to")
 
 func (e *asyncEvent) succeed() {
 	f := e.function
-	delete(f.events, e.seq)
+	f.events.remove(e)
 	if f.onSuccess.none() {
 		return
 	}
@@ -44,7 +44,7 @@ func (e *asyncEvent) succeed() {
 // abandon ends an event that did not succeed. A DLQ and a destination each get their copy (ASYNC-12).
 func (e *asyncEvent) abandon(why condition) {
 	f, d := e.function, e.function.d
-	delete(f.events, e.seq)
+	f.events.remove(e)
 	d.measure(lambdaMetrics, "AsyncEventsDropped", f.id, 1) // MET-4
 	if why == ageExceeded && e.runs == 0 {
 		why.rule, why.phrase = "ASYNC-20", "it passed its maximum age without running"

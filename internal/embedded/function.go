@@ -30,7 +30,8 @@ type function struct {
 	// asyncChanged is when the API last changed the handling of asynchronous events.
 	asyncChanged time.Time
 
-	events map[int64]*asyncEvent
+	// events holds every event that has not ended.
+	events *heapOf[asyncEvent]
 	// waiting holds the events whose time has not come, and ready the others that are not running.
 	waiting, ready *heapOf[asyncEvent]
 }
@@ -45,13 +46,14 @@ type asyncEvent struct {
 	// last is the result of the latest run.
 	last *backend.Result
 
-	waitingSlot, readySlot int
+	eventsSlot, waitingSlot, readySlot int
 }
 
 func (d *deployment) addFunction(spec stack.Function) {
 	spec.Resource = named(spec.Resource)
 	spec.Async.MaxAge = cmp.Or(spec.Async.MaxAge, stack.DefaultAsyncMaxAge)
-	f := &function{site: d.newSite(spec.Resource, spec.ARN()), Function: spec, events: map[int64]*asyncEvent{}}
+	f := &function{site: d.newSite(spec.Resource, spec.ARN()), Function: spec}
+	f.events = newHeap(func(a, b *asyncEvent) bool { return a.seq < b.seq }, func(e *asyncEvent) *int { return &e.eventsSlot })
 	f.waiting = newHeap(func(a, b *asyncEvent) bool { return a.due().before(b.due()) }, func(e *asyncEvent) *int { return &e.waitingSlot })
 	f.ready = newHeap(func(a, b *asyncEvent) bool { return d.servedBefore(a.turn, b.turn) }, func(e *asyncEvent) *int { return &e.readySlot })
 	d.functions = append(d.functions, f)
@@ -142,7 +144,9 @@ func (e *asyncEvent) schedule(at time.Time) {
 		return
 	}
 	e.dueAt = sooner(at, e.deadline())
-	f.events[e.seq] = e
+	if !f.events.has(e) {
+		f.events.put(e)
+	}
 	f.waiting.put(e)
 }
 

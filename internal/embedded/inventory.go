@@ -65,8 +65,8 @@ func (d *deployment) Inventory(context.Context) ([]backend.Held, error) {
 		}
 	}
 	for _, f := range d.functions {
-		for seq, e := range f.events {
-			all[seq] = backend.Held{Message: e.message(), Place: f.id, Function: f.id, Since: sooner(e.queuedAt, d.now)}
+		for _, e := range f.events.all() {
+			all[e.seq] = backend.Held{Message: e.message(), Place: f.id, Function: f.id, Since: sooner(e.queuedAt, d.now)}
 		}
 	}
 	for seq, v := range d.retrying {

@@ -78,6 +78,8 @@ func (s *queueSettings) set(d *deployment, name, value string) (err error) {
 		s.kept[name] = strconv.Itoa(number(0, maxLongPoll))
 	case "ContentBasedDeduplication":
 		s.ContentDeduplication = isFirstOf("true", "false")
+	case "FifoQueue":
+		isFirstOf("true", "true") // the type cannot change
 	case "DeduplicationScope":
 		s.DeduplicatePerGroup = isFirstOf("messageGroup", "queue")
 	case "FifoThroughputLimit":

@@ -47,14 +47,19 @@ func (q *queue) newRecord(c claim) record {
 }
 
 func payloadOf(records []record) []byte {
-	payload := []byte(`{"Records":[`)
+	const opening, closing = `{"Records":[`, "]}"
+	size := len(opening) + len(closing)
+	for _, r := range records {
+		size += len(r.json) + len(",")
+	}
+	payload := append(make([]byte, 0, size), opening...)
 	for i, r := range records {
 		if i > 0 {
 			payload = append(payload, ',')
 		}
 		payload = append(payload, r.json...)
 	}
-	return append(payload, "]}"...)
+	return append(payload, closing...)
 }
 
 const maxFilters = 5 // ESM-18
