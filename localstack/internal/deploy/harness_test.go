@@ -64,6 +64,8 @@ type story struct {
 	lines []string
 	// origins holds the id that Send gave to each piece of work.
 	origins map[string]string
+	// throttled is the function that was last throttled.
+	throttled string
 }
 
 func deployOn(t *testing.T, b backend.Backend, s stack.Stack) *story {
@@ -119,7 +121,11 @@ func (r *story) Event(e ledger.Event, m backend.Message) {
 	r.say("%s %s at %s %s %s", e.Kind, r.name(m), e.Resource, e.Function, e.Fault)
 }
 
-func (r *story) Metric(ledger.Metric) {}
+func (r *story) Metric(m ledger.Metric) {
+	if m.Name == "Throttles" && m.Value > 0 {
+		r.throttled = m.Resource
+	}
+}
 
 // send puts work named a1 in the FIFO group a.
 func (r *story) send(to string, names ...string) {

@@ -50,6 +50,9 @@ func (d *deployment) read(notes []note) {
 				n.Body = notes[at].Body
 			}
 			d.report(ledger.Event{Kind: ledger.Archived, Resource: place, Rule: "EB-11"}, n)
+		case "throttled":
+			// It is the only sign that a queue met a function at zero concurrency.
+			d.observer.Metric(ledger.Metric{At: d.clock.Now(), Namespace: "AWS/Lambda", Name: "Throttles", Resource: place, Value: 1})
 		case "broken":
 			d.fail(unsupported("LocalStack cannot carry this run on: %s", d.names.outward(n.Error)))
 		}

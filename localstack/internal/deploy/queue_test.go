@@ -180,7 +180,8 @@ func TestQueueAtZeroConcurrencyDeadLettersUnrun(t *testing.T) { // CONC-5, ESM-2
 	onBoth(t, s, func(r *story) {
 		r.send("Jobs", "a")
 		r.drain(succeed)
-	}, "4m10s captured a at Dead Fn")
+		r.say("%s was throttled", r.throttled)
+	}, "4m10s captured a at Dead Fn", "4m10s Fn was throttled")
 }
 
 func TestBatchesCanBeCapped(t *testing.T) {

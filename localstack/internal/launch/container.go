@@ -5,9 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
-	"log"
 	"os"
 	"path"
 	"sync"
@@ -17,6 +15,7 @@ import (
 	"github.com/moby/moby/api/types/container"
 	"github.com/moby/moby/client"
 	"github.com/testcontainers/testcontainers-go"
+	"github.com/testcontainers/testcontainers-go/log"
 
 	"github.com/aftermath/aftermath/localstack/internal/plugin"
 )
@@ -30,6 +29,9 @@ const (
 // startContainer runs the session's container, or finds it running. It needs no Docker socket inside,
 // and no way back to this machine.
 func startContainer(ctx context.Context, s Settings) (starting, error) {
+	// Testcontainers greets an engine on its global logger, which the user's own tests may rely on.
+	defer log.SetDefault(log.Default())
+	log.SetDefault(log.NewNoopLogger())
 	if err := checkEngine(ctx); err != nil {
 		return starting{}, fmt.Errorf("no Docker engine for LocalStack: %w. Start Docker, or set %s to run LocalStack without it", err, PythonVariable)
 	}
@@ -42,7 +44,7 @@ func startContainer(ctx context.Context, s Settings) (starting, error) {
 		// The plugin exits when nobody holds it, so even a killed suite leaves nothing behind.
 		testcontainers.WithHostConfigModifier(func(config *container.HostConfig) { config.AutoRemove = true }),
 		testcontainers.WithLogConsumers(output),
-		testcontainers.WithLogger(log.New(io.Discard, "", 0)),
+		testcontainers.WithLogger(log.NewNoopLogger()),
 	)
 	if started == nil {
 		return starting{}, fmt.Errorf("cannot get a container of %s: %w. Run `docker pull` for it, or set %s to an image that this engine has",

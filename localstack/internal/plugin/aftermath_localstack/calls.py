@@ -125,7 +125,9 @@ def _note_deliveries(run: Run, context: Any) -> None:
     cause, route = run.causes[-1] if run.causes else (None, None)
     for entry, (message_id, error) in zip(entries, _outcomes(context, entries), strict=True):
         if operation == "Invoke" and request.get("InvocationType") != "Event":
-            if error and error != "TooManyRequestsException":
+            if error == "TooManyRequestsException":
+                run.note("throttled", place=_target(run, operation, request, entry))
+            elif error:
                 run.note("broken", error=f"its poller could not invoke the function: {error}")
             continue
         payload = entry["Payload"].getvalue().decode(errors="replace") if entry.get("Payload") else None
