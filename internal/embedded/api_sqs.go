@@ -58,7 +58,7 @@ func (c *call) createQueue(in struct {
 		return nil, invalidValue("A queue's name has 1 to 80 alphanumeric characters, hyphens or underscores. It ends with .fifo exactly when FifoQueue is true.")
 	}
 	if q, err := c.queueNamed(in.QueueName); err == nil {
-		changed, err := q.queueSettings.with(q.d, in.Attributes)
+		changed, err := q.with(q.d, in.Attributes)
 		if err == nil && !maps.Equal(changed.attributes(), q.attributes()) {
 			err = badRequest("QueueNameExists", "A queue already exists with the same name and a different value for an attribute.")
 		}
