@@ -28,6 +28,7 @@ func newReproCommand() *cobra.Command {
 			options.Day, options.Progress = token.Day, progress.show
 			return withEngine(cmd, options, func(e *engine.Engine) error {
 				report := gate.Reproduce(cmd.Context(), e, app, token)
+				report.Dir = appDir(args[1:])
 				progress.clear()
 				return deliver(cmd, report, out)
 			})

@@ -80,6 +80,7 @@ func (c *runCommand) run(cmd *cobra.Command, dir string) error {
 	if err != nil {
 		return err
 	}
+	report.Dir = dir
 	if baseline != nil {
 		report.Compare(baseline)
 	}

@@ -42,26 +42,17 @@ func (st *stage) interleave(trials []*trial) {
 	if st.engine.Lacks(backend.Search) != "" {
 		return
 	}
-	seen, planned := map[string]bool{}, map[string]bool{}
+	x := explorer{seen: map[string]bool{}, planned: map[string]bool{}}
 	for tried := 1; len(trials) > 0 && !st.stopped(); {
 		var next []schedule
 		for _, t := range trials {
 			if t.err != nil || len(t.turns) == 0 {
 				continue
 			}
-			steps := stepsOf(t)
-			if seen[signature(steps)] {
-				continue
-			}
-			for n := range len(steps) + 1 {
-				planned[signature(steps[:n])] = true
-			}
-			seen[signature(steps)] = true
-			for _, order := range reversals(steps) {
-				if !planned[signature(order)] {
-					planned[signature(order)] = true
-					next = append(next, withTurns(t.schedule, order))
-				}
+			for _, turns := range x.next(stepsOf(t)) {
+				s := t.schedule
+				s.Settings.Turns = turns
+				next = append(next, s)
 			}
 		}
 		if tried+len(next) > maxInterleavings {
@@ -71,6 +62,33 @@ func (st *stage) interleave(trials []*trial) {
 		tried += len(next)
 		trials = st.attempt(next...)
 	}
+}
+
+// explorer holds the signatures of the orders that have run, and of the openings that have run or will.
+type explorer struct{ seen, planned map[string]bool }
+
+// next takes an order that has run, and returns the turns that open new ones.
+func (x explorer) next(steps []step) [][]int {
+	if x.seen[signature(steps)] {
+		return nil
+	}
+	x.seen[signature(steps)] = true
+	for n := range len(steps) + 1 {
+		x.planned[signature(steps[:n])] = true
+	}
+	var all [][]int
+	for _, opening := range reversals(steps) {
+		if x.planned[signature(opening)] {
+			continue
+		}
+		x.planned[signature(opening)] = true
+		turns := make([]int, len(opening))
+		for i, one := range opening {
+			turns[i] = one.side
+		}
+		all = append(all, turns)
+	}
+	return all
 }
 
 // step is a call by one of two overlapping invocations, the older being side 0.
@@ -156,12 +174,4 @@ func reversals(steps []step) [][]step {
 		}
 	}
 	return all
-}
-
-func withTurns(s schedule, order []step) schedule {
-	s.Settings.Turns = make([]int, len(order))
-	for i, one := range order {
-		s.Settings.Turns[i] = one.side
-	}
-	return s
 }

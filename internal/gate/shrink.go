@@ -58,9 +58,7 @@ func (t *target) simplifications(s schedule) []schedule {
 	for i := range s.Faults {
 		smaller := s
 		smaller.Faults = slices.Delete(slices.Clone(s.Faults), i, i+1)
-		if len(smaller.Faults) > 0 || len(s.conditions()) > 0 {
-			all = append(all, smaller)
-		}
+		all = append(all, smaller)
 	}
 	for _, c := range s.conditions() {
 		if smaller := s; c.without != nil {

@@ -1,0 +1,79 @@
+package main
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/spf13/pflag"
+)
+
+func readPages(t *testing.T) map[string]string {
+	paths, _ := filepath.Glob("../../docs/*.md")
+	pages := map[string]string{}
+	for _, path := range append(paths, "../../README.md") {
+		text, err := os.ReadFile(path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		pages[path] = string(text)
+	}
+	return pages
+}
+
+func TestEveryCommandInTheManualParses(t *testing.T) {
+	command := regexp.MustCompile("(?m)(?:^[ $-]*|`)aftermath ([a-z-][^`#|&\n\\\\]*)")
+	placeholder := regexp.MustCompile(`^[A-Z]+$|\$`)
+	seen := 0
+	for path, text := range readPages(t) {
+		for _, match := range command.FindAllStringSubmatch(text, -1) {
+			args := strings.Fields(match[1])
+			root := newRootCommand()
+			root.InitDefaultCompletionCmd()
+			cmd, rest, err := root.Find(args)
+			if err != nil {
+				t.Errorf("%s: aftermath %s: %v", path, match[1], err)
+				continue
+			}
+			cmd.InitDefaultVersionFlag()
+			cmd.InitDefaultHelpFlag()
+			if err := cmd.ParseFlags(rest); err != nil && !strings.Contains(err.Error(), "needs an argument") && !placeholder.MatchString(args[len(args)-1]) {
+				t.Errorf("%s: aftermath %s: %v", path, match[1], err)
+			}
+			seen++
+		}
+	}
+	if seen < 20 {
+		t.Errorf("found only %d commands", seen)
+	}
+}
+
+func TestEveryCommandAndFlagIsInTheManual(t *testing.T) {
+	var manual string
+	for _, text := range readPages(t) {
+		manual += text
+	}
+	for _, cmd := range newRootCommand().Commands() {
+		if !strings.Contains(manual, "aftermath "+cmd.Name()) {
+			t.Errorf("the manual lacks %s", cmd.Name())
+		}
+		cmd.Flags().VisitAll(func(f *pflag.Flag) {
+			if !strings.Contains(manual, "--"+f.Name) {
+				t.Errorf("the manual lacks --%s of %s", f.Name, cmd.Name())
+			}
+		})
+	}
+}
+
+func TestTheManualsLinksLeadSomewhere(t *testing.T) {
+	link := regexp.MustCompile(`\]\(([^):#]+)[^):]*\)`)
+	for path, text := range readPages(t) {
+		for _, match := range link.FindAllStringSubmatch(text, -1) {
+			if _, err := os.Stat(filepath.Join(filepath.Dir(path), match[1])); err != nil {
+				t.Errorf("%s: %v", path, err)
+			}
+		}
+	}
+}

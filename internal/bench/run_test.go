@@ -1,0 +1,128 @@
+package bench
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"runtime"
+	"strconv"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/aftermath/aftermath/faults"
+	"github.com/aftermath/aftermath/fixtures"
+	"github.com/aftermath/aftermath/internal/backend"
+	"github.com/aftermath/aftermath/internal/engine"
+	"github.com/aftermath/aftermath/ledger"
+	_ "github.com/aftermath/aftermath/localstack"
+)
+
+// itemsVariable makes the test binary do one large run, so that its peak memory is that run's alone.
+const itemsVariable = "AFTERMATH_BENCH_ITEMS"
+
+func TestMain(m *testing.M) {
+	n, _ := strconv.Atoi(os.Getenv(itemsVariable))
+	if n == 0 {
+		m.Run()
+		return
+	}
+	e, err := engine.New(context.Background(), engine.Options{Backend: backend.Embedded})
+	if err == nil {
+		err = poisonRun(context.Background(), e.Subject(fixtures.QueueLedger), n)
+		_ = e.Close()
+	}
+	if err != nil {
+		fmt.Println(err)
+		os.Exit(1)
+	}
+}
+
+// poisonRun takes one poison among n items through five receives, 125 s apart, to its DLQ, and judges the run.
+func poisonRun(ctx context.Context, subject *engine.Subject, n int) error {
+	items, err := subject.Items(n)
+	if err != nil {
+		return err
+	}
+	run, err := subject.Start(ctx, engine.Settings{})
+	if err != nil {
+		return err
+	}
+	defer run.Close()
+	if err := run.Inject(ctx, faults.Poison(items[1].ID)); err != nil {
+		return err
+	}
+	if err := run.Send(ctx, items...); err != nil {
+		return err
+	}
+	if err := run.Drain(ctx); err != nil {
+		return err
+	}
+	result, err := run.Judge(ctx)
+	if l := result.Ledger; err == nil && (result.Verdict() != ledger.Pass || l.Quarantined != 1 || l.Completed != n-1) {
+		return fmt.Errorf("%s, with %d completed and %d quarantined: %v", result.Verdict(), l.Completed, l.Quarantined, result.Doubts)
+	}
+	return err
+}
+
+// poisonTimer has already built the handler and warmed the backend.
+func poisonTimer(b *testing.B, name string) func() time.Duration {
+	e, err := engine.New(b.Context(), engine.Options{Backend: name})
+	if err != nil {
+		b.Skip(err)
+	}
+	b.Cleanup(func() { _ = e.Close() })
+	subject := e.Subject(fixtures.QueueLedger)
+	timed := func() time.Duration {
+		began := time.Now()
+		if err := poisonRun(b.Context(), subject, 4); err != nil {
+			b.Fatal(err)
+		}
+		return time.Since(began)
+	}
+	timed()
+	return timed
+}
+
+func BenchmarkPoison(b *testing.B) {
+	timed := poisonTimer(b, backend.Embedded)
+	for b.Loop() {
+		timed()
+	}
+}
+
+func BenchmarkPoisonAgainstLocalStack(b *testing.B) {
+	onEmbedded, onLocalStack := poisonTimer(b, backend.Embedded), poisonTimer(b, backend.LocalStack)
+	var embedded, localStack time.Duration
+	for b.Loop() {
+		embedded, localStack = embedded+onEmbedded(), localStack+onLocalStack()
+	}
+	b.ReportMetric(localStack.Seconds()/float64(b.N), "s/localstack")
+	b.ReportMetric(float64(localStack)/float64(embedded), "times-faster")
+}
+
+func BenchmarkHundredThousandItemsAgainstTenThousand(b *testing.B) {
+	measure := func(n int) (seconds, mebibytes float64) {
+		child := exec.Command(os.Args[0])
+		child.Env = append(os.Environ(), itemsVariable+"="+strconv.Itoa(n))
+		began := time.Now()
+		if out, err := child.CombinedOutput(); err != nil {
+			b.Fatalf("%v\n%s", err, out)
+		}
+		peak := float64(child.ProcessState.SysUsage().(*syscall.Rusage).Maxrss) / 1024
+		if runtime.GOOS == "darwin" {
+			peak /= 1024
+		}
+		return time.Since(began).Seconds(), peak
+	}
+	measure(4)
+	for b.Loop() {
+		fewSeconds, fewMebibytes := measure(10_000)
+		seconds, mebibytes := measure(100_000)
+		b.ReportMetric(seconds, "s/100k")
+		b.ReportMetric(mebibytes, "MiB/100k")
+		b.ReportMetric(seconds/fewSeconds, "times-the-time")
+		b.ReportMetric(mebibytes/fewMebibytes, "times-the-memory")
+	}
+}

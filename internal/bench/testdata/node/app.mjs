@@ -1,0 +1,27 @@
+// A correct consumer that makes three calls for each payment.
+import { DynamoDBClient, GetItemCommand, PutItemCommand } from "@aws-sdk/client-dynamodb";
+import { PublishCommand, SNSClient } from "@aws-sdk/client-sns";
+
+const dynamodb = new DynamoDBClient();
+const sns = new SNSClient();
+const TableName = process.env.LEDGER;
+
+async function record(payment) {
+  const account = await dynamodb.send(new GetItemCommand({ TableName, Key: { id: { S: payment.account } } }));
+  const Item = { id: { S: payment.paymentId }, amount: { N: `${payment.amount}` }, currency: account.Item?.currency ?? { S: "EUR" } };
+  await dynamodb.send(new PutItemCommand({ TableName, Item }));
+  await sns.send(new PublishCommand({ TopicArn: process.env.RECEIPTS, Message: payment.paymentId }));
+}
+
+export async function handler(event) {
+  const batchItemFailures = [];
+  for (const message of event.Records) {
+    try {
+      await record(JSON.parse(message.body));
+    } catch (error) {
+      console.log(error.message);
+      batchItemFailures.push({ itemIdentifier: message.messageId });
+    }
+  }
+  return { batchItemFailures };
+}
