@@ -36,6 +36,16 @@ func TestUpdates(t *testing.T) {
 	}
 }
 
+func TestAnUpdateCreatesTheRowUnlessItOnlyRemoves(t *testing.T) {
+	r := newRig(t)
+	r.Expect(r.update("REMOVE x DELETE s :v", `{":v":["SS","x"]}`)).To(Equal("{}"))
+	r.Expect(r.scan("orders")).To(BeEmpty())
+	r.Expect(r.update("ADD n :v REMOVE x", `{":v":1}`)).To(Equal(`{"n":1,"pk":"a"}`))
+	r.Expect(r.update("REMOVE n", "")).To(Equal(`{"pk":"a"}`))
+	must(r.UpdateItem(r.ctx, &sdk.UpdateItemInput{TableName: orders, Key: item(`{"pk":"b"}`)}))
+	r.Expect(r.scan("orders")).To(Equal(`{"pk":"a"} {"pk":"b"}`))
+}
+
 func TestInvalidUpdatesNameTheCauseAndChangeNothing(t *testing.T) {
 	const before, one = `{"m":{},"n":1,"pk":"a","s":"x"}`, `{":v":1}`
 	r := newRig(t)
@@ -81,7 +91,7 @@ func TestConditions(t *testing.T) {
 	for _, c := range [][3]string{
 		{"n > :v", `9`, holds}, {"n > :v", `10.0`, fails}, {"n > :v", `"1"`, fails}, {"n > :v", `true`, invalid},
 		{"v = :v", `1930367167000000001`, holds}, {"v = :v", `1930367167000000002`, fails},
-		{"absent <> gone AND n = :v", `10`, holds}, {"yes = :v", `1`, fails}, {"o BETWEEN :v AND n", `-1`, holds},
+		{"n BETWEEN :v AND absent", `1`, fails}, {"absent <> gone AND n = :v", `10`, holds}, {"yes = :v", `1`, fails}, {"o BETWEEN :v AND n", `-1`, holds},
 		{"absent <> :v", `1`, holds}, {"absent = :v", `null`, fails}, {"z = :v", `null`, holds},
 		{"NOT contains(absent, :v)", `"x"`, holds}, {"NOT contains(s, :v)", `"bc"`, fails},
 		{"contains(ss, :v)", `"q"`, holds}, {"contains(l, :v)", `1`, holds}, {"contains(l, :v)", `"1"`, fails},

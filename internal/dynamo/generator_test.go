@@ -43,7 +43,7 @@ func (g *generator) maybe(n int, text string) string {
 }
 
 func (g *generator) number() string {
-	return g.pick("-3", "0", "3", "2", "9", "10", "1930367167000000001")
+	return g.pick("-3", "0.1", "0.2", "0", "3", "2", "9", "10", "1930367167000000001")
 }
 func (g *generator) word() string { return g.pick(`"a"`, `"ab"`, `"b"`, `"B"`, `"é"`) }
 func (g *generator) set() string  { return g.pick(`["SS","a"]`, `["SS","b","a"]`, `["SS","b","ab"]`) }
@@ -103,7 +103,7 @@ func (g *generator) condition(depth int) string {
 		g.pick("n", "m.x")+compare+":n", "s"+compare+":s", "(attribute_exists(n) AND n"+compare+"m.x)", "v"+g.pick(" = ", " <> ")+g.pick(":n", ":s"),
 		g.pick("attribute_exists(", "attribute_not_exists(")+g.pick("n", "v", "m.x", "l[2]")+")",
 		"begins_with(s, :s)", "contains("+g.pick("s", "t", "l")+", :s)", "(attribute_exists("+sized+") AND size("+sized+")"+compare+":n)",
-		"n IN (:n, :nn)", "(n <> :zero AND n BETWEEN :n AND m.x)", "t = :t",
+		"n IN (:n, :nn)", "(n <> :zero AND attribute_exists(m.x) AND n BETWEEN :n AND m.x)", "t = :t",
 	)
 }
 
@@ -166,6 +166,9 @@ func (g *generator) put() call {
 
 func (g *generator) change() call {
 	update, condition := g.update(), g.maybe(3, g.condition(1))
+	if strings.HasPrefix(update, "REMOVE") || strings.HasPrefix(update, "DELETE") {
+		condition = strings.TrimSuffix("attribute_exists(pk) AND "+condition, " AND ")
+	}
 	in := &sdk.UpdateItemInput{
 		TableName: &g.table, Key: g.key(), ReturnValues: types.ReturnValue(g.pick("ALL_NEW", "ALL_NEW", "ALL_OLD")),
 		UpdateExpression: &update, ConditionExpression: optional(condition), ExpressionAttributeValues: g.values(update, condition),

@@ -88,6 +88,10 @@ func (w *write) prepare() error {
 		if w.after, err = w.update.Apply(item); err != nil {
 			return err
 		}
+		if w.before == nil && w.update.OnlyRemoves() {
+			w.after = nil // Such an update does not create the row.
+			return nil
+		}
 		return w.table.checkItem(w.after)
 	}
 	return nil
@@ -108,9 +112,9 @@ func (w *write) returnValues() attr.Item {
 	case "ALL_NEW":
 		return w.after
 	case "UPDATED_OLD":
-		return w.update.UpdatedOld(w.before)
+		return w.update.Targets(w.before)
 	case "UPDATED_NEW":
-		return w.update.UpdatedNew(w.after)
+		return w.update.Targets(w.after)
 	}
 	return nil
 }

@@ -81,7 +81,7 @@ func FuzzUpdate(f *testing.F) {
 		if err != nil {
 			return
 		}
-		for _, side := range []attr.Item{before, after, update.UpdatedOld(before), update.UpdatedNew(after)} {
+		for _, side := range []attr.Item{before, after, update.Targets(before), update.Targets(after)} {
 			for name := range side {
 				g.Expect(update.Changes(name) || attr.Equal(before[name], after[name])).To(BeTrue(), name)
 			}

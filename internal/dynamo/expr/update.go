@@ -10,8 +10,8 @@ import (
 // Update is a set of changes to one item. A nil Update changes nothing.
 type Update struct {
 	targets tree
-	// written are the targets but for those of REMOVE.
-	written    tree
+	// adds is set if there is a SET or an ADD.
+	adds       bool
 	increments []string
 }
 
@@ -35,14 +35,11 @@ func (p *parser) update() *Update {
 		} else if slices.Contains(seen, verb) {
 			p.fail("The %q section can only be used once in an update expression;", verb)
 		}
-		seen = append(seen, verb)
+		seen, u.adds = append(seen, verb), u.adds || verb == "SET" || verb == "ADD"
 		for more := true; more; more = p.accept(",") != "" {
 			target := p.path()
 			a := p.action(verb)
 			p.insert(&u.targets, target).action = a
-			if verb != "REMOVE" {
-				p.insert(&u.written, target)
-			}
 			if p.err == nil && a.increments(target) {
 				u.increments = append(u.increments, target.dotted())
 			}
@@ -113,20 +110,16 @@ func (u *Update) Changes(attribute string) bool {
 	return u != nil && slices.Contains(u.targets.attributes(), attribute)
 }
 
-// UpdatedOld returns what the update's targets held in the item that it was applied to.
-func (u *Update) UpdatedOld(before attr.Item) attr.Item {
+// OnlyRemoves reports whether the update has nothing but REMOVE and DELETE actions.
+func (u *Update) OnlyRemoves() bool { return u != nil && !u.adds }
+
+// Targets returns what an item holds at the update's paths. Like DynamoDB, it takes a list index as
+// written, so it misses an element that SET appended and finds one that REMOVE moved down.
+func (u *Update) Targets(item attr.Item) attr.Item {
 	if u == nil {
 		return nil
 	}
-	return u.targets.pick(before.Value()).Fields
-}
-
-// UpdatedNew returns what the update wrote to the item that it produced.
-func (u *Update) UpdatedNew(after attr.Item) attr.Item {
-	if u == nil || u.written.branches == nil {
-		return nil
-	}
-	return u.written.pick(after.Value()).Fields
+	return u.targets.pick(item.Value()).Fields
 }
 
 const (
