@@ -3,6 +3,7 @@ package reports_test
 import (
 	"fmt"
 	"os"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -124,5 +125,36 @@ func TestTheReproCommandCanBePasted(t *testing.T) {
 		r := failing(2)
 		r.Dir = dir
 		NewWithT(t).Expect(terminal(t, r, false)).To(ContainSubstring("aftermath repro TOKEN" + want + "\n"))
+	}
+}
+
+func TestAReasonIsGivenOnceAndKeepsItsLines(t *testing.T) {
+	r := passing()
+	for i := 1; i <= 2; i++ {
+		r.Scenarios[i].Verdict, r.Scenarios[i].Reason = ledger.Inconclusive, "it does not build\r\nmain.go:5: syntax error\n"
+	}
+	g := NewWithT(t)
+	g.Expect(terminal(t, r, false)).To(And(HavePrefix("INCONCLUSIVE"),
+		ContainSubstring("Not settled\n  - sweep, reorder: it does not build\n    │ main.go:5: syntax error\n\n")))
+	dir := save(t, r)
+	for _, name := range []string{"report.html", "summary.md", "junit.xml"} {
+		g.Expect(read(t, dir, name)).To(ContainSubstring("main.go:5: syntax error"), name)
+	}
+}
+
+func TestThePageMarksTheWordsThatDiffer(t *testing.T) {
+	marked := regexp.MustCompile(`<mark[^>]*>(.*?)</mark>`)
+	for difference, want := range map[ledger.Difference]string{
+		{Clean: "[1250,same,é-1]", Faulty: "[2500,same,é-2]"}: "1250 é-1 2500 é-2",
+		{Clean: "[a]", Faulty: "[a,a]"}:                       ",a",
+		{Clean: "[a]"}:                                        "[a] (absent)",
+	} {
+		r := failing(2)
+		r.Findings[0].Differences = []ledger.Difference{difference}
+		var words []string
+		for _, match := range marked.FindAllStringSubmatch(read(t, save(t, r), "report.html"), -1) {
+			words = append(words, match[1])
+		}
+		NewWithT(t).Expect(strings.Join(words, " ")).To(Equal(want))
 	}
 }

@@ -8,7 +8,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/aftermath/aftermath/internal/draw"
 	"github.com/aftermath/aftermath/ledger"
@@ -127,20 +126,4 @@ func gridOf(coverage []Coverage) grid {
 	calls := slices.Clone(coverage)
 	slices.SortStableFunc(calls, func(a, b Coverage) int { return cmp.Compare(a.Function, b.Function) })
 	return grid{slices.Sorted(maps.Keys(faults)), calls}
-}
-
-// A side is one value of a difference, split around the part in which the two differ.
-type side struct{ Before, Changed, After string }
-
-func sides(d ledger.Difference) [2]side {
-	clean, faulty := focus(d.Clean, d.Faulty, maxPageValueLength)
-	before, after := commonEnds(clean, faulty)
-	// Whole words are marked: 1250 against 2500, and not 125 against 250.
-	inWord := func(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) || r == '.' || r == '-' }
-	start := strings.TrimRightFunc(clean[:before], inWord)
-	end := strings.TrimLeftFunc(clean[len(clean)-after:], inWord)
-	return [2]side{
-		{start, clean[len(start) : len(clean)-len(end)], end},
-		{start, faulty[len(start) : len(faulty)-len(end)], end},
-	}
 }

@@ -67,6 +67,7 @@ func writeJUnit(w io.Writer, r *Report) error {
 		for _, f := range r.shownBy(line.Scenario) {
 			s.heading(r.tell(f))
 		}
+		s.details(doubt{reason: line.Reason})
 		if line.Ledger != nil {
 			var figures []string
 			for _, f := range draw.Figures(line.Ledger) {

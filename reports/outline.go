@@ -3,7 +3,6 @@ package reports
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -11,8 +10,12 @@ import (
 	"github.com/aftermath/aftermath/ledger"
 )
 
-// maxNamed is how many items or shards a sentence names.
-const maxNamed = 8
+const (
+	// maxNamed is how many items or shards a sentence names.
+	maxNamed = 8
+	// maxDetails is how many lines of a reason are shown.
+	maxDetails = 40
+)
 
 // An outline is what every format says, in the order in which it says it.
 type outline struct {
@@ -21,35 +24,32 @@ type outline struct {
 	Failures, Others []story
 	Rows             []row
 	// Unsettled says what is inconclusive or has regressed, and why.
-	Unsettled []string
+	Unsettled []doubt
 }
 
-// A story is the findings that one schedule shows.
-type story struct {
-	Findings    []told
-	Cause       string
-	Scenario    string
-	Faults      []string
-	Beats       []beat
-	Differences []ledger.Difference
-	Fixes       []string
-	// Repro is the whole command.
-	Repro string
+// A doubt is one reason, with all the scenarios that gave it.
+type doubt struct {
+	scenarios []string
+	reason    string
 }
 
-type beat struct {
-	ledger.Beat
-	// Culprit marks a call that makes the effect that a finding is about.
-	Culprit bool
+// Heading is the scenarios and the first line of the reason.
+func (d doubt) Heading() string {
+	return join(": ", strings.Join(d.scenarios, ", "), firstLine(d.reason))
 }
 
-// told is a finding with its standing in this report.
-type told struct {
-	ledger.Finding
-	Fails bool
-	// Label is "error", "warning", "accepted" or "known".
-	Label   string
-	Remarks []string
+// Details are the other lines, such as a compiler's.
+func (d doubt) Details() []string {
+	lines := strings.Split(strings.ReplaceAll(strings.TrimSpace(d.reason), "\r\n", "\n"), "\n")[1:]
+	if more := len(lines) - maxDetails; more > 1 {
+		lines = append(lines[:maxDetails], "… and "+draw.Count(more, "more line"))
+	}
+	return lines
+}
+
+func firstLine(text string) string {
+	line, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
+	return strings.TrimSpace(line)
 }
 
 // A row is a scenario with its standing in this report.
@@ -83,119 +83,25 @@ func outlineOf(r *Report) outline {
 			o.Others = append(o.Others, s)
 		}
 	}
-	o.Unsettled = slices.Clone(r.doubts())
+	for _, reason := range r.doubts() {
+		o.Unsettled = append(o.Unsettled, doubt{reason: reason})
+	}
 	for _, s := range r.Scenarios {
 		line := r.rowOf(s)
 		o.Rows = append(o.Rows, line)
 		if r.regression(s) != "" || line.Counted == ledger.Inconclusive || line.Counted == ledger.Fail && s.Reason != "" {
-			o.Unsettled = append(o.Unsettled, s.Name+": "+cmp.Or(join(": ", r.regression(s), s.Reason), "no reason was recorded"))
+			o.doubt(s.Name, cmp.Or(join(": ", r.regression(s), s.Reason), "no reason was recorded"))
 		}
 	}
 	return o
 }
 
-func (s *story) add(f told) {
-	s.Findings = append(s.Findings, f)
-	s.Faults = union(s.Faults, f.Faults)
-	s.Differences = union(s.Differences, f.Differences)
-	if f.Fix != "" {
-		s.Fixes = union(s.Fixes, []string{f.Fix})
+func (o *outline) doubt(scenario, reason string) {
+	i := slices.IndexFunc(o.Unsettled, func(d doubt) bool { return d.reason == reason })
+	if i < 0 {
+		i, o.Unsettled = len(o.Unsettled), append(o.Unsettled, doubt{reason: reason})
 	}
-	// Two findings of one cause tell the same beats about the items that they share.
-	toldOf := map[string]bool{}
-	for _, b := range s.Beats {
-		toldOf[b.Item] = true
-	}
-	for _, b := range f.Story {
-		if !toldOf[b.Item] {
-			s.Beats = append(s.Beats, beat{Beat: b})
-		}
-	}
-	if len(toldOf) > 0 {
-		slices.SortStableFunc(s.Beats, func(a, b beat) int { return cmp.Compare(a.Seconds, b.Seconds) })
-	}
-	// The beat of a call starts with its operation and its resource.
-	for i, b := range s.Beats {
-		rest, ok := strings.CutPrefix(b.Text, f.Operation+" "+f.Resource)
-		if ok && f.Operation != "" && (strings.HasPrefix(rest, " ") || strings.HasPrefix(rest, ":")) {
-			s.Beats[i].Culprit = true
-		}
-	}
-}
-
-var shellWord = regexp.MustCompile(`^[\w./-]+$`)
-
-func (r *Report) reproCommand(f ledger.Finding) string {
-	if f.Repro == "" {
-		return ""
-	}
-	words := []string{"aftermath", "repro", f.Repro}
-	if strings.HasPrefix(r.Dir, "-") {
-		words = append(words, "--")
-	}
-	if r.Dir != "" && r.Dir != "." {
-		words = append(words, r.Dir)
-	}
-	for i, word := range words {
-		if !shellWord.MatchString(word) {
-			words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-		}
-	}
-	return strings.Join(words, " ")
-}
-
-func (r *Report) tell(f ledger.Finding) told {
-	t := told{Finding: f, Fails: r.fails(f), Label: string(f.Severity)}
-	if excuse := r.excuse(f); strings.HasPrefix(excuse, "accepted") {
-		t.Label, t.Remarks = "accepted", []string{excuse}
-	} else if excuse != "" {
-		t.Label = "known"
-	}
-	for _, a := range r.Acceptances {
-		if a.ID == f.ID && a.Expired {
-			t.Remarks = append(t.Remarks, "its acceptance ran out on "+a.Expires)
-		}
-	}
-	if r.Baseline != nil {
-		if remark, isNew := findRemark(r.Baseline.New, f.ID); isNew {
-			t.Remarks = append(t.Remarks, join(": ", "new", remark.Text))
-		}
-	}
-	if t.Fails && isWarning(f) {
-		t.Remarks = append(t.Remarks, "warnings fail under --strict")
-	}
-	if f.Flaky {
-		t.Remarks = append(t.Remarks, "flaky: the same schedule did not show it again")
-	}
-	if f.Rule != "" && f.Kind != ledger.KindConfig {
-		t.Remarks = append(t.Remarks, "rests on "+f.Rule+", which AWS leaves unspecified")
-	}
-	return t
-}
-
-// Title is the kind and the place: "duplicate in Consumer".
-func (t told) Title() string {
-	if t.Kind == ledger.KindConfig {
-		return join(" on ", cmp.Or(t.Rule, string(t.Kind)), cmp.Or(t.Resource, t.Function))
-	}
-	return join(" in ", string(t.Kind), t.Function)
-}
-
-// Subject names the items, or the line of the template.
-func (t told) Subject() string {
-	place := t.File
-	if place != "" && t.Line > 0 {
-		place = fmt.Sprintf("%s:%d", t.File, t.Line)
-	}
-	switch n := len(t.Items); {
-	case n == 0:
-		return place
-	case n == 1:
-		return join(", ", "item "+t.Items[0], place)
-	case n > maxNamed:
-		return join(", ", fmt.Sprintf("items %s and %d more", strings.Join(t.Items[:maxNamed], ", "), n-maxNamed), place)
-	}
-	return join(", ", "items "+strings.Join(t.Items, ", "), place)
+	o.Unsettled[i].scenarios = append(o.Unsettled[i].scenarios, scenario)
 }
 
 func (r *Report) rowOf(s Scenario) row {
@@ -209,7 +115,7 @@ func (r *Report) rowOf(s Scenario) row {
 	if s.Verdict == ledger.Fail && r.excused(s) {
 		shown += " (accepted or known)"
 	}
-	return row{s, r.counted(s), join("; ", r.regression(s), shown, s.Reason)}
+	return row{s, r.counted(s), join("; ", r.regression(s), shown, firstLine(s.Reason))}
 }
 
 // Headline counts what the verdict rests on.

@@ -112,9 +112,12 @@ func soaked(text string) *reports.Report {
 	j.Metrics[0].Resource, j.Metrics[0].Dimensions = text, map[string]string{text: text}
 	f.Items, f.Summary, f.Fix, f.Function, f.Faults, f.Scenario, f.Story = []string{text}, text, text, text, []string{text}, text, j.Story(text)
 	f.Differences = []ledger.Difference{{Resource: text, Key: text, Clean: text, Faulty: "1 " + text}}
-	s.Name, s.Reason, s.Ledger.Items[1].ID, s.Ledger.Items[1].Place, r.Journals[text] = text, text, text, text, j
-	r.App, r.Notes, r.Limits, r.Doubts = text, []string{text}, []string{text}, []string{text}
+	s.Name, s.Ledger.Items[1].ID, s.Ledger.Items[1].Place, r.Journals[text] = text, text, text, j
+	r.App, r.Notes, r.Limits = text, []string{text}, []string{text}
 	r.Effects[0].Resource, r.Coverage[0].Resource, r.Scenarios[2].Reason = text, text, text
+	// A reason may have several lines, and each is laid out as one.
+	line := strings.NewReplacer("\n", " ", "\r", " ").Replace(text)
+	s.Reason, r.Doubts = line+"\n"+line, []string{line}
 	r.Findings = append(r.Findings, ledger.Finding{ID: "config-1", Kind: ledger.KindConfig, Severity: ledger.Warning, File: text, Summary: text})
 	r.Accept([]stack.Acceptance{{ID: "config-1", Reason: text}}, start)
 	return r

@@ -63,7 +63,7 @@ func Colour(w io.Writer) bool {
 func WriteTerminal(w io.Writer, r *Report, colour bool) error {
 	o := outlineOf(r.public())
 	s := &screen{colour: colour}
-	if len(o.Failures) > 0 {
+	if len(o.Failures)+len(o.Unsettled) > 0 {
 		s.verdict(o)
 	}
 	for _, failure := range o.Failures {
@@ -74,7 +74,7 @@ func WriteTerminal(w io.Writer, r *Report, colour bool) error {
 		s.gap()
 		s.briefly(other)
 	}
-	s.list("Not settled", yellow, o.Unsettled)
+	s.unsettled(o.Unsettled)
 	s.list("Since the baseline", normal, o.SinceBaseline())
 	s.scenarios(o)
 	s.effects(o.Effects)
@@ -183,35 +183,6 @@ func (s *screen) evidence(st story) {
 	}
 }
 
-// focus clips two long values so that the place where they first differ stays in view.
-func focus(a, b string, limit int) (string, string) {
-	if before, _ := commonEnds(a, b); max(len(a), len(b)) > limit {
-		if shared := []rune(a[:before]); len(shared) > limit/3 {
-			lead := "…" + string(shared[len(shared)-limit/3:])
-			a, b = lead+a[before:], lead+b[before:]
-		}
-	}
-	return draw.Clip(a, limit), draw.Clip(b, limit)
-}
-
-// commonEnds returns the lengths in bytes of the whole characters that start and end both a and b.
-func commonEnds(a, b string) (before, after int) {
-	shorter := min(len(a), len(b))
-	for before < shorter && a[before] == b[before] {
-		before++
-	}
-	for before > 0 && before < len(a) && !utf8.RuneStart(a[before]) {
-		before--
-	}
-	for after < shorter-before && a[len(a)-1-after] == b[len(b)-1-after] {
-		after++
-	}
-	for after > 0 && !utf8.RuneStart(a[len(a)-after]) {
-		after--
-	}
-	return before, after
-}
-
 // abridged keeps the start and the end of a long story.
 func abridged(beats []beat, limit int) []beat {
 	if len(beats) <= limit {
@@ -256,6 +227,24 @@ func (s *screen) list(title string, look style, lines []string) {
 	s.line(0, piece{bold, title})
 	for _, line := range lines {
 		s.line(2, piece{look, "- " + line})
+	}
+}
+
+func (s *screen) unsettled(doubts []doubt) {
+	if len(doubts) == 0 {
+		return
+	}
+	s.gap()
+	s.line(0, piece{bold, "Not settled"})
+	for _, d := range doubts {
+		s.line(2, piece{yellow, "- " + d.Heading()})
+		s.details(d)
+	}
+}
+
+func (s *screen) details(d doubt) {
+	for _, line := range d.Details() {
+		s.line(4, piece{dim, "│ "}, piece{normal, line})
 	}
 }
 
