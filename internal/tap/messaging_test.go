@@ -60,6 +60,14 @@ func TestOutsideQueuesGiveTheAttributeDigest(t *testing.T) {
 	r.Expect(output).To(HaveKeyWithValue("MD5OfMessageAttributes", "ae7155c6026991b6d54b11589678bf9c")) // SQS-21
 }
 
+func TestABatchWithNoFailuresHasNoFailedList(t *testing.T) {
+	r := newRig(t, shop())
+	for _, queue := range []string{"jobs", "elsewhere"} {
+		_, output := r.callJSON("sqs:SendMessageBatch", `{"QueueUrl":"`+queue+`","Entries":[{"Id":"a","MessageBody":"x"}]}`)
+		r.Expect(output).To(And(HaveKeyWithValue("Successful", HaveLen(1)), Not(HaveKey("Failed"))))
+	}
+}
+
 func TestInvalidSendsAreRejected(t *testing.T) {
 	r := newRig(t, shop())
 	for _, name := range []string{"ordered.fifo", "elsewhere.fifo"} {

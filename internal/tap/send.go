@@ -135,7 +135,11 @@ func (c *Call) applyBatch(b batch, options Options) Response {
 			successful = append(successful, result)
 		}
 	}
-	return c.aws.Answer(plain.Object{"Successful": successful, "Failed": failed})
+	output := plain.Object{"Successful": successful, "Failed": failed}
+	if len(failed) == 0 && c.aws.Operation == "SendMessageBatch" {
+		delete(output, "Failed") // SQS leaves it out, so boto3's response["Failed"] raises.
+	}
+	return c.aws.Answer(output)
 }
 
 // check finds what makes a whole call invalid (SQS-18, FIFO-1).
