@@ -17,7 +17,7 @@ type Site struct {
 func (r *Run) Sites() []Site { return r.sites }
 
 func (r *Run) survey(inv *invocation, call *tap.Call) {
-	if r.variant != "" || len(r.journal.Items) > reconcile.MaxFootprints {
+	if r.variant != "" || r.footprints == nil || len(r.journal.Items) > reconcile.MaxFootprints {
 		return
 	}
 	for i, e := range call.Entries {
