@@ -44,8 +44,8 @@ func TestActionlintAcceptsTheActionAndTheManualsWorkflows(t *testing.T) {
 		out, err := lint(workflow)
 		g.Expect(err).NotTo(HaveOccurred(), out)
 	}
-	out, _ := lint(strings.Replace(example, "against:", "agianst:", 1))
-	g.Expect(out).To(ContainSubstring(`input "agianst" is not defined`))
+	out, _ := lint(strings.Replace(example, "against:", "since:", 1))
+	g.Expect(out).To(ContainSubstring(`input "since" is not defined`))
 }
 
 // commandDouble stands in for aftermath: it prints its arguments, and leaves a summary unless its input was bad.

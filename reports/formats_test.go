@@ -158,3 +158,10 @@ func TestThePageMarksTheWordsThatDiffer(t *testing.T) {
 		NewWithT(t).Expect(strings.Join(words, " ")).To(Equal(want))
 	}
 }
+
+func TestAPassWithALostItemNamesItsWarning(t *testing.T) {
+	r := passing()
+	r.Scenarios[1].Ledger.Lost = 1
+	r.Findings = []ledger.Finding{{ID: "capture-1", Kind: ledger.KindCapture, Severity: ledger.Warning, Scenario: "sweep"}}
+	NewWithT(t).Expect(terminal(t, r, false)).To(MatchRegexp(`sweep +pass .* warning: capture\n`))
+}

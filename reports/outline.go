@@ -105,17 +105,20 @@ func (o *outline) doubt(scenario, reason string) {
 }
 
 func (r *Report) rowOf(s Scenario) row {
-	var kinds []string
+	var kinds, warnings []string
 	for _, f := range r.shownBy(s) {
-		if s.Verdict == ledger.Fail && r.grave(f) {
+		if r.grave(f) {
 			kinds = union(kinds, []string{string(f.Kind)})
+		} else {
+			// A warning explains why a scenario passes with an item lost or quarantined.
+			warnings = union(warnings, []string{"warning: " + string(f.Kind)})
 		}
 	}
 	shown := strings.Join(kinds, ", ")
 	if s.Verdict == ledger.Fail && r.excused(s) {
 		shown += " (accepted or known)"
 	}
-	return row{s, r.counted(s), join("; ", r.regression(s), shown, firstLine(s.Reason))}
+	return row{s, r.counted(s), join("; ", r.regression(s), shown, strings.Join(warnings, "; "), firstLine(s.Reason))}
 }
 
 // Headline counts what the verdict rests on.
