@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"reflect"
 
-	"github.com/aftermath/aftermath/ledger"
 	"github.com/aftermath/aftermath/stack"
 )
 
@@ -35,11 +34,6 @@ func (r *Report) publicWithJournals() *Report {
 	// Whoever made the report may know of a failure that is not in it.
 	p.Verdict = p.Verdict.Worse(r.Verdict)
 	return &p
-}
-
-// RedactJournal returns a copy of a journal in which every text has been through Redact.
-func RedactJournal(j *ledger.Journal, secrets ...string) *ledger.Journal {
-	return rewritten(j, remembering(redactor(secrets), map[string]string{}))
 }
 
 // remembering spares the work on the many texts that a journal repeats.

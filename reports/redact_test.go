@@ -69,9 +69,7 @@ func TestNoSecretIsWritten(t *testing.T) {
 		g.Expect(err).NotTo(HaveOccurred())
 		journals, err := io.ReadAll(unzipped)
 		g.Expect(err).NotTo(HaveOccurred())
-		journal, err := json.Marshal(reports.RedactJournal(r.Journals["sweep"], secret))
-		g.Expect(err).NotTo(HaveOccurred())
-		written := []string{terminal(t, r, false), string(journals), string(journal)}
+		written := []string{terminal(t, r, false), string(journals)}
 		for _, name := range savedFiles[1:] {
 			written = append(written, read(t, dir, name))
 		}
