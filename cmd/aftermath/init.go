@@ -10,12 +10,13 @@ import (
 )
 
 func newInitCommand() *cobra.Command {
-	return &cobra.Command{
+	var template string
+	command := &cobra.Command{
 		Use:   "init [DIR]",
 		Short: "Write a first aftermath.yaml from the template and events/*.json",
 		Args:  cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			path, err := config.Init(appDir(args))
+			path, err := config.Init(appDir(args), template)
 			if err != nil {
 				return err
 			}
@@ -23,4 +24,6 @@ func newInitCommand() *cobra.Command {
 			return nil
 		},
 	}
+	command.Flags().StringVar(&template, "template", "", "the template file or CDK output folder, as a path from DIR")
+	return command
 }

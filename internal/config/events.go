@@ -4,12 +4,13 @@ import (
 	"cmp"
 	"encoding/json"
 	"io/fs"
-	"os"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/aftermath/aftermath/internal/pattern"
+	"github.com/aftermath/aftermath/internal/template"
 	"github.com/aftermath/aftermath/internal/yamlfile"
 	"github.com/aftermath/aftermath/stack"
 )
@@ -21,18 +22,35 @@ type savedEvent struct {
 	path string
 	root *yamlfile.Node
 	err  error
+	// stray marks a file outside the usual places, which may be no event at all.
+	stray bool
 }
 
+var (
+	usualEventFile = regexp.MustCompile(`^(([^/]+/)?events/[^/]+|events/[^/]+/[^/]+|event)\.json$`)
+	strayEventFile = regexp.MustCompile(`(?i)(event|testdata/|fixtures?/|samples?/|payloads?/).*\.json$`)
+	// unhappyName marks an event that a test expects to be turned down.
+	unhappyName = regexp.MustCompile(`(?i)invalid|malformed|missing|(^|[^a-z])(bad|error|empty)([^a-z]|$)`)
+)
+
 func (l *loader) savedEvents() []savedEvent {
-	var events []savedEvent
-	for _, glob := range []string{"events/*.json", "events/*/*.json", "*/events/*.json", "event.json"} {
-		found, _ := fs.Glob(os.DirFS(l.dir), glob)
-		for _, name := range found {
-			if len(events) < maxEventFiles && !strings.HasPrefix(name, "node_modules/") {
-				root, err := yamlfile.Read(l.local(name))
-				events = append(events, savedEvent{name, root, err})
-			}
+	var usual, stray []savedEvent
+	template.Walk(l.dir, func(name string, entry fs.DirEntry) error {
+		switch {
+		case entry.Name() == "cdk.out":
+			return fs.SkipDir
+		case entry.IsDir():
+		case usualEventFile.MatchString(name):
+			usual = append(usual, savedEvent{path: name})
+		case strayEventFile.MatchString(name):
+			stray = append(stray, savedEvent{path: name, stray: true})
 		}
+		return nil
+	})
+	events := slices.Concat(usual, stray)
+	events = events[:min(len(events), maxEventFiles)]
+	for i := range events {
+		events[i].root, events[i].err = yamlfile.Read(l.local(events[i].path))
 	}
 	return events
 }
@@ -118,12 +136,14 @@ func (p pairing) rate(s stack.Stack) int {
 	names := slices.Concat(p.consumers, []string{p.to, cmp.Or(s.Queue(p.to), &stack.Queue{}).Name})
 	source := p.event.root.Get("Records", "0", "eventSourceARN").Scalar()
 	hints := stems(slices.Concat(m.Keys(), []string{strings.TrimSuffix(path.Base(p.event.path), ".json"), source[strings.LastIndex(source, ":")+1:]}))
-	for _, word := range stems(names) {
-		if slices.Contains(hints, word) {
-			score += sharedWord
-		}
+	named := slices.DeleteFunc(stems(names), func(word string) bool { return !slices.Contains(hints, word) })
+	if p.event.stray && !p.fits && len(named) == 0 || m.Get("$schema") != nil || m.Get("openapi") != nil {
+		return 0
 	}
-	return score
+	if unhappyName.MatchString(path.Base(p.event.path)) {
+		return 1
+	}
+	return score + sharedWord*len(named)
 }
 
 // stems returns the words of some names that tell one from another, without their plurals.

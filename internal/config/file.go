@@ -19,7 +19,7 @@ type file struct {
 	RetryHorizon   time.Duration               `json:"retryHorizon,omitempty" jsonschema:"How late a duplicate, resend or redrive may come. By default, 15m."`
 	Stubs          []stub                      `json:"stubs,omitempty" jsonschema:"Canned answers to a handler's calls. The first that matches wins."`
 	Effects        []effect                    `json:"effects,omitempty" jsonschema:"Overrides of how writes are judged. The first that matches wins."`
-	Functions      map[string]function         `json:"functions,omitempty" jsonschema:"Settings by function."`
+	Functions      map[string]function         `json:"functions,omitempty" jsonschema:"Settings by function. Those under * hold for all."`
 	Accept         []acceptance                `json:"accept,omitempty" jsonschema:"Known findings that do not fail the gate."`
 }
 
@@ -31,7 +31,7 @@ type work struct {
 	Sample     *yamlfile.Node    `json:"sample" jsonschema:"One message, or the path of a JSON file that holds one. For a bus: source, detail-type and detail."`
 	ID         string            `json:"id,omitempty" jsonschema:"The dotted path of the work id in the sample."`
 	Group      string            `json:"group,omitempty" jsonschema:"The path of the FIFO message group, or of the entity that version belongs to."`
-	Version    string            `json:"version,omitempty" jsonschema:"The path of a number that grows from item to item. The highest must win."`
+	Version    string            `json:"version,omitempty" jsonschema:"The path of a number or ISO 8601 time that grows from item to item. The highest must win."`
 	Amount     string            `json:"amount,omitempty" jsonschema:"The path of a number that the ledger sums."`
 	Attributes map[string]scalar `json:"attributes,omitempty" jsonschema:"String message attributes, for a queue or topic."`
 }
@@ -71,6 +71,7 @@ type expectation string
 type function struct {
 	Env         map[string]scalar `json:"env,omitempty" jsonschema:"Variables to add or replace."`
 	Code        string            `json:"code,omitempty" jsonschema:"The folder or zip file of its code, where the template points to S3 or an image."`
+	Handler     string            `json:"handler,omitempty" jsonschema:"Replaces the template's Handler, where code names the sources of a bundle."`
 	Package     string            `json:"package,omitempty" jsonschema:"Go: the folder of the main package."`
 	Command     []string          `json:"command,omitempty" jsonschema:"A program that speaks the Runtime API, with its arguments."`
 	AllowUnseen bool              `json:"allowUnseen,omitempty" jsonschema:"Run it though it may use connections that the tap cannot see."`

@@ -8,16 +8,25 @@ import (
 	"github.com/aftermath/aftermath/stack"
 )
 
+// everyFunction is the key of the settings that all functions get, before their own.
+const everyFunction = "*"
+
 func (l *loader) readFunctions() error {
 	for _, id := range sortedKeys(l.file.Functions) {
-		f, settings := l.app.Stack.Function(id), l.file.Functions[id]
-		if f == nil {
+		if id != everyFunction && l.app.Stack.Function(id) == nil {
 			l.app.Assumptions = append(l.app.Assumptions, "the work does not reach the function "+id+", so its settings are not used")
-			continue
 		}
-		f.AllowUnseen = settings.AllowUnseen
-		if err := l.overrideCode(place{"functions", id}, &f.Code, settings); err != nil {
-			return err
+	}
+	for i := range l.app.Stack.Functions {
+		f := &l.app.Stack.Functions[i]
+		for _, key := range []string{everyFunction, f.ID} {
+			settings := l.file.Functions[key]
+			if l.root.Get("functions", key, "allowUnseen") != nil {
+				f.AllowUnseen = settings.AllowUnseen
+			}
+			if err := l.overrideCode(place{"functions", key}, &f.Code, settings); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
@@ -31,6 +40,13 @@ func (l *loader) overrideCode(p place, code *stack.Code, settings function) erro
 			return l.errorAt(p.and("code"), "%s does not exist", dir)
 		}
 		code.Dir, code.Inline, code.GoPackage, code.Unavailable = dir, "", "", ""
+	}
+	if settings.Handler != "" {
+		code.Handler = settings.Handler
+		if code.ESBuild != nil {
+			build := *code.ESBuild
+			build.EntryPoints, code.ESBuild = nil, &build
+		}
 	}
 	switch {
 	case settings.Package != "" && len(settings.Command) > 0:

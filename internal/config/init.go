@@ -19,14 +19,21 @@ import (
 const schemaURL = "https://raw.githubusercontent.com/aftermath/aftermath/main/schema/aftermath.schema.json"
 
 // Init writes a first config from a folder's template and saved events, and returns its path.
-// It never replaces one.
-func Init(dir string) (path string, err error) {
+// It never replaces one. The template's path starts at the folder, and may be left empty.
+func Init(dir, template string) (path string, err error) {
 	if path = configPath(dir); path != "" {
 		return "", &Error{File: path, Msg: "this file already exists: edit it, or remove it to start again"}
 	}
 	l, err := open(dir)
 	if err != nil {
 		return "", err
+	}
+	if l.file.Template = filepath.ToSlash(template); template == "" {
+		if l.file.Template, err = chooseTemplate(dir); err != nil {
+			return "", err
+		}
+	} else if _, err := os.Stat(l.local(template)); err != nil {
+		return "", &Error{File: l.local(template), Msg: "there is no such template"}
 	}
 	if err := l.readTemplate(); err != nil {
 		return "", err
@@ -63,6 +70,9 @@ func (l *loader) draft() (string, error) {
 	var d draft
 	var roots []string
 	d.comment(0, "yaml-language-server: $schema=%s", schemaURL)
+	if l.file.Template != "" {
+		d.field("", "template", yamlText(l.file.Template), "")
+	}
 	d.WriteString("work:\n")
 	for _, p := range chosen {
 		d.work(p, l.outline)
@@ -168,7 +178,7 @@ func (d *draft) work(p pairing, s stack.Stack) {
 	}
 
 	fifo := cmp.Or(s.Queue(p.to), &stack.Queue{}).FIFO || cmp.Or(s.Topic(p.to), &stack.Topic{}).FIFO
-	w := propose(p.message, p.rule != nil, fifo)
+	w := propose(p.message, fifo)
 	if w.ID == "" {
 		d.comment(4, "TODO: add `id:` with the path of the field that differs for every operation%s", yamlfile.Hint("", paths(p.message)))
 	}
@@ -186,7 +196,6 @@ func (d *draft) work(p pairing, s stack.Stack) {
 
 // leftOut names the consumers that got no work, and the saved events that were not used.
 func (d *draft) leftOut(all []entry, events []savedEvent, chosen []pairing) {
-	const listed = 10
 	var lines []string
 	for _, e := range all {
 		if !covered(e, chosen) {
@@ -196,17 +205,17 @@ func (d *draft) leftOut(all []entry, events []savedEvent, chosen []pairing) {
 	}
 	var unused []string
 	for _, event := range events {
+		if event.stray {
+			continue
+		}
 		if bad, ok := errors.AsType[*Error](event.err); ok {
 			lines = append(lines, "Could not read "+(&Error{File: event.path, Line: bad.Line, Msg: bad.Msg}).Error())
 		} else if !slices.ContainsFunc(chosen, func(p pairing) bool { return p.event.path == event.path }) {
 			unused = append(unused, event.path)
 		}
 	}
-	if len(unused) > listed {
-		unused = append(unused[:listed], "...")
-	}
 	if len(unused) > 0 {
-		lines = append(lines, "Saved events that were not used: "+strings.Join(unused, ", "))
+		lines = append(lines, "Saved events that were not used: "+strings.Join(shortened(unused), ", "))
 	}
 	for _, line := range lines {
 		d.comment(2, "%s", line)
@@ -228,15 +237,15 @@ func (d *draft) hints(s stack.Stack, assumptions []string) {
 		}
 	}
 	var functions []string
+	if slices.ContainsFunc(s.Functions, func(f stack.Function) bool { return f.InVPC }) {
+		functions = []string{`  "*":`, "    allowUnseen: true  # with a VpcConfig, a function may open real connections that are not judged"}
+	}
 	for _, f := range s.Functions {
 		if f.Code.Unavailable != "" {
-			functions = append(functions, "  "+f.ID+":", "    code: path/to/its/code  # its code was not found on this machine")
-		}
-		if f.InVPC && f.Code.Unavailable == "" {
-			functions = append(functions, "  "+f.ID+":")
-		}
-		if f.InVPC {
-			functions = append(functions, "    allowUnseen: true  # it has a VpcConfig, so it may open real connections that are not judged")
+			functions = append(functions, "  "+f.ID+":", "    code: path/to/its/sources  # its code was not found on this machine")
+			if strings.HasPrefix(f.Code.Runtime, "nodejs") {
+				functions = append(functions, "    handler: "+f.Code.Handler+"  # from that folder; TypeScript needs no build")
+			}
 		}
 	}
 	if len(functions) > 0 {

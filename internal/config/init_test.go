@@ -12,7 +12,7 @@ import (
 
 func mustInit(t *testing.T, dir string) string {
 	t.Helper()
-	path, err := Init(dir)
+	path, err := Init(dir, "")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -103,7 +103,7 @@ func TestInitKeepsASampleExact(t *testing.T) {
 func TestInitNeverOverwritesOrLeavesAStub(t *testing.T) {
 	for _, name := range []string{FileName, "aftermath.yml"} {
 		dir := files{"template.yaml": shop, name: "mine"}.write(t)
-		_, err := Init(dir)
+		_, err := Init(dir, "")
 		wantError(t, err, name+": this file already exists")
 		text, _ := os.ReadFile(filepath.Join(dir, name))
 		same(t, string(text), "mine")
@@ -113,7 +113,7 @@ func TestInitNeverOverwritesOrLeavesAStub(t *testing.T) {
 		strings.Replace(shop, "Orders.Arn", "Ordrs.Arn", 1): `template.yaml:20: there is no resource or parameter "Ordrs"`,
 	} {
 		dir := files{"template.yaml": template}.write(t)
-		_, err := Init(dir)
+		_, err := Init(dir, "")
 		wantError(t, err, want)
 		same(t, configPath(dir), "")
 	}
@@ -121,16 +121,18 @@ func TestInitNeverOverwritesOrLeavesAStub(t *testing.T) {
 
 func TestProposedWorkID(t *testing.T) {
 	for sample, want := range map[string]string{
-		`{traceId: t, customerId: c, orderId: o}`:    "orderId",
-		`{orderId: o, idempotency_key: k}`:           "idempotency_key",
-		`{customer: {id: c}, payment: {id: p}}`:      "payment.id",
-		`{lines: [{lineId: l}], bookingRef: b}`:      "bookingRef",
-		`{userId: u, valid: true}`:                   "userId",
-		`{Records: [{s3: {object: {key: a.csv}}}]}`:  "Records.0.s3.object.key",
-		`{phoneNumber: "1", correlationId: c, n: 1}`: "",
+		`{traceId: t, customerId: c, orderId: o}`:                  "orderId",
+		`{orderId: o, idempotency_key: k}`:                         "idempotency_key",
+		`{customer: {id: c}, payment: {id: p}}`:                    "payment.id",
+		`{lines: [{lineId: l}], bookingRef: b}`:                    "bookingRef",
+		`{userId: u, valid: true}`:                                 "userId",
+		`{Records: [{s3: {object: {key: a.csv}}}]}`:                "Records.0.s3.object.key",
+		`{source: s, detail-type: d, id: e, detail: {rideId: r}}`:  "detail.rideId",
+		`{TopicArn: t, MessageId: m, Message: '{"orderId": "o"}'}`: "Message.orderId",
+		`{phoneNumber: "1", correlationId: c, n: 1}`:               "",
 	} {
 		n, _ := yamlfile.Parse("s", []byte(sample))
-		if got := proposeID(n, false); got != want {
+		if got := proposeID(n); got != want {
 			t.Errorf("%s: got %q, want %q", sample, got, want)
 		}
 	}
@@ -146,4 +148,31 @@ func FuzzInit(f *testing.F) {
 			t.Fatalf("%v in:\n%s", err, text)
 		}
 	})
+}
+
+func TestInitFindsATemplateBelowTheFolder(t *testing.T) {
+	const storage = "Resources: {B: {Type: AWS::S3::Bucket}}"
+	tree := files{"a.yaml": storage, "b.yaml": storage, "infra/main/stack.yaml": shop, "node_modules/x/template.yaml": shop}
+	dir := tree.write(t)
+	tells(t, mustInit(t, dir), "template: infra/main/stack.yaml")
+	same(t, mustLoad(t, dir).Work[0].To, "Orders")
+
+	tree["infra/mail.yaml"] = "Resources:\n" + mailer
+	dir = tree.write(t)
+	_, err := Init(dir, "")
+	wantError(t, err, "(infra/mail.yaml, infra/main/stack.yaml): choose one with --template")
+	_, err = Init(dir, "infra/male.yaml")
+	wantError(t, err, "male.yaml: there is no such template")
+	if _, err := Init(dir, "infra/mail.yaml"); err != nil {
+		t.Fatal(err)
+	}
+	same(t, mustLoad(t, dir).Work[0].To, "News")
+}
+
+func TestInitTakesAnEventFromTheTestsOnlyIfSomethingSpeaksForIt(t *testing.T) {
+	tree := files{"template.yaml": shop, "tests/fixtures/settings.json": `{"id": "x"}`}
+	tells(t, mustInit(t, tree.write(t)), "placeholder")
+	tree["tests/unit/events/a_invalid.json"] = sqsEvent(`{"badId":"b-1"}`)
+	tree["tests/unit/events/b.json"] = sqsEvent(`{"jobId":"j-1"}`)
+	tells(t, mustInit(t, tree.write(t)), "id: jobId")
 }

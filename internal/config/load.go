@@ -158,10 +158,13 @@ func (l *loader) readTemplate() (err error) {
 
 	l.outline = l.template.Outline()
 	for _, id := range sortedKeys(l.file.Functions) {
-		if err := l.checkID(place{"functions", id}, id, "function", ids(l.outline.Functions)); err != nil {
+		if err := l.checkID(place{"functions", id}, id, "function", append(ids(l.outline.Functions), everyFunction)); err != nil {
 			return err
 		}
-		l.template.SetEnv(id, texts(l.file.Functions[id].Env))
+	}
+	for _, f := range l.outline.Functions {
+		l.template.SetEnv(f.ID, texts(l.file.Functions[everyFunction].Env))
+		l.template.SetEnv(f.ID, texts(l.file.Functions[f.ID].Env))
 	}
 	l.outline = l.template.Outline()
 	return nil

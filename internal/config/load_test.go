@@ -197,3 +197,21 @@ func FuzzLoad(f *testing.F) {
 		}
 	})
 }
+
+func TestEveryFunctionGetsTheSettingsUnderTheStar(t *testing.T) {
+	app := mustLoad(t, withConfig(minimal+`  - {to: News, sample: {id: n-1}}
+functions:
+  "*": {allowUnseen: true, env: {A: all, B: all}}
+  Consumer: {allowUnseen: false, env: {B: own}, code: src, handler: cmd/main.run}
+`).write(t))
+	consumer, mailer := app.Stack.Function("Consumer"), app.Stack.Function("Mailer")
+	same(t, []any{consumer.AllowUnseen, consumer.Env["A"], consumer.Env["B"], consumer.Code.Handler}, []any{false, "all", "own", "cmd/main.run"})
+	same(t, []any{mailer.AllowUnseen, mailer.Env["B"]}, []any{true, "all"})
+}
+
+func TestPathsGoIntoJSONText(t *testing.T) {
+	config := `work: [{to: Orders, sample: {body: '{"id": "o-1", "user": "u-1", "at": "2030-01-31T10:00:00Z"}'}, id: body.id, group: body.user, version: body.at}]`
+	same(t, mustLoad(t, withConfig(config).write(t)).Work[0].Version, "body.at")
+	_, err := Load(withConfig(strings.Replace(config, "body.id", "id", 1)).write(t))
+	wantError(t, err, `did you mean "body.id"`)
+}

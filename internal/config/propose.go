@@ -40,20 +40,31 @@ func (f field) isID() bool {
 	return slices.Contains(idWords, f.words[len(f.words)-1]) && !f.has(neverWords) && f.value.Text != "" && !f.value.Is(yamlfile.Bool)
 }
 
-// fields returns the scalars outside lists that are not yet taken, the shallowest first. For a bus, only
-// those in the detail count.
-func fields(sample *yamlfile.Node, bus bool, taken ...string) []field {
+// payloadPrefix starts the paths of what the producer wrote, as against the envelopes around it.
+func payloadPrefix(sample *yamlfile.Node) string {
+	if message := valueAt(sample, "Message"); sample.Get("TopicArn") != nil && message.Is(yamlfile.Map) {
+		return "Message." + payloadPrefix(message)
+	}
+	if isBusEvent(sample) {
+		return "detail."
+	}
+	return ""
+}
+
+// fields returns the payload's scalars outside lists that are not yet taken, the shallowest first.
+func fields(sample *yamlfile.Node, taken ...string) []field {
 	var all []field
+	prefix := payloadPrefix(sample)
 	for _, path := range paths(sample) {
 		steps := strings.Split(path, ".")
 		inList := false
 		for i := range steps {
-			inList = inList || sample.Get(steps[:i]...).Is(yamlfile.List)
+			inList = inList || valueAt(sample, steps[:i]...).Is(yamlfile.List)
 		}
-		if inList || bus && steps[0] != "detail" || slices.Contains(taken, path) {
+		if inList || !strings.HasPrefix(path, prefix) || slices.Contains(taken, path) {
 			continue
 		}
-		f := field{path: path, value: sample.Get(steps...)}
+		f := field{path: path, value: valueAt(sample, steps...)}
 		name := steps[len(steps)-1]
 		if strings.EqualFold(name, "id") && len(steps) > 1 {
 			name = steps[len(steps)-2] + "_id" // customer.id reads as customerId
@@ -69,17 +80,17 @@ func fields(sample *yamlfile.Node, bus bool, taken ...string) []field {
 }
 
 // proposeID returns the path of the likeliest work id, or "".
-func proposeID(sample *yamlfile.Node, bus bool, taken ...string) string {
+func proposeID(sample *yamlfile.Node, taken ...string) string {
 	if key := "Records.0.s3.object.key"; sample.Get(strings.Split(key, ".")...).Is(yamlfile.String) {
 		return key
 	}
 	if key := "detail.object.key"; sample.Get("source").Scalar() == "aws.s3" && sample.Get(strings.Split(key, ".")...) != nil {
 		return key
 	}
-	candidates := slices.DeleteFunc(fields(sample, bus, taken...), func(f field) bool { return !f.isID() })
+	candidates := slices.DeleteFunc(fields(sample, taken...), func(f field) bool { return !f.isID() })
 	for _, fits := range []func(field) bool{
 		func(f field) bool { return f.has(operationWords) },
-		func(f field) bool { return f.path == "id" || f.path == "detail.id" },
+		func(f field) bool { return f.path == payloadPrefix(sample)+"id" },
 		func(f field) bool { return !f.has(entityWords) },
 		func(field) bool { return len(candidates) == 1 },
 	} {
@@ -100,9 +111,9 @@ func only(all []field, fits func(field) bool) string {
 }
 
 // propose fills in the paths that are plain from the sample's field names.
-func propose(sample *yamlfile.Node, bus, fifo bool) work {
-	w := work{ID: proposeID(sample, bus)}
-	rest := fields(sample, bus, w.ID)
+func propose(sample *yamlfile.Node, fifo bool) work {
+	w := work{ID: proposeID(sample)}
+	rest := fields(sample, w.ID)
 	w.Amount = only(rest, func(f field) bool { return f.has(amountWords) && f.value.IsDecimal() })
 	w.Version = only(rest, func(f field) bool {
 		return f.has(versionWords) && !f.has([]string{"schema", "api", "spec", "format", "event"}) && f.value.Is(yamlfile.Number)

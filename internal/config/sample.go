@@ -2,6 +2,7 @@ package config
 
 import (
 	"cmp"
+	"encoding/json"
 	"slices"
 	"strconv"
 	"strings"
@@ -87,12 +88,28 @@ func attributes(n *yamlfile.Node, valueKey string) map[string]string {
 	return all
 }
 
+// opened returns the object that a text holds, and any other value as it is.
+func opened(n *yamlfile.Node) *yamlfile.Node {
+	if n.Is(yamlfile.String) && strings.HasPrefix(strings.TrimSpace(n.Text), "{") && json.Valid([]byte(n.Text)) {
+		return cmp.Or(embedded(n), n)
+	}
+	return n
+}
+
+// valueAt follows a path, also into objects that are held as text.
+func valueAt(sample *yamlfile.Node, steps ...string) *yamlfile.Node {
+	for _, step := range steps {
+		sample = opened(sample.Get(step))
+	}
+	return sample
+}
+
 // paths returns the dotted path of each scalar, the shallowest first.
 func paths(sample *yamlfile.Node) []string {
 	var all []string
 	var walk func(prefix string, n *yamlfile.Node)
 	walk = func(prefix string, n *yamlfile.Node) {
-		if n.IsScalar() {
+		if n = opened(n); n.IsScalar() {
 			all = append(all, strings.TrimPrefix(prefix, "."))
 		}
 		for _, f := range n.Fields {

@@ -3,6 +3,7 @@ package config
 import (
 	"fmt"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -14,6 +15,8 @@ const (
 	maxSampleBytes = 1 << 20 // SQS-2, ASYNC-1, EB-1
 	maxAttributes  = 10      // SQS-3
 )
+
+var isoDate = regexp.MustCompile(`^\d{4}-\d\d-\d\d($|[T ]\d\d:\d\d:\d\d)`)
 
 func (l *loader) readWork() error {
 	if l.root != nil && len(l.file.Work) == 0 || len(l.file.Work) > maxWork {
@@ -40,7 +43,7 @@ func (l *loader) readWork() error {
 			return err
 		}
 		if w.ID == "" {
-			if w.ID = proposeID(sample, l.isBus(w.To), w.Group, w.Version, w.Amount); w.ID == "" {
+			if w.ID = proposeID(sample, w.Group, w.Version, w.Amount); w.ID == "" {
 				return l.errorAt(p, "no field of the sample is plainly the work id: add `id:` with the path of the one that differs for every operation%s",
 					yamlfile.Hint("", paths(sample)))
 			}
@@ -108,12 +111,13 @@ func (l *loader) checkPaths(p place, w work, sample *yamlfile.Node) error {
 		if field.path == "" {
 			continue
 		}
-		value, here := sample.Get(strings.Split(field.path, ".")...), p.and(field.key)
-		numeric := field.key == "version" || field.key == "amount"
+		value, here := valueAt(sample, strings.Split(field.path, ".")...), p.and(field.key)
 		switch {
 		case value == nil:
 			return l.errorAt(here, "the sample has no %q%s", field.path, pathHint(field.path, paths(sample)))
-		case numeric && !value.IsDecimal():
+		case field.key == "version" && !value.IsDecimal() && !isoDate.MatchString(value.Scalar()):
+			return l.errorAt(here, "version must lead to a number or an ISO 8601 time, and %s is %s", field.path, value.Describe())
+		case field.key == "amount" && !value.IsDecimal():
 			return l.errorAt(here, "%s must lead to a number, and %s is %s", field.key, field.path, value.Describe())
 		case value.Scalar() == "" || value.Is(yamlfile.Bool):
 			return l.errorAt(here, "%s must lead to text or a number, and %s is %s", field.key, field.path, value.Describe())

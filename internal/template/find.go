@@ -1,6 +1,7 @@
 package template
 
 import (
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -28,20 +29,63 @@ func Find(dir string) (string, error) {
 	}
 	var found []string
 	for _, e := range entries {
-		if slices.Contains([]string{".yaml", ".yml", ".json", ".template"}, filepath.Ext(e.Name())) {
-			if root, err := yamlfile.Read(filepath.Join(dir, e.Name())); err == nil && root.Get("Resources").Is(yamlfile.Map) {
-				found = append(found, e.Name())
-			}
+		if isTemplate(filepath.Join(dir, e.Name())) {
+			found = append(found, e.Name())
 		}
 	}
-	msg := "no SAM, CloudFormation or CDK template is here: name one with `template:` in aftermath.yaml"
+	const remedy = "name one with `aftermath init --template`, or with `template:` in aftermath.yaml"
+	msg := "no SAM, CloudFormation or CDK template is here: " + remedy
 	switch {
 	case len(found) == 1:
 		return filepath.Join(dir, found[0]), nil
 	case len(found) > 1:
-		msg = "several templates are here (" + strings.Join(found, ", ") + "): name one with `template:` in aftermath.yaml"
+		msg = "several templates are here (" + strings.Join(found, ", ") + "): " + remedy
 	case exists(filepath.Join(dir, "cdk.json")):
 		msg = "this CDK app has no cdk.out: run `cdk synth` first"
 	}
 	return "", &yamlfile.Error{File: dir, Msg: msg}
+}
+
+// Search returns the templates and CDK outputs in a folder and below it, as paths from that folder.
+func Search(dir string) []string {
+	var found []string
+	Walk(dir, func(name string, entry fs.DirEntry) error {
+		switch path := filepath.Join(dir, name); {
+		case entry.IsDir() && isAssembly(path):
+			found = append(found, name)
+			return fs.SkipDir
+		case !entry.IsDir() && isTemplate(path):
+			found = append(found, name)
+		}
+		return nil
+	})
+	return found
+}
+
+// Walk visits the project's own files in a folder, and not its hidden folders or its dependencies. It
+// gives up after a while, since it may have been started in a home folder.
+func Walk(dir string, visit func(name string, entry fs.DirEntry) error) {
+	const maxDepth, maxEntries = 6, 50_000
+	seen := 0
+	// What cannot be read is passed over, so the walk has no error.
+	_ = fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
+		switch seen++; {
+		case seen > maxEntries:
+			return fs.SkipAll
+		case err != nil || name == ".":
+			return nil
+		case entry.IsDir() && (strings.Count(name, "/") >= maxDepth || entry.Name()[0] == '.' ||
+			slices.Contains([]string{"node_modules", "vendor", "site-packages"}, entry.Name())):
+			return fs.SkipDir
+		}
+		return visit(name, entry)
+	})
+}
+
+func isTemplate(path string) bool {
+	if !slices.Contains([]string{".yaml", ".yml", ".json", ".template"}, filepath.Ext(path)) {
+		return false
+	}
+	root, err := yamlfile.Read(path)
+	return err == nil && root.Get("Resources").Is(yamlfile.Map)
 }

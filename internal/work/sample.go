@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -18,6 +19,8 @@ type sample struct {
 	stack.Work
 	document                   any
 	id, group, version, amount string
+	// unique holds the paths of the other fields that differ from item to item.
+	unique map[string]bool
 }
 
 func newSample(w stack.Work) (*sample, error) {
@@ -32,6 +35,13 @@ func newSample(w stack.Work) (*sample, error) {
 	if s.id == "" {
 		return nil, fmt.Errorf("the sample for %s has no work id at %q", w.To, w.ID)
 	}
+	s.unique = map[string]bool{}
+	rewrite(document, "", func(path string, leaf any) any {
+		if text, isText := leaf.(string); isText && text != "" && !strings.Contains(text, s.id) && s.isUniqueByNature(path) {
+			s.unique[path] = true
+		}
+		return leaf
+	})
 	return s, nil
 }
 
@@ -46,6 +56,9 @@ func (s *sample) bodyOf(item stack.Item) string {
 		text, isText := leaf.(string)
 		if !isText || path == s.Group {
 			return leaf
+		}
+		if s.unique[path] && item.ID != s.id {
+			return derivedID(path, item.ID)
 		}
 		if isDistinctive(s.id) {
 			text = replaceWord(text, s.id, item.ID)
@@ -73,7 +86,8 @@ func sameType(leaf any, value string) any {
 	return value
 }
 
-// rewrite copies a document, passing each scalar through change.
+// rewrite copies a document, passing each scalar through change. It goes into an object that is held as
+// text, as the message in an SNS envelope is.
 func rewrite(v any, path string, change func(path string, leaf any) any) any {
 	below := func(name string) string { return strings.TrimPrefix(path+"."+name, ".") }
 	switch v := v.(type) {
@@ -89,6 +103,14 @@ func rewrite(v any, path string, change func(path string, leaf any) any) any {
 			list[i] = rewrite(element, below(strconv.Itoa(i)), change)
 		}
 		return list
+	case string:
+		if strings.HasPrefix(strings.TrimSpace(v), "{") && json.Valid([]byte(v)) {
+			inner, _ := decode(v)
+			if changed := rewrite(inner, path, change); !reflect.DeepEqual(changed, inner) {
+				return encode(changed)
+			}
+			return v
+		}
 	}
 	return change(path, v)
 }
@@ -101,7 +123,7 @@ func textAt(document any, path string) (text string) {
 		if at == path && leaf != nil {
 			text = fmt.Sprint(leaf)
 		}
-		return nil
+		return leaf
 	})
 	return text
 }
