@@ -68,6 +68,8 @@ func (b *nodeBuild) sourceOptions(source string) api.BuildOptions {
 type importGraph struct {
 	// packages are the names of all packages, and missing those of them that are not installed.
 	packages, missing []string
+	// lacking are the folders of the project's own files that import a missing package.
+	lacking []string
 	// dynamic is the place of an import whose name is computed, if there is one.
 	dynamic string
 }
@@ -117,6 +119,9 @@ func (b *nodeBuild) resolver(graph *importGraph) api.Plugin {
 			// What the SDK itself lacks is optional.
 			if !strings.Contains(args.Importer, "/node_modules/@aws-sdk/") {
 				graph.missing = append(graph.missing, packageName(args.Path))
+			}
+			if !strings.Contains(args.Importer, "/node_modules/") {
+				graph.lacking = append(graph.lacking, args.ResolveDir)
 			}
 			return api.OnResolveResult{Path: args.Path, External: true}, nil
 		})

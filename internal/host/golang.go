@@ -14,6 +14,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"sync"
 	"unicode"
 )
 
@@ -42,45 +43,62 @@ func (p *Program) prepareGo(ctx context.Context) error {
 	if !exists(dir) {
 		dir, target = p.dir, p.function.Code.GoPackage
 	}
-	tool, err := p.host.findGo(ctx, dir)
-	if err != nil {
+	build, _ := p.host.goBuilds.LoadOrStore([2]string{dir, target}, sync.OnceValues(func() (string, error) {
+		return p.host.buildGo(ctx, dir, target)
+	}))
+	binary, err := build.(func() (string, error))()
+	if errors.Is(err, errNotMain) {
+		return fmt.Errorf("%s is %w; %s", dir, err, p.packageRemedy())
+	} else if err != nil {
 		return err
+	}
+	p.argv = []string{binary}
+	return p.refuseGoDrivers(binary)
+}
+
+var errNotMain = errors.New("not a main package")
+
+// buildGo returns the binary of the package that the go command knows as target in dir.
+func (h *Host) buildGo(ctx context.Context, dir, target string) (string, error) {
+	tool, err := h.findGo(ctx, dir)
+	if err != nil {
+		return "", err
 	}
 	overlay, err := goOverlay(ctx, tool)
 	if err != nil {
-		return err
+		return "", err
 	}
-	listed, err := p.host.runTool(ctx, dir, tool.env(), tool.command(), "list", "-find", "-tags=lambda.norpc", "-f={{.Name}} {{.ImportPath}}", "--", target)
+	listed, err := h.runTool(ctx, dir, tool.env(), tool.command(), "list", "-find", "-tags=lambda.norpc", "-f={{.Name}} {{.ImportPath}}", "--", target)
 	if err != nil {
-		return fmt.Errorf("cannot find its Go package: %w", err)
+		return "", fmt.Errorf("cannot find its Go package: %w", err)
 	}
 	importPath, isMain := strings.CutPrefix(listed, "main ")
 	if !isMain {
-		return fmt.Errorf("%s is not a main package; %s", dir, p.packageRemedy())
+		return "", errNotMain
 	}
 
 	// The go command does not link again if it finds its last output up to date.
 	built, err := cachePath("go", importPath)
 	if err != nil {
-		return err
+		return "", err
 	}
 	unlock, err := lock(ctx, built)
 	if err != nil {
-		return err
+		return "", err
 	}
 	defer unlock()
-	p.host.progress("building %s", importPath)
-	if _, err := p.host.runTool(ctx, dir, tool.env(), tool.command(), "build", "-overlay="+overlay, "-trimpath", "-buildvcs=false",
+	h.progress("building %s", importPath)
+	if _, err := h.runTool(ctx, dir, tool.env(), tool.command(), "build", "-overlay="+overlay, "-trimpath", "-buildvcs=false",
 		"-tags=lambda.norpc", "-ldflags=-s -w", "-o="+built, "--", target); err != nil {
-		return fmt.Errorf("it does not build: %w", err)
+		return "", fmt.Errorf("it does not build: %w", err)
 	}
 	// Another gate may build other source of the same name, so this one runs a copy.
-	binary := filepath.Join(p.scratch, "bootstrap")
-	if err := copyFile(built, binary); err != nil {
-		return err
+	folder, err := os.MkdirTemp(h.root, "go-")
+	if err != nil {
+		return "", err
 	}
-	p.argv = []string{binary}
-	return p.refuseGoDrivers(binary)
+	binary := filepath.Join(folder, "bootstrap")
+	return binary, copyFile(built, binary)
 }
 
 func (h *Host) findGo(ctx context.Context, dir string) (goToolchain, error) {

@@ -35,7 +35,9 @@ func TestCallsEndAtTheTapAndNeverWhereTheyAreAimed(t *testing.T) {
 		g.Expect(decoy.arrivals.Load()).To(BeZero())
 
 		// The decoy does count what reaches it.
-		must(http.Get(decoy.url("http://127.0.0.1"))).Body.Close()
+		response, err := http.Get(decoy.url("http://127.0.0.1"))
+		g.Expect(err).NotTo(HaveOccurred())
+		response.Body.Close()
 		g.Expect(decoy.arrivals.Load()).To(BeEquivalentTo(1))
 	})
 }

@@ -43,6 +43,8 @@ type Host struct {
 	life context.Context
 	end  context.CancelFunc
 	busy sync.WaitGroup
+	// goBuilds has one build for each Go package, however many functions it serves.
+	goBuilds sync.Map
 
 	mu        sync.Mutex
 	closed    bool

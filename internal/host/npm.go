@@ -32,6 +32,10 @@ func (b *nodeBuild) installImports(ctx context.Context, source string) error {
 	if err != nil {
 		return err
 	}
+	monorepo, err := findWorkspace(filepath.Dir(source))
+	if err != nil {
+		return err
+	}
 	linked := filepath.Join(b.scratch, "linked", "node_modules")
 	present := slices.Clone(b.modules)
 	wanted := map[string]string{}
@@ -39,6 +43,15 @@ func (b *nodeBuild) installImports(ctx context.Context, source string) error {
 		graph := b.survey(source)
 		if err := b.refuseDrivers(graph.packages, nodeDrivers); err != nil {
 			return err
+		}
+		// Code from elsewhere in a monorepo declares its own dependencies.
+		slices.Sort(graph.lacking)
+		for _, importer := range slices.Compact(graph.lacking) {
+			for _, dir := range ancestors(importer) {
+				if err := readPackage(dir, false, declared); err != nil {
+					return err
+				}
+			}
 		}
 		missing := graph.missing
 		for name, dependency := range declared {
@@ -50,6 +63,7 @@ func (b *nodeBuild) installImports(ctx context.Context, source string) error {
 		grew := false
 		for _, name := range missing {
 			dependency, isDeclared := declared[name]
+			dependency = monorepo.resolve(name, dependency)
 			folder, isLocal := strings.CutPrefix(dependency.version, "file:")
 			switch {
 			case wanted[name] != "" || exists(filepath.Join(linked, name)) || strings.HasPrefix(dependency.version, "workspace:"):

@@ -17,7 +17,7 @@ type UnseenError struct {
 }
 
 func (e *UnseenError) Error() string {
-	return fmt.Sprintf("it %s, so it may use connections that Aftermath cannot see; to run it anyway, set functions.%s.allowUnseen in aftermath.yaml", e.Reason, e.Function)
+	return fmt.Sprintf("it %s, so it may use connections that Aftermath cannot see; to run it anyway, set functions.%s.allowUnseen in aftermath.yaml (\"*\" names every function)", e.Reason, e.Function)
 }
 
 // Clients of databases and brokers that do not speak HTTP.
