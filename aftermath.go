@@ -45,12 +45,6 @@ const (
 	Scaling = Capability(backend.Scaling)
 	// MixedGroups is a FIFO batch that holds several message groups.
 	MixedGroups = Capability(backend.MixedGroups)
-	// ResponseShapes is a malformed batch response, read as Lambda reads it.
-	ResponseShapes = Capability(backend.ResponseShapes)
-	// ZeroConcurrencyDeadLetter is a function's DLQ taking events at zero concurrency.
-	ZeroConcurrencyDeadLetter = Capability(backend.ZeroConcurrencyDeadLetter)
-	// DeadLetterRequestID is a function's DLQ message naming the request that failed.
-	DeadLetterRequestID = Capability(backend.DeadLetterRequestID)
 )
 
 // Needs skips the spec, with the reason, unless the backend has these capabilities.

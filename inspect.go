@@ -25,6 +25,7 @@ func (r *Run) Peek(ctx context.Context, queue string) []Message {
 	q := r.app.Stack.Queue(queue)
 	if q == nil {
 		r.t.must(misuse("the stack has no queue %q", queue))
+		return nil
 	}
 	var answer struct {
 		Messages []struct {

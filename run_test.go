@@ -75,7 +75,7 @@ func TestRuns(t *testing.T) {
 		for says, steps := range map[string]func(context.Context){
 			"Scenarios is an option of Search":    func(ctx context.Context) { Start(ctx, app, Scenarios("poison")) },
 			"ColdStarts is an option of Start":    func(ctx context.Context) { Search(ctx, app, ColdStarts()) },
-			`unknown scenario "posion"`:           func(ctx context.Context) { Search(ctx, app, Scenarios("posion")) },
+			`unknown scenario "typhoon"`:          func(ctx context.Context) { Search(ctx, app, Scenarios("typhoon")) },
 			"Combinations cannot take -1":         func(ctx context.Context) { Search(ctx, app, Combinations(-1)) },
 			"Concurrently cannot take -1":         func(ctx context.Context) { Start(ctx, app, Concurrently(-1)) },
 			`"SQS-1" has no other reading`:        func(ctx context.Context) { Start(ctx, app, Assuming("SQS-1")) },

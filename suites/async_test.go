@@ -102,7 +102,7 @@ var _ = Describe("An event whose retries run out", Label("A2"), func() {
 	})
 
 	It("names its request in the DLQ (ASYNC-11)", func(ctx SpecContext) {
-		Needs(ctx, DeadLetterRequestID)
+		Needs(ctx, deadLetterRequestID)
 		run, outcome := exhaust(ctx, fixtures.NoDestination, fixtures.FunctionDLQ)
 
 		Expect(run.Peek(ctx, "DeadEvents")).To(HaveExactElements(

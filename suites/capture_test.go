@@ -97,7 +97,7 @@ var _ = Describe("Reserved concurrency 0 (CONC-3)", Label("A5"), func() {
 			Expect(balance(outcome)).To(Equal(300))
 		},
 		Entry("in a destination", fixtures.AsyncLedger, "FailedPayments"),
-		Entry("in a DLQ", fixtures.With(fixtures.AsyncLedger, fixtures.NoDestination, fixtures.FunctionDLQ), "DeadEvents", ZeroConcurrencyDeadLetter),
+		Entry("in a DLQ", fixtures.With(fixtures.AsyncLedger, fixtures.NoDestination, fixtures.FunctionDLQ), "DeadEvents", zeroConcurrencyDeadLetter),
 		Entry("behind a bus", fixtures.BusLedger, "FailedPayments"),
 	)
 

@@ -11,6 +11,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	. "github.com/aftermath/aftermath"
+	"github.com/aftermath/aftermath/internal/backend"
 	"github.com/aftermath/aftermath/internal/spy"
 	"github.com/aftermath/aftermath/ledger"
 )
@@ -81,3 +82,10 @@ func failureOf(steps func(context.Context)) string {
 }
 
 const transaction = "dynamodb:TransactWriteItems"
+
+// The catalogue also tests fine points of AWS's own behaviour, which a backend may get wrong.
+const (
+	responseShapes            = Capability(backend.ResponseShapes)
+	zeroConcurrencyDeadLetter = Capability(backend.ZeroConcurrencyDeadLetter)
+	deadLetterRequestID       = Capability(backend.DeadLetterRequestID)
+)

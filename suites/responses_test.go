@@ -67,7 +67,7 @@ var _ = Describe("A batch response", func() {
 				Needs(ctx, needs...)
 				returnsAll(failB(ctx, fixtures.With(fixtures.QueueLedger, change)))
 			},
-			Entry("invalid JSON", fixtures.Answering("invalid-json"), ResponseShapes),
+			Entry("invalid JSON", fixtures.Answering("invalid-json"), responseShapes),
 			Entry("an empty id", fixtures.Answering("empty-id")),
 			Entry("a null id", fixtures.Answering("null-id")),
 			Entry("an id under the wrong key", fixtures.Answering("wrong-key")),
@@ -77,7 +77,7 @@ var _ = Describe("A batch response", func() {
 
 		DescribeTable("is unspecified, and wrong on either reading (ESM-13)",
 			func(ctx SpecContext, shape string) {
-				Needs(ctx, ResponseShapes)
+				Needs(ctx, responseShapes)
 				deletesAll(failB(ctx, answering(shape)))
 				returnsAll(failB(ctx, answering(shape), Assuming("ESM-13")))
 			},
@@ -87,12 +87,12 @@ var _ = Describe("A batch response", func() {
 		)
 
 		It("fails the batch when its list holds plain ids (ESM-13)", func(ctx SpecContext) {
-			Needs(ctx, ResponseShapes)
+			Needs(ctx, responseShapes)
 			returnsAll(failB(ctx, answering("plain-ids")))
 		})
 
 		It("may or may not fail the batch when it names an id twice (ESM-13)", func(ctx SpecContext) {
-			Needs(ctx, ResponseShapes)
+			Needs(ctx, responseShapes)
 			Expect(failB(ctx, answering("id-twice"))).To(HaveRetrySet("B"))
 			returnsAll(failB(ctx, answering("id-twice"), Assuming("ESM-13")))
 		})
