@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"runtime"
 	"strconv"
 	"syscall"
@@ -17,6 +18,7 @@ import (
 	"github.com/aftermath/aftermath/internal/engine"
 	"github.com/aftermath/aftermath/ledger"
 	_ "github.com/aftermath/aftermath/localstack"
+	"github.com/aftermath/aftermath/stack"
 )
 
 // itemsVariable makes the test binary do one large run, so that its peak memory is that run's alone.
@@ -30,7 +32,7 @@ func TestMain(m *testing.M) {
 	}
 	e, err := engine.New(context.Background(), engine.Options{Backend: backend.Embedded})
 	if err == nil {
-		err = poisonRun(context.Background(), e.Subject(fixtures.QueueLedger), n)
+		err = poisonRun(context.Background(), e.Subject(oneCallLedger()), n)
 		_ = e.Close()
 	}
 	if err != nil {
@@ -39,7 +41,21 @@ func TestMain(m *testing.M) {
 	}
 }
 
-// poisonRun takes one poison among n items through five receives, 125 s apart, to its DLQ, and judges the run.
+// oneCallLedger marks a payment and adds it to a balance, in one transaction.
+func oneCallLedger() stack.App {
+	return fixtures.With(fixtures.QueueLedger, func(app *stack.App) {
+		consumer := app.Stack.Function("Consumer")
+		consumer.Code.Dir, _ = filepath.Abs("../gate/testdata/generated")
+		consumer.Env = map[string]string{"PLAN": `{"Source":"queue","Steps":["count"]}`}
+		app.Stack.Tables = []stack.Table{{
+			Resource: stack.Resource{ID: "Table0", Name: "Table0"}, Key: stack.Key{Partition: stack.Attribute{Name: "pk", Type: "S"}},
+		}}
+		app.Totals = []stack.Total{{Table: "Table0", Attribute: "balance"}}
+	})
+}
+
+// poisonRun takes one poison among n items through five receives, 125 s apart, to its DLQ. As the
+// gate does, it then heals, redrives and judges.
 func poisonRun(ctx context.Context, subject *engine.Subject, n int) error {
 	items, err := subject.Items(n)
 	if err != nil {
@@ -59,9 +75,18 @@ func poisonRun(ctx context.Context, subject *engine.Subject, n int) error {
 	if err := run.Drain(ctx); err != nil {
 		return err
 	}
+	if err := run.Heal(ctx); err != nil {
+		return err
+	}
+	if moved, err := run.Redrive(ctx); err != nil || moved != 1 {
+		return fmt.Errorf("redrove %d: %w", moved, err)
+	}
+	if err := run.Drain(ctx); err != nil {
+		return err
+	}
 	result, err := run.Judge(ctx)
-	if l := result.Ledger; err == nil && (result.Verdict() != ledger.Pass || l.Quarantined != 1 || l.Completed != n-1) {
-		return fmt.Errorf("%s, with %d completed and %d quarantined: %v", result.Verdict(), l.Completed, l.Quarantined, result.Doubts)
+	if err == nil && (result.Verdict() != ledger.Pass || result.Ledger.Completed != n) {
+		return fmt.Errorf("%s, with %d completed: %v", result.Verdict(), result.Ledger.Completed, result.Doubts)
 	}
 	return err
 }

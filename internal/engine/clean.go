@@ -42,11 +42,15 @@ func (s *Subject) cleanRun(items []stack.Item, v reconcile.Variant) (*ledger.Jou
 			size = len(items)
 		}
 		for batch := range slices.Chunk(items, size) {
+			before := r.mark()
 			if err := r.Send(ctx, batch...); err != nil {
 				return nil, err
 			}
 			if err := r.runUntil(ctx, time.Time{}); err != nil {
 				return nil, err
+			}
+			if len(r.journal.Items) > toldItems {
+				r.abridge(before)
 			}
 		}
 		if v == reconcile.Thawed {
