@@ -15,6 +15,13 @@ type injection struct {
 	faults.Fault
 }
 
+func (f injection) end() time.Duration {
+	if f.Period == 0 {
+		return never
+	}
+	return f.at + f.Period
+}
+
 func (d *Drill) readFaults(top place) error {
 	for i, f := range d.Faults {
 		p := top.entry("faults", i)

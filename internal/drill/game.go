@@ -1,6 +1,7 @@
 package drill
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -284,7 +285,7 @@ func (g *Game) inject(ctx context.Context, who string, f faults.Fault) error {
 	}
 	if f.Period > 0 {
 		g.expiries = append(g.expiries, injection{now + f.Period, f})
-		slices.SortStableFunc(g.expiries, func(a, b injection) int { return int(a.at - b.at) })
+		slices.SortStableFunc(g.expiries, func(a, b injection) int { return cmp.Compare(a.at, b.at) })
 	}
 	g.injected = append(g.injected, f)
 	g.log(incident.Entry{Kind: incident.Fault, Who: who, Text: describe(f)})

@@ -1,7 +1,6 @@
 package drill
 
 import (
-	"cmp"
 	"fmt"
 	"io"
 	"maps"
@@ -32,12 +31,18 @@ type planner struct {
 	// said holds the lines of the present entry, and left what no step has yet undone, with its remedy.
 	said []string
 	left map[string]string
+	// The present entry acts from now to until. For a step that waits for an alarm, now is the soonest.
+	now, until time.Duration
+	// faultsEnd is when the last of the faults so far ends, and denials are those that deny a destination.
+	faultsEnd time.Duration
+	denials   []injection
 }
 
 // WritePlan says where work will land under each fault and step, and what would bring it back.
 func (d *Drill) WritePlan(w io.Writer) error {
 	p := &planner{stack: d.app.Stack, reached: map[string]bool{}, left: map[string]string{}}
 	p.stack.Queues = slices.Clone(p.stack.Queues)
+	p.denials = slices.DeleteFunc(slices.Clone(d.injections), func(f injection) bool { return f.Behaviour().While != faults.CaptureDenied })
 	p.line("%s: a plan. Nothing has been run.", d.Name)
 	p.line("Hypothesis: %s", d.Hypothesis)
 
@@ -74,6 +79,8 @@ func (d *Drill) planScript(p *planner) {
 	faultsUntil := func(at time.Duration) {
 		for ; len(waiting) > 0 && waiting[0].at <= at; waiting = waiting[1:] {
 			p.entry(span(waiting[0].at), "fault: "+describe(waiting[0].Fault))
+			p.now, p.until = waiting[0].at, waiting[0].end()
+			p.faultsEnd = max(p.faultsEnd, p.until)
 			p.fault(waiting[0].Fault)
 		}
 	}
@@ -88,6 +95,7 @@ func (d *Drill) planScript(p *planner) {
 		faultsUntil(at)
 		_, a := s.action()
 		p.entry(s.when(), s.who()+": "+a.String())
+		p.now, p.until = at, never
 		a.plan(p)
 	}
 	faultsUntil(maxLength)
@@ -112,74 +120,30 @@ func (p *planner) say(format string, args ...any) {
 }
 
 func (p *planner) strand(what, remedy string) {
-	p.left[what] = remedy
+	// Before any fault only malformed work fails, and that belongs in quarantine.
+	if !strings.HasPrefix(what, heldIn) || p.faultsEnd > 0 || p.anySwitchedOff() {
+		p.left[what] = remedy
+	}
 	p.say("Back by: %s.", remedy)
+}
+
+func (p *planner) anySwitchedOff() bool {
+	return slices.ContainsFunc(p.stack.Functions, func(f stack.Function) bool { return p.left[functionOff+f.ID] != "" })
+}
+
+// bringBack counts work as brought back, unless it may fail again at once.
+func (p *planner) bringBack(what string) {
+	if p.now < p.faultsEnd || p.anySwitchedOff() {
+		p.say("This may come too soon: a fault or zero concurrency could still turn the work away.")
+		return
+	}
+	p.collect(what)
 }
 
 func (p *planner) collect(what string) { delete(p.left, what) }
 
-// lose words work that goes nowhere.
-func (p *planner) lose(how string) {
-	archives := slices.DeleteFunc(slices.Clone(p.stack.Archives), func(a stack.Archive) bool { return !p.reached[a.Bus] })
-	if len(archives) == 0 {
-		p.say("%s, and is LOST: nothing brings it back.", how)
-		return
-	}
-	p.say("%s, and is LOST unless it came through an archive's bus.", how)
-	p.strand(lostWork, "a replay of "+strings.Join(ids(archives), " or "))
-}
-
-// reach follows the routes of the template. A handler may send to any queue, topic, bus or function
-// that its environment names.
-func (p *planner) reach(id string) {
-	if id == "" || p.reached[id] {
-		return
-	}
-	p.reached[id] = true
-	for _, m := range p.stack.Mappings {
-		if m.Queue == id {
-			p.reach(m.Function)
-		}
-	}
-	if t := p.stack.Topic(id); t != nil {
-		for _, s := range t.Subscriptions {
-			p.reach(s.To)
-		}
-	}
-	for _, r := range p.stack.Rules {
-		for _, t := range r.Targets {
-			if r.Bus == id {
-				p.reach(t.To)
-			}
-		}
-	}
-	if f := p.stack.Function(id); f != nil {
-		p.reach(f.Async.OnSuccess.To)
-		for _, r := range named(p.stack) {
-			if slices.ContainsFunc(slices.Collect(maps.Values(f.Env)), func(v string) bool { return v[strings.LastIndexAny(v, "/:")+1:] == r.Name }) {
-				p.reach(r.ID)
-			}
-		}
-	}
-}
-
-func named(s stack.Stack) (all []stack.Resource) {
-	for _, q := range s.Queues {
-		all = append(all, q.Resource)
-	}
-	for _, t := range s.Topics {
-		all = append(all, t.Resource)
-	}
-	for _, b := range s.Buses {
-		all = append(all, b.Resource)
-	}
-	for _, f := range s.Functions {
-		all = append(all, f.Resource)
-	}
-	return all
-}
-
 func (p *planner) traffic(t traffic) {
+	p.now, p.until = t.At, t.At+t.For
 	what := draw.Count(int(t.count()), "item") + " to " + t.To
 	if t.Burst > 0 {
 		p.entry(span(t.At), what+", at once")
@@ -188,135 +152,8 @@ func (p *planner) traffic(t traffic) {
 	}
 	if t.MalformedEvery > 0 {
 		p.say("One in %d is malformed.", t.MalformedEvery)
-		// Malformed work belongs in quarantine, so no step needs to bring it back.
-		left := maps.Clone(p.left)
 		p.eachConsumer("", p.failure)
-		p.left = left
 	}
-}
-
-// eachConsumer visits one function, or all that the traffic reaches.
-func (p *planner) eachConsumer(only string, visit func(*stack.Function)) {
-	for i, f := range p.stack.Functions {
-		if f.ID == only || only == "" && p.reached[f.ID] && !f.External {
-			visit(&p.stack.Functions[i])
-		}
-	}
-}
-
-func (p *planner) fault(f faults.Fault) {
-	switch b := f.Behaviour(); {
-	case b.While == faults.NoConcurrency:
-		p.eachConsumer(f.Function, p.switchedOff)
-	case b.While == faults.CaptureDenied:
-		p.eachConsumer(f.Function, func(fn *stack.Function) {
-			if places := captures(fn); len(places) > 0 {
-				p.lose(fmt.Sprintf("An event that %s gives up on is refused by %s (ASYNC-15)", fn.ID, strings.Join(places, " and ")))
-			} else {
-				p.say("%s has no DLQ or on-failure destination to deny.", fn.ID)
-			}
-		})
-	case b.While == faults.NewestFirst:
-		p.say("Work lands where it did, newest first. A FIFO queue keeps its order.")
-	case b.OnDelivery != nil && b.OnDelivery(f) != faults.InvokeThrottled:
-		p.say("Work lands where it did. The handler must keep a second delivery from having a second effect.")
-	default:
-		p.eachConsumer(f.Function, p.failure)
-	}
-	if f.Period == 0 && f.Limit == 0 && len(f.Items) == 0 {
-		p.left[faultsOn] = "an endFaults step, or for on the fault"
-	}
-}
-
-// sources returns the queues that feed a function, and whether it is invoked asynchronously too.
-func (p *planner) sources(f *stack.Function) (queues []*stack.Queue, async bool) {
-	for _, m := range p.stack.Mappings {
-		if m.Function == f.ID {
-			queues = append(queues, p.stack.Queue(m.Queue))
-		}
-	}
-	async = len(queues) == 0 || f.InvokedAsync
-	for _, r := range p.stack.Rules {
-		async = async || slices.ContainsFunc(r.Targets, func(t stack.Target) bool { return t.To == f.ID })
-	}
-	for _, t := range p.stack.Topics {
-		async = async || slices.ContainsFunc(t.Subscriptions, func(s stack.Subscription) bool { return s.To == f.ID })
-	}
-	return queues, async
-}
-
-func (p *planner) failure(f *stack.Function) {
-	queues, async := p.sources(f)
-	for _, q := range queues {
-		p.queueFailure(q, "A message that "+f.ID+" fails")
-	}
-	if async {
-		p.abandoned(f, fmt.Sprintf("An event that %s fails is tried %s", f.ID, draw.Count(f.Async.Retries+1, "time")))
-	}
-}
-
-func (p *planner) queueFailure(q *stack.Queue, subject string) {
-	if q.FIFO {
-		p.say("The rest of a failing message's group waits behind it in %s.", q.ID)
-	}
-	if q.DeadLetter == "" {
-		p.say("%s returns to %s every %s, until retention deletes it after %s. Then it is LOST (SQS-16).", subject, q.ID, span(q.Visibility), span(q.Retention))
-		p.say("Back by: a fix before then, or setDeadLetter to keep it.")
-		return
-	}
-	p.say("%s returns to %s every %s, and after %s lands in %s.", subject, q.ID, span(q.Visibility), draw.Count(q.MaxReceiveCount, "receive"), q.DeadLetter)
-	p.strand(heldIn+q.DeadLetter, "a moveTask on "+q.DeadLetter+", or a redrive")
-}
-
-// captures lists the places that take a function's failed events.
-func captures(f *stack.Function) (places []string) {
-	for _, to := range []stack.Destination{f.Async.OnFailure, f.Async.DeadLetter} {
-		if to.To != "" && !to.Denied {
-			places = append(places, to.To)
-		}
-	}
-	return places
-}
-
-func (p *planner) abandoned(f *stack.Function, how string) {
-	places := captures(f)
-	if len(places) == 0 {
-		p.lose(how + ", finds no DLQ or on-failure destination that takes it")
-		return
-	}
-	p.say("%s, and lands in %s.", how, strings.Join(places, " and "))
-	for _, place := range places {
-		p.strand(heldIn+place, "a redrive of "+place)
-	}
-}
-
-func (p *planner) switchedOff(f *stack.Function) {
-	queues, async := p.sources(f)
-	for _, q := range queues {
-		p.say("Lambda may go on polling %s, and each throttled receive counts (CONC-5). Disabling the mapping is safer.", q.ID)
-		p.queueFailure(q, "A throttled message")
-	}
-	if async {
-		p.abandoned(f, "Each new event for "+f.ID+" gets no try at all (CONC-3)")
-	}
-}
-
-func (p *planner) reserve(function string, reserved *int) {
-	f := p.stack.Function(function)
-	switch {
-	case reserved != nil && *reserved == 0:
-		p.switchedOff(f)
-		p.left[functionOff+function] = "restoreConcurrency"
-		return
-	case reserved != nil:
-		p.say("%s runs at most %d at once. Beyond that an event waits, and a queue's message uses up a receive (ASYNC-5, ESM-22).", function, *reserved)
-	default:
-		p.say("New work reaches %s.", function)
-	}
-	if places := captures(f); p.left[functionOff+function] != "" {
-		p.say("What has landed in %s does not come back by itself (CONC-3).", cmp.Or(strings.Join(places, " or "), "a dead-letter queue"))
-	}
-	p.collect(functionOff + function)
 }
 
 func (l limits) describe() (lines []string) {

@@ -65,9 +65,18 @@ func (g *Game) Saw(m Move) {
 
 // Refresh brings the running ledger up to date between samples.
 func (g *Game) Refresh(ctx context.Context) {
-	if !g.Over() {
-		g.abortOn(ctx, g.look(ctx))
+	if g.Over() {
+		return
 	}
+	err := g.look(ctx)
+	// Whether a stack at rest balances is for the next sample to say.
+	if err == nil {
+		var reasons []string
+		if reasons, err = g.unrest(ctx); len(reasons) > 0 {
+			g.waitingFor = reasons
+		}
+	}
+	g.abortOn(ctx, err)
 }
 
 // Inject starts a fault now. Its settings are those of an entry under faults, without at.

@@ -22,6 +22,8 @@ func (endFaults) check(place, stack.App) error { return nil }
 func (endFaults) plan(p *planner) {
 	p.say("Work that is still being retried goes through. Work that has landed elsewhere stays there.")
 	p.collect(faultsOn)
+	p.faultsEnd = min(p.faultsEnd, p.now)
+	p.denials = slices.DeleteFunc(p.denials, func(f injection) bool { return f.at <= p.now })
 }
 
 func (endFaults) do(ctx context.Context, g *Game) error {
@@ -45,7 +47,7 @@ func (a moveTask) plan(p *planner) {
 		return
 	}
 	p.say("Every message in %s, malformed ones too, returns to %s under a new message id (SQS-25).", string(a), strings.Join(sources, " or "))
-	p.collect(heldIn + string(a))
+	p.bringBack(heldIn + string(a))
 }
 
 func (a moveTask) do(ctx context.Context, g *Game) error {
@@ -66,7 +68,7 @@ func (a redrive) check(p place, app stack.App) error {
 func (a redrive) plan(p *planner) {
 	p.say("Well-formed work in %s returns to the consumer that failed it. Malformed work stays.", strings.Join(a, " and "))
 	for _, id := range a {
-		p.collect(heldIn + id)
+		p.bringBack(heldIn + id)
 	}
 }
 
@@ -119,7 +121,7 @@ func (a *replay) plan(p *planner) {
 	}
 	p.say("The window's matching events go again to %s, in no order, even those already handled (EB-14, EB-17).", cmp.Or(strings.Join(targets, " and "), "no target"))
 	p.say("COMPLETED says nothing of the consumers (EB-15), and the last 10 minutes may not be in the archive yet (EB-12).")
-	p.collect(lostWork)
+	p.bringBack(lostWork)
 }
 
 func (a *replay) do(ctx context.Context, g *Game) error {

@@ -25,8 +25,8 @@ var (
 	address = regexp.MustCompile(`arn:aws:[\w-]+:[\w-]*:\d*:(?:function:|archive/|event-bus/|rule/)?|https?://[^/"]+/\d{12}/`)
 
 	readPrefixes = []string{"Get", "List", "Describe", "Filter", "Query", "Scan", "BatchGet", "TransactGet", "Test"}
-	// told are the parameters that say what a call was aimed at. The rest may hold a message's content.
-	told = []string{
+	// telling are the parameters that say what a call was aimed at. The rest may hold a message's content.
+	telling = []string{
 		"QueueUrl", "QueueName", "FunctionName", "UUID", "TableName", "TopicArn", "Name", "Rule", "SourceArn", "DestinationArn", "EventSourceArn",
 		"ReservedConcurrentExecutions", "Enabled", "BatchSize", "ScalingConfig", "MaximumBatchingWindowInSeconds", "Attributes",
 		"MaximumRetryAttempts", "MaximumEventAgeInSeconds", "DestinationConfig", "MaxNumberOfMessagesPerSecond",
@@ -58,8 +58,8 @@ func (c call) move(response wire.Response) drill.Move {
 		input = plain.Object{"FunctionName": input["FunctionName"]} // The rest is the payload.
 	}
 	m.Text = c.Service + " " + kebab(c.Operation)
-	for _, name := range slices.SortedFunc(maps.Keys(input), func(a, b string) int { return slices.Index(told, a) - slices.Index(told, b) }) {
-		if slices.Contains(told, name) {
+	for _, name := range slices.SortedFunc(maps.Keys(input), func(a, b string) int { return slices.Index(telling, a) - slices.Index(telling, b) }) {
+		if slices.Contains(telling, name) {
 			m.Text += " --" + kebab(name) + " " + draw.Clip(address.ReplaceAllString(shown(name, input[name]), ""), 200)
 		}
 	}

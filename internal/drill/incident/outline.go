@@ -62,16 +62,19 @@ func (o outline) Times() []fact {
 	} else if slices.ContainsFunc(o.Alarms, func(a AlarmState) bool { return a.Unknown != "" }) {
 		undetected = "unknown"
 	}
+	if o.BeganSeconds == nil {
+		return []fact{{"began at", "nothing went wrong"}, {"rollback", string(o.Rollback)}}
+	}
 	var acted *float64
 	for _, e := range o.Timeline {
-		if e.Kind == Action && o.BeganSeconds != nil && e.Seconds >= *o.BeganSeconds {
+		if e.Kind == Action && e.Seconds >= *o.BeganSeconds {
 			acted = new(e.Seconds - *o.BeganSeconds)
 			break
 		}
 	}
 	return []fact{
-		{"began at", or(o.BeganSeconds, "never")}, {"time to detect", or(o.DetectSeconds, undetected)},
-		{"time to act", or(acted, "nobody acted")}, {"time to recover", or(o.RecoverSeconds, "not shown")},
+		{"began at", draw.Span(*o.BeganSeconds)}, {"time to detect", or(o.DetectSeconds, undetected)},
+		{"time to act", or(acted, "nobody acted")}, {"time to recover", or(o.RecoverSeconds, "not recovered")},
 		{"rollback", string(o.Rollback)},
 	}
 }

@@ -15,7 +15,7 @@ faults:
 
 containment:
   - onAlarm: Failing
-    after: 3m
+    after: 6m
     by: on-call
     updateMapping: {queue: Payments, maxConcurrency: 2}
 

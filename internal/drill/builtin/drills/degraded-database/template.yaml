@@ -4,7 +4,7 @@ Resources:
     Type: AWS::SQS::Queue
     Properties:
       QueueName: payments
-      VisibilityTimeout: 120
+      VisibilityTimeout: 60
       RedrivePolicy: {deadLetterTargetArn: !GetAtt DeadPayments.Arn, maxReceiveCount: 3}
   DeadPayments:
     Type: AWS::SQS::Queue

@@ -27,7 +27,7 @@ Resources:
           Type: SQS
           Properties:
             Queue: !GetAtt Payments.Arn
-            BatchSize: 10
+            BatchSize: 1
             FunctionResponseTypes: [ReportBatchItemFailures]
   Ledger:
     Type: AWS::Serverless::SimpleTable
