@@ -3,6 +3,7 @@ package ledger
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -132,8 +133,19 @@ func endingPhrase(inv Invocation, a Attempt) string {
 		Succeeded: "the handler answered", Errored: "the handler raised an error", Crashed: "the process died",
 		TimedOut: "the function timed out", Throttled: "the handler never ran",
 	}[inv.Ending]
+	if found := errorField.FindAllStringSubmatch(inv.Response, 2); inv.Ending == Errored && found != nil {
+		slices.SortFunc(found, func(a, b []string) int { return strings.Compare(b[1], a[1]) })
+		var parts []string
+		for _, field := range found {
+			parts = append(parts, field[2])
+		}
+		how += fmt.Sprintf(" (%.160s)", strings.Join(parts, ": "))
+	}
 	return how + "; " + fate
 }
+
+// errorField reads Lambda's error JSON, of which a journal may hold only the start.
+var errorField = regexp.MustCompile(`"error(Type|Message)": *"((?:[^"\\]|\\.)+)`)
 
 var outcomePhrases = map[Outcome]string{
 	Landed:       "landed",

@@ -52,15 +52,19 @@ type screen struct {
 	colour bool
 }
 
-// Colour says whether what is written to w should be coloured: w is a terminal that can show it,
-// and NO_COLOR is unset or empty.
-func Colour(w io.Writer) bool {
+func showsColour(w io.Writer) bool {
 	file, ok := w.(*os.File)
 	return ok && term.IsTerminal(int(file.Fd())) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
 }
 
 // WriteTerminal tells the report for a person at a terminal or reading a CI log, with secrets redacted.
-func WriteTerminal(w io.Writer, r *Report, colour bool) error {
+// It uses colour when w is a terminal that can show it, and NO_COLOR is unset or empty.
+func WriteTerminal(w io.Writer, r *Report) error {
+	_, err := io.WriteString(w, terminalText(r, showsColour(w)))
+	return err
+}
+
+func terminalText(r *Report, colour bool) string {
 	o := outlineOf(r.public())
 	s := &screen{colour: colour}
 	if len(o.Failures)+len(o.Unsettled) > 0 {
@@ -86,8 +90,7 @@ func WriteTerminal(w io.Writer, r *Report, colour bool) error {
 	if cost := o.Cost(); cost != "" {
 		s.line(0, piece{dim, cost})
 	}
-	_, err := io.WriteString(w, s.String())
-	return err
+	return s.String()
 }
 
 func (s *screen) line(indent int, pieces ...piece) {
@@ -193,11 +196,20 @@ func abridged(beats []beat, limit int) []beat {
 	return slices.Concat(beats[:head], []beat{{Beat: cut}}, beats[tail:])
 }
 
+// clipItem keeps the end of a long work id, since that is where items differ.
+func clipItem(id string) string {
+	const head, tail = 28, 12
+	if runes := []rune(id); len(runes) > head+tail {
+		return draw.Clip(id, head) + string(runes[len(runes)-tail:])
+	}
+	return id
+}
+
 func (s *screen) beats(beats []beat) {
 	beats = abridged(beats, maxBeats)
 	itemWidth := 0
 	for _, b := range beats {
-		itemWidth = max(itemWidth, width(draw.Clip(b.Item, 40)))
+		itemWidth = max(itemWidth, width(clipItem(b.Item)))
 	}
 	for _, b := range beats {
 		mark, look := "  ", normal
@@ -206,7 +218,7 @@ func (s *screen) beats(beats []beat) {
 		} else if b.Culprit {
 			mark, look = "> ", bold
 		}
-		s.line(2, piece{dim, fmt.Sprintf("%7s  ", draw.Span(b.Seconds))}, piece{cyan, pad(draw.Clip(b.Item, 40), itemWidth+1)},
+		s.line(2, piece{dim, fmt.Sprintf("%7s  ", draw.Span(b.Seconds))}, piece{cyan, pad(clipItem(b.Item), itemWidth+1)},
 			piece{look, mark + draw.Clip(b.Text, maxValueLength)})
 		// The last lines are the ones that say why an invocation ended.
 		logs := b.Logs

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -222,6 +223,8 @@ func (d *draft) leftOut(all []entry, events []savedEvent, chosen []pairing) {
 	}
 }
 
+var openTable = regexp.MustCompile(`^the (?:parameter|import|dynamic reference) (\S*(?i:table[-_]?(?:name)?)) is taken`)
+
 // hints shows, commented out, the settings that this stack is likeliest to need.
 func (d *draft) hints(s stack.Stack, assumptions []string) {
 	section := func(lines ...string) {
@@ -250,6 +253,15 @@ func (d *draft) hints(s stack.Stack, assumptions []string) {
 	}
 	if len(functions) > 0 {
 		section(append([]string{"These functions do not run until you set:", "functions:"}, functions...)...)
+	}
+	var external []string
+	for _, a := range assumptions {
+		if found := openTable.FindStringSubmatch(a); found != nil {
+			external = append(external, "  "+found[1]+": {key: {partition: ..., sort: ...}}")
+		}
+	}
+	if len(external) > 0 {
+		section(append([]string{"These look like tables from outside the template. Give the keys of those that a handler uses:", "externalTables:"}, external...)...)
 	}
 	if len(s.Tables) > 0 {
 		t := s.Tables[0]

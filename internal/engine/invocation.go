@@ -66,7 +66,7 @@ func (r *Run) begin(ctx context.Context, delivery *backend.Invocation) error {
 	}
 	if inv.worker, r.journal.Invocations[inv.index].Cold, err = r.hire(ctx, inv.function); err != nil {
 		inv.worker = nil
-		return fmt.Errorf("%s: %w", inv.Function, err)
+		return err
 	}
 	inv.worker.last = inv
 	inv.attribution = reconcile.Attribute(r.footprints, &r.names, inv.Function, inv.items)

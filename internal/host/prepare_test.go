@@ -78,6 +78,14 @@ func TestLayoutsRunPreloadedAndCold(t *testing.T) {
 			"src/src/word.ts":   "export enum Word { Typed = 'typed' }",
 			"src/tsconfig.json": "{ // a comment\n\"compilerOptions\": {\"paths\": {\"@lib/*\": [\"./src/*\"]}}}",
 		}, "typed"},
+		"typescript in a workspace": {nodeCode("app.handler"), map[string]string{
+			"pnpm-workspace.yaml":      "packages: [src, 'libs/**']",
+			"src/package.json":         `{"dependencies": {"@shop/word": "workspace:*"}}`,
+			"src/app.ts":               "import { word } from '@shop/word'; export const handler = async () => word",
+			"libs/a/word/package.json": `{"name": "@shop/word", "main": "main.ts", "dependencies": {"ending": "file:../../../end"}}`,
+			"libs/a/word/main.ts":      "import ending from 'ending'; export const word = 'shar' + ending",
+			"end/index.js":             "module.exports = 'ed'",
+		}, "shared"},
 		"typescript with build metadata": {withMetadata, map[string]string{
 			"src/lib/app.ts": "declare const WORD: string; export const handler = async () => WORD",
 		}, "défini"},
@@ -209,4 +217,17 @@ func TestACacheEntryIsFilledOnceAndWhole(t *testing.T) {
 	g.Expect(fills.Load()).To(BeEquivalentTo(1))
 	g.Expect(dirs).To(HaveEach(dirs[0]))
 	g.Expect(filesUnder(dirs[0])).To(ConsistOf(HaveSuffix("whole")))
+}
+
+func TestAWorkspaceSettlesMembersAndCatalogVersions(t *testing.T) {
+	g := NewWithT(t)
+	dir := project(t, map[string]string{
+		"package.json": `{"workspaces": {"packages": ["libs/*"]}}`, "libs/a/package.json": `{"name": "common"}`,
+		"pnpm-workspace.yaml": "{catalog: {zod: ^4.0.0}, catalogs: {old: {zod: ^3.0.0}}}",
+	})
+	w := must(findWorkspace(filepath.Join(dir, "libs")))
+	g.Expect(w.resolve("common", declaredPackage{version: "*"})).To(Equal(declaredPackage{version: "file:.", dir: filepath.Join(dir, "libs", "a")}))
+	for written, want := range map[string]string{"catalog:": "^4.0.0", "catalog:old": "^3.0.0", "2.0.0": "2.0.0"} {
+		g.Expect(w.resolve("zod", declaredPackage{version: written}).version).To(Equal(want))
+	}
 }

@@ -86,9 +86,9 @@ func hints(j *ledger.Journal, invocation int) string {
 		switch {
 		case w.call.Invocation != invocation || w.Class == ledger.Telemetry:
 		case strings.Contains(w.call.Error, "ResourceNotFound"):
-			hint = fmt.Sprintf("%s is not in the template: declare it under `tables`, or set the variable that names it under `functions`", w.Resource)
+			hint = fmt.Sprintf("%s is not in the template: declare it under `externalTables`, or set the variable that names it under `functions`", w.Resource)
 		case w.call.Canned:
-			hint = fmt.Sprintf("%s %s got an empty answer: add an entry under `stubs`", w.call.Operation, w.Resource)
+			hint = fmt.Sprintf("%s %s got a made-up answer: add an entry under `stubs`", w.call.Operation, w.Resource)
 		case strings.HasPrefix(w.call.Operation, "dynamodb:") && (w.Class == ledger.Read || w.Outcome == ledger.Declined):
 			hint = fmt.Sprintf("%s looked for %.120s in %s: if that row must exist first, add it under `tables`", w.call.Operation, w.Key, w.Resource)
 		}
@@ -240,7 +240,7 @@ func decimal(n *big.Rat) string {
 func (r *Reference) cleanNotes() []string {
 	var notes []string
 	for w := range entries(r.together) {
-		if note := fmt.Sprintf("%s %s has no stub, and got an empty answer.", w.call.Operation, w.Resource); w.call.Canned && w.Class != ledger.Telemetry && !slices.Contains(notes, note) {
+		if note := fmt.Sprintf("%s %s has no stub, and got a made-up answer.", w.call.Operation, w.Resource); w.call.Canned && w.Class != ledger.Telemetry && !slices.Contains(notes, note) {
 			notes = append(notes, note)
 		}
 	}

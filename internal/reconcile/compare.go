@@ -17,6 +17,8 @@ type mismatch struct {
 	kinds []ledger.Kind
 	// shortfall is how far a sum fell short, when one did.
 	shortfall *big.Rat
+	// copies counts an extra or missing fact in the clean world and in the other, in that order.
+	copies [2]int
 }
 
 func (d mismatch) either() *fact { return cmp.Or(d.want, d.got) }
@@ -47,6 +49,9 @@ func (r *Reference) compare(want, got *world) comparison {
 	for _, target := range targets {
 		for _, d := range pairUp(wanted[target], found[target]) {
 			r.classify(&d, wanted[target], cleanFacts)
+			if d.want == nil || d.got == nil {
+				d.copies = [2]int{countLike(wanted[target], d.either()), countLike(found[target], d.either())}
+			}
 			if d.either().last().Expect == stack.AtLeastOnce {
 				d.kinds = slices.DeleteFunc(d.kinds, func(k ledger.Kind) bool { return k == ledger.KindDuplicate || k == ledger.KindRepeat })
 				if len(d.kinds) == 0 {
@@ -61,6 +66,15 @@ func (r *Reference) compare(want, got *world) comparison {
 		}
 	}
 	return c
+}
+
+func countLike(facts []*fact, like *fact) (n int) {
+	for _, one := range facts {
+		if one.text == like.text {
+			n++
+		}
+	}
+	return n
 }
 
 // pairUp cancels equal facts, and pairs what is left where one is a changed form of the other.

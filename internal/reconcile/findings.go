@@ -2,6 +2,7 @@ package reconcile
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -71,6 +72,10 @@ func (all findings) list() []ledger.Finding {
 func (d mismatch) difference() ledger.Difference {
 	one := d.either()
 	difference := ledger.Difference{Resource: one.resource(), Key: one.key}
+	if d.copies[0] > 0 && d.copies[1] > 0 {
+		difference.Clean, difference.Faulty = fmt.Sprintf("%d × %s", d.copies[0], one.text), fmt.Sprintf("%d × %s", d.copies[1], one.text)
+		return difference
+	}
 	if d.want != nil {
 		difference.Clean = d.want.text
 	} else if one.isRow() {

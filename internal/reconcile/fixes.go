@@ -102,5 +102,8 @@ func (g *judgement) fixOutage(last delivery) string {
 		return "Raise maxReceiveCount or the visibility timeout until the retries outlast the outages that you expect."
 	}
 	needed := (outage+q.Visibility-1)/q.Visibility + 1
+	if int(needed) <= q.MaxReceiveCount {
+		return fmt.Sprintf("%d receives only just outlast an outage of %s, and another fault used one up: raise maxReceiveCount.", q.MaxReceiveCount, outage)
+	}
 	return fmt.Sprintf("%d receives, %s apart, do not outlast an outage of %s: a maxReceiveCount of %d would.", q.MaxReceiveCount, q.Visibility, outage, needed)
 }

@@ -2,11 +2,13 @@ package tap
 
 import (
 	"cmp"
+	"fmt"
+	"hash/crc32"
 	"net/http"
 	"time"
 
 	"github.com/aftermath/aftermath/internal/dynamo"
-	"github.com/aftermath/aftermath/internal/tap/wire"
+	"github.com/aftermath/aftermath/internal/wire"
 	"github.com/aftermath/aftermath/ledger"
 	"github.com/aftermath/aftermath/stack"
 )
@@ -98,6 +100,10 @@ func (c *Call) finish(response Response) Response {
 		// An SDK that saw a date other than its own would sign with that, which hides a handler that is off
 		// the run's clock, and would retry a refusal as clock skew.
 		delete(response.Header, "Date")
+		// Without it, the Go SDK logs a warning for every call (DDB-13).
+		if c.aws.Service == "dynamodb" {
+			response.Header.Set("X-Amz-Crc32", fmt.Sprint(crc32.ChecksumIEEE(response.Body)))
+		}
 	} else if response.Header["Date"] == nil {
 		response.Header.Set("Date", c.world.now().UTC().Format(http.TimeFormat))
 	}

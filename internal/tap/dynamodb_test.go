@@ -5,16 +5,18 @@ import (
 	"net/http"
 	"net/url"
 	"regexp"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
+	"github.com/aws/smithy-go/logging"
 	. "github.com/onsi/gomega"
 
 	"github.com/aftermath/aftermath/internal/dynamo"
+	"github.com/aftermath/aftermath/internal/plain"
 	"github.com/aftermath/aftermath/internal/tap"
-	"github.com/aftermath/aftermath/internal/tap/plain"
 	"github.com/aftermath/aftermath/ledger"
 )
 
@@ -122,4 +124,13 @@ func BenchmarkPutItem(b *testing.B) {
 			world.Decode(request).Apply(tap.Options{})
 		}
 	})
+}
+
+func TestTheSDKFindsEveryAnswersChecksumRight(t *testing.T) { // DDB-13
+	r := newRig(t, shop())
+	var warnings strings.Builder
+	client := dynamodb.NewFromConfig(r.config(), func(o *dynamodb.Options) { o.Logger = logging.NewStandardLogger(&warnings) })
+	r.ok(client.PutItem(r.ctx, &dynamodb.PutItemInput{TableName: new("orders"), Item: row("a")}))
+	r.Expect(errorCode(only(client.PutItem(r.ctx, &dynamodb.PutItemInput{TableName: new("orders"), Item: row("")})))).To(Equal("ValidationException"))
+	r.Expect(warnings.String()).To(BeEmpty())
 }

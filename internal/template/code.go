@@ -122,17 +122,28 @@ func (p props) goPackage(code stack.Code) string {
 	return ""
 }
 
+var (
+	makeRule  = regexp.MustCompile(`(?m)^([^\s#][^:=\n]*):(?:[^=\n].*)?\n((?:\t.*\n?)+)`)
+	goCommand = regexp.MustCompile(`(?:.*\bcd +([^\s;&]+))?.*\bgo build([^;&|\n]*)`)
+)
+
 // makeArguments returns, last first, the arguments of `go build` in the recipe that SAM runs for a function.
 func makeArguments(dir, function string) []string {
 	makefile, _ := os.ReadFile(filepath.Join(dir, "Makefile"))
-	recipe := regexp.MustCompile(`(?m)^build-` + regexp.QuoteMeta(function) + `:.*\n(?:\t.*\n)*?\t(?:.*cd (\S+) *[&;])?.*go build(.*)`).FindSubmatch(makefile)
-	if recipe == nil {
-		return nil
+	lines := strings.NewReplacer("\\\r\n", " ", "\\\n", " ", "\r", "", "$*", function).Replace(string(makefile))
+	for _, target := range []string{"build-" + function, "build-%"} {
+		for _, rule := range makeRule.FindAllStringSubmatch(lines, -1) {
+			command := goCommand.FindStringSubmatch(rule[2])
+			if command == nil || !slices.Contains(strings.Fields(rule[1]), target) {
+				continue
+			}
+			arguments := append([]string{"."}, strings.Fields(command[2])...)
+			for i, argument := range arguments {
+				arguments[i] = filepath.Join(command[1], argument)
+			}
+			slices.Reverse(arguments)
+			return arguments
+		}
 	}
-	arguments := append([]string{"."}, strings.Fields(string(recipe[2]))...)
-	for i, argument := range arguments {
-		arguments[i] = filepath.Join(string(recipe[1]), argument)
-	}
-	slices.Reverse(arguments)
-	return arguments
+	return nil
 }

@@ -289,3 +289,17 @@ func TestFindExplainsWhatIsMissing(t *testing.T) {
 		wantError(t, err, want)
 	}
 }
+
+func TestAMakefileNamesTheMainPackage(t *testing.T) {
+	for _, makefile := range []string{
+		"build-Other:\n\tgo build ./cmd/other\n\nbuild-Made:\n\tcd cmd;go mod tidy;GOOS=linux go build -o bootstrap Made/main.go;cp bootstrap other",
+		"build-Other build-Made: tidy\r\n\techo\r\n\tcd cmd/Made && \\\r\n\t  go build -o bootstrap\r\n",
+		"FLAGS := -s\nbuild-%:\n\tgo build -o $(ARTIFACTS_DIR)/bootstrap ./cmd/$*\n",
+	} {
+		dir := files{
+			"Makefile": makefile, "cmd/Made/main.go": "", "cmd/other/main.go": "",
+			"template.yaml": "Resources: {Made: {Type: AWS::Serverless::Function, Properties: {CodeUri: ., Runtime: provided.al2023}}}",
+		}.write(t)
+		same(t, mustReach(t, dir, nil).Stack.Function("Made").Code.GoPackage, "./cmd/Made")
+	}
+}
