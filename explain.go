@@ -8,8 +8,8 @@ import (
 	"text/tabwriter"
 
 	"github.com/aftermath/aftermath/internal/draw"
+	"github.com/aftermath/aftermath/internal/redact"
 	"github.com/aftermath/aftermath/ledger"
-	"github.com/aftermath/aftermath/reports"
 )
 
 // A failure message stays readable however large the run was. The report has the rest.
@@ -25,7 +25,7 @@ func (o *Outcome) explain(items []string) string {
 
 // printable readies a message, which quotes the handler's logs and rows, for a terminal or a CI log.
 func printable(message string, secrets []string) string {
-	lines := strings.Split(reports.Redact(message, secrets...), "\n")
+	lines := strings.Split(redact.Text(message, secrets...), "\n")
 	for i, line := range lines {
 		lines[i] = draw.Plain(line)
 	}

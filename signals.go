@@ -14,20 +14,6 @@ import (
 	"github.com/aftermath/aftermath/stack"
 )
 
-// awsMetrics are those that a run emits. Any other name would read as 0 and pass.
-var awsMetrics = map[string][]string{
-	"AWS/Lambda": {
-		"Invocations", "Errors", "Duration", "Throttles", "AsyncEventsReceived", "AsyncEventAge",
-		"AsyncEventsDropped", "DestinationDeliveryFailures", "DeadLetterErrors",
-	},
-	"AWS/SQS": {
-		"ApproximateNumberOfMessagesVisible", "ApproximateNumberOfMessagesNotVisible", "ApproximateAgeOfOldestMessage",
-		"NumberOfMessagesSent", "NumberOfMessagesReceived", "NumberOfMessagesDeleted",
-	},
-	"AWS/Events": {"Invocations", "FailedInvocations", "InvocationsSentToDlq"},
-	"AWS/SNS":    {"NumberOfNotificationsFailed"},
-}
-
 // Series is a metric's data points, in order.
 type Series []ledger.Metric
 
@@ -74,24 +60,23 @@ func (o *Outcome) metric(resource, name string) (Series, error) {
 	default:
 		return nil, misuse("the stack has no function, queue, rule or topic %q", resource)
 	}
-	if namespace != "AWS/Lambda" || !strings.Contains(name, "/") {
-		if !slices.Contains(awsMetrics[namespace], name) {
-			return nil, misuse("%s has no metric %q: choose from %s, or give a custom one as NAMESPACE/NAME",
-				resource, name, list(awsMetrics[namespace]))
-		}
-		name = namespace + "/" + name
+	if i := strings.LastIndex(name, "/"); i >= 0 && namespace == "AWS/Lambda" {
+		namespace, name = name[:i], name[i+1:]
+	} else if known := signals.Names(namespace); !slices.Contains(known, name) {
+		// Any other name would read as 0 and pass.
+		return nil, misuse("%s has no metric %q: choose from %s, or give a custom one as NAMESPACE/NAME",
+			resource, name, list(known))
 	}
-	o.needMetric(name)
+	o.needMetric(namespace, name)
 	return where(o.Journal.Metrics, func(m ledger.Metric) bool {
-		return m.Resource == resource && m.Namespace+"/"+m.Name == name
+		return m.Resource == resource && m.Namespace+"/"+m.Name == namespace+"/"+name
 	}), nil
 }
 
 // needMetric skips unless the metric is recorded. What the host sees of a handler always is.
-func (o *Outcome) needMetric(name string) {
+func (o *Outcome) needMetric(namespace, name string) {
 	o.t.Helper()
-	fromHost := []string{"AWS/Lambda/Invocations", "AWS/Lambda/Errors", "AWS/Lambda/Duration"}
-	if o.noMetrics != "" && strings.HasPrefix(name, "AWS/") && !slices.Contains(fromHost, name) {
+	if o.noMetrics != "" && !signals.Measured(namespace, name) {
 		o.t.Skip(o.noMetrics)
 	}
 }
@@ -155,7 +140,7 @@ func (o *Outcome) alarm(id string) ([]AlarmChange, error) {
 	if alarm.Unsupported != "" {
 		return nil, misuse("the alarm %s cannot be evaluated: %s", id, alarm.Unsupported)
 	}
-	o.needMetric(alarm.Namespace + "/" + alarm.Metric)
+	o.needMetric(alarm.Namespace, alarm.Metric)
 	var changes []AlarmChange
 	for _, change := range signals.Alarms(o.stack, o.Journal, o.Journal.End.Add(alarm.Period)) {
 		if change.Alarm == id {

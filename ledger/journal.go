@@ -1,5 +1,5 @@
-// Package ledger holds the journal of a run and reconciles it: what became of each item, and which
-// guarantees were broken. It works from records alone, with no clock and no AWS client.
+// Package ledger holds, as plain data, the journal of a run and the result of reconciling it: what
+// became of each item, and which guarantees were broken.
 package ledger
 
 import (

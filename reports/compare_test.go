@@ -19,7 +19,7 @@ func TestOnlyNewFindingsFail(t *testing.T) {
 	r.Compare(failing(2))
 	g.Expect(r.Verdict).To(Equal(ledger.Fail))
 	g.Expect(r.Baseline.New).To(Equal([]reports.Remark{{ID: "lost-1"}}))
-	g.Expect(terminal(t, r, false)).To(And(ContainSubstring("1 new error, 1 known finding"), Not(ContainSubstring("the process was killed"))))
+	g.Expect(reports.TerminalText(r, false)).To(And(ContainSubstring("1 new error, 1 known finding"), Not(ContainSubstring("the process was killed"))))
 }
 
 func TestAKnownFindingThatGrewWorseIsNew(t *testing.T) {
@@ -39,7 +39,7 @@ func TestAFindingIsFixedOnlyIfItWasLookedFor(t *testing.T) {
 	r := passing()
 	r.Compare(failing(2))
 	g.Expect(r.Verdict).To(Equal(ledger.Pass))
-	g.Expect(terminal(t, r, false)).To(ContainSubstring("fixed duplicate-1: The balance moved twice"))
+	g.Expect(reports.TerminalText(r, false)).To(ContainSubstring("fixed duplicate-1: The balance moved twice"))
 
 	for _, lessen := range []func(*reports.Report){
 		func(r *reports.Report) { r.Scenarios[1].Name = "poison" },
@@ -63,7 +63,7 @@ func TestAScenarioThatNoLongerReachesAVerdictIsARegression(t *testing.T) {
 			r.Compare(baseline)
 			g.Expect(r.Verdict).To(Equal(ledger.Fail))
 			g.Expect(r.Baseline.Regressions).To(HaveLen(1), "reorder was skipped in the baseline too")
-			g.Expect(terminal(t, r, false)).To(ContainSubstring("sweep: ran in the baseline, and is now %s: the handler makes no calls", now))
+			g.Expect(reports.TerminalText(r, false)).To(ContainSubstring("sweep: ran in the baseline, and is now %s: the handler makes no calls", now))
 		}
 	}
 }

@@ -82,7 +82,7 @@ func TestVersion1AlwaysOpens(t *testing.T) {
 	g.Expect(old.Verdict).To(Equal(ledger.Fail))
 	g.Expect(old.Scenarios[1].Ledger.Amounts.Expected).To(Equal("2500"))
 	g.Expect(old.Journals["sweep"].Story("pay-2")).To(HaveLen(len(old.Findings[0].Story)))
-	g.Expect(terminal(t, old, false)).To(ContainSubstring("The balance moved twice"))
+	g.Expect(reports.TerminalText(old, false)).To(ContainSubstring("The balance moved twice"))
 
 	now := failing(2)
 	now.Compare(old)

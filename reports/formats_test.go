@@ -19,7 +19,7 @@ func TestEveryFormatSaysWhatBrokeForWhichItemAndWhatToChange(t *testing.T) {
 	dir := save(t, r)
 	_, page := skeleton(read(t, dir, "report.html"))
 	for name, text := range map[string]string{
-		"terminal": terminal(t, r, false), "html": page, "markdown": read(t, dir, "summary.md"), "junit": read(t, dir, "junit.xml"),
+		"terminal": reports.TerminalText(r, false), "html": page, "markdown": read(t, dir, "summary.md"), "junit": read(t, dir, "junit.xml"),
 	} {
 		for _, want := range []string{
 			"duplicate in Consumer, item pay-2", "The balance moved twice", "Make the write conditional.", "aftermath repro TOKEN",
@@ -35,7 +35,7 @@ func TestFindingsOfOneCauseAreOneStory(t *testing.T) {
 	second := r.Findings[0]
 	second.ID, second.Summary = "duplicate-2", "The receipt was sent twice"
 	r.Findings = append(r.Findings, second)
-	screen := terminal(t, r, false)
+	screen := reports.TerminalText(r, false)
 	g := NewWithT(t)
 	g.Expect(screen).To(ContainSubstring(second.Summary))
 	g.Expect(strings.Count(screen, "the process was killed")).To(Equal(1))
@@ -51,7 +51,7 @@ func TestALongStoryKeepsItsEndsAndALongValueItsDifference(t *testing.T) {
 	}
 	padding := strings.Repeat("é", 5000)
 	f.Differences = []ledger.Difference{{Clean: padding + "left" + padding, Faulty: padding + "right" + padding}}
-	screen := terminal(t, r, false)
+	screen := reports.TerminalText(r, false)
 	g := NewWithT(t)
 	g.Expect(screen).To(MatchRegexp(`(?s)step 0\..*970 more steps.*step 999\..*élefté.*érighté`))
 	g.Expect(len(screen)).To(BeNumerically("<", 5000))
@@ -59,16 +59,18 @@ func TestALongStoryKeepsItsEndsAndALongValueItsDifference(t *testing.T) {
 
 func TestColour(t *testing.T) {
 	g := NewWithT(t)
-	g.Expect(terminal(t, failing(2), true)).To(ContainSubstring("\x1b[1;31mFAIL\x1b[0m"))
-	g.Expect(terminal(t, failing(2), false)).NotTo(ContainSubstring("\x1b"))
+	g.Expect(reports.TerminalText(failing(2), true)).To(ContainSubstring("\x1b[1;31mFAIL\x1b[0m"))
+	g.Expect(reports.TerminalText(failing(2), false)).NotTo(ContainSubstring("\x1b"))
 
 	t.Setenv("TERM", "xterm")
 	t.Setenv("NO_COLOR", "")
 	file, err := os.CreateTemp(t.TempDir(), "log")
 	g.Expect(err).NotTo(HaveOccurred())
 	defer file.Close()
-	g.Expect(reports.Colour(file)).To(BeFalse())
-	g.Expect(reports.Colour(&strings.Builder{})).To(BeFalse())
+	g.Expect(reports.ShowsColour(file)).To(BeFalse())
+	var log strings.Builder
+	g.Expect(reports.WriteTerminal(&log, failing(2))).To(Succeed())
+	g.Expect(log.String()).To(Equal(reports.TerminalText(failing(2), false)))
 }
 
 func TestJUnitFailsExactlyWhenTheGateDoes(t *testing.T) {
@@ -115,16 +117,16 @@ func BenchmarkSave(b *testing.B) {
 func TestTheStoryPointsAtTheCallsThatTheFindingIsAbout(t *testing.T) {
 	r := failing(2)
 	r.Findings[0].Operation, r.Findings[0].Resource = "dynamodb:UpdateItem", "Accounts"
-	NewWithT(t).Expect(strings.Count(terminal(t, r, false), "> dynamodb:UpdateItem Accounts")).To(Equal(2))
+	NewWithT(t).Expect(strings.Count(reports.TerminalText(r, false), "> dynamodb:UpdateItem Accounts")).To(Equal(2))
 	r.Findings[0].Resource = "Account"
-	NewWithT(t).Expect(terminal(t, r, false)).NotTo(ContainSubstring("> "))
+	NewWithT(t).Expect(reports.TerminalText(r, false)).NotTo(ContainSubstring("> "))
 }
 
 func TestTheReproCommandCanBePasted(t *testing.T) {
 	for dir, want := range map[string]string{".": "", "apps/pay": " apps/pay", "-a": " -- -a", "Zoë's $app": ` 'Zoë'\''s $app'`} {
 		r := failing(2)
 		r.Dir = dir
-		NewWithT(t).Expect(terminal(t, r, false)).To(ContainSubstring("aftermath repro TOKEN" + want + "\n"))
+		NewWithT(t).Expect(reports.TerminalText(r, false)).To(ContainSubstring("aftermath repro TOKEN" + want + "\n"))
 	}
 }
 
@@ -134,7 +136,7 @@ func TestAReasonIsGivenOnceAndKeepsItsLines(t *testing.T) {
 		r.Scenarios[i].Verdict, r.Scenarios[i].Reason = ledger.Inconclusive, "it does not build\r\nmain.go:5: syntax error\n"
 	}
 	g := NewWithT(t)
-	g.Expect(terminal(t, r, false)).To(And(HavePrefix("INCONCLUSIVE"),
+	g.Expect(reports.TerminalText(r, false)).To(And(HavePrefix("INCONCLUSIVE"),
 		ContainSubstring("Not settled\n  - sweep, reorder: it does not build\n    │ main.go:5: syntax error\n\n")))
 	dir := save(t, r)
 	for _, name := range []string{"report.html", "summary.md", "junit.xml"} {
@@ -163,5 +165,5 @@ func TestAPassWithALostItemNamesItsWarning(t *testing.T) {
 	r := passing()
 	r.Scenarios[1].Ledger.Lost = 1
 	r.Findings = []ledger.Finding{{ID: "capture-1", Kind: ledger.KindCapture, Severity: ledger.Warning, Scenario: "sweep"}}
-	NewWithT(t).Expect(terminal(t, r, false)).To(MatchRegexp(`sweep +pass .* warning: capture\n`))
+	NewWithT(t).Expect(reports.TerminalText(r, false)).To(MatchRegexp(`sweep +pass .* warning: capture\n`))
 }

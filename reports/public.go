@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"reflect"
 
+	"github.com/aftermath/aftermath/internal/redact"
 	"github.com/aftermath/aftermath/stack"
 )
 
@@ -20,8 +21,7 @@ func (r *Report) publicWithJournals() *Report {
 	for _, f := range r.Findings {
 		done[f.ID], done[f.Cause], done[f.Repro] = f.ID, f.Cause, f.Repro
 	}
-	redact := remembering(redactor(r.Secrets), done)
-	p := rewritten(*r, redact)
+	p := rewritten(*r, remembering(redact.With(r.Secrets), done))
 	p.Secrets = nil
 	if app := p.Subject; app != nil {
 		// Reconciliation needs none of these, and they are where secrets are kept.

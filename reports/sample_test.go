@@ -136,10 +136,3 @@ func read(t testing.TB, path ...string) string {
 	NewWithT(t).Expect(err).NotTo(HaveOccurred())
 	return string(text)
 }
-
-func terminal(t testing.TB, r *reports.Report, colour bool) string {
-	t.Helper()
-	var text strings.Builder
-	NewWithT(t).Expect(reports.WriteTerminal(&text, r, colour)).To(Succeed())
-	return text.String()
-}

@@ -22,6 +22,6 @@ func TestATerminalIsColouredUnlessItsUserSaysNot(t *testing.T) {
 	}{{"xterm", "", true}, {"xterm", "1", false}, {"xterm", "0", false}, {"dumb", "", false}} {
 		t.Setenv("TERM", c.term)
 		t.Setenv("NO_COLOR", c.noColor)
-		NewWithT(t).Expect(reports.Colour(tty)).To(Equal(c.want), "%+v", c)
+		NewWithT(t).Expect(reports.ShowsColour(tty)).To(Equal(c.want), "%+v", c)
 	}
 }

@@ -96,12 +96,12 @@ func TestUsersTextStaysText(t *testing.T) {
 			g.Expect(suites.Cases).To(HaveLen(len(readJUnit(t, tameDir).Cases)))
 			g.Expect(suites.Cases[0].Failure.Message).To(Equal(plain))
 
-			screen := terminal(t, r, false)
+			screen := reports.TerminalText(r, false)
 			g.Expect(screen).To(ContainSubstring(plain))
 			g.Expect(strings.ContainsFunc(screen, acts)).To(BeFalse())
-			g.Expect(strings.Count(screen, "\n")).To(Equal(strings.Count(terminal(t, tame, false), "\n")))
+			g.Expect(strings.Count(screen, "\n")).To(Equal(strings.Count(reports.TerminalText(tame, false), "\n")))
 			g.Expect(screen).NotTo(MatchRegexp(`(?m)^\s*::`), "GitHub Actions would take the line for a command")
-			g.Expect(strings.ContainsFunc(ownColours.ReplaceAllString(terminal(t, r, true), ""), acts)).To(BeFalse())
+			g.Expect(strings.ContainsFunc(ownColours.ReplaceAllString(reports.TerminalText(r, true), ""), acts)).To(BeFalse())
 
 			loaded, err := reports.Load(dir)
 			g.Expect(err).NotTo(HaveOccurred())

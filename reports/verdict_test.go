@@ -42,11 +42,11 @@ func TestAnAcceptanceHoldsToTheEndOfItsLastDay(t *testing.T) {
 	r := failing(2)
 	r.Accept(list, lastDay.Add(24*time.Hour-time.Second))
 	g.Expect(r.Verdict).To(Equal(ledger.Pass))
-	g.Expect(terminal(t, r, false)).To(ContainSubstring("accepted until 2026-03-02: mended in April"))
+	g.Expect(reports.TerminalText(r, false)).To(ContainSubstring("accepted until 2026-03-02: mended in April"))
 
 	r.Accept(list, lastDay.Add(24*time.Hour))
 	g.Expect(r.Verdict).To(Equal(ledger.Fail))
-	g.Expect(terminal(t, r, false)).To(ContainSubstring("its acceptance ran out on 2026-03-02"))
+	g.Expect(reports.TerminalText(r, false)).To(ContainSubstring("its acceptance ran out on 2026-03-02"))
 }
 
 func TestAnAcceptanceExcusesNothingElse(t *testing.T) {
@@ -55,7 +55,7 @@ func TestAnAcceptanceExcusesNothingElse(t *testing.T) {
 	r := failing(2)
 	r.Accept(list, start)
 	g.Expect(r.Verdict).To(Equal(ledger.Pass))
-	g.Expect(terminal(t, r, false)).To(ContainSubstring("The accept list names lost-9, which this run did not find."))
+	g.Expect(reports.TerminalText(r, false)).To(ContainSubstring("The accept list names lost-9, which this run did not find."))
 
 	r.Scenarios[1].Reason = "the handler hung in one run"
 	r.Accept(list, start)

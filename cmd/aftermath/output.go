@@ -42,7 +42,7 @@ func deliver(cmd *cobra.Command, r *reports.Report, dir string) error {
 		saveErr = reports.Save(dir, r)
 	}
 	out := cmd.OutOrStdout()
-	if err := errors.Join(saveErr, reports.WriteTerminal(out, r, reports.Colour(out))); err != nil {
+	if err := errors.Join(saveErr, reports.WriteTerminal(out, r)); err != nil {
 		return harnessFailure(err)
 	}
 	if dir != "" {

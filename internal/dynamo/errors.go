@@ -7,6 +7,7 @@ import (
 	"net/http"
 
 	"github.com/aftermath/aftermath/internal/dynamo/attr"
+	"github.com/aftermath/aftermath/internal/plain"
 	"github.com/aftermath/aftermath/ledger"
 )
 
@@ -89,7 +90,7 @@ func (f *failure) response() Response {
 	if f.reasons != nil {
 		body["CancellationReasons"] = f.reasons
 	}
-	return Response{Status: http.StatusBadRequest, Body: encode(body), Error: f.code, Unsupported: f.unsupported}
+	return Response{Status: http.StatusBadRequest, Body: plain.Marshal(body), Error: f.code, Unsupported: f.unsupported}
 }
 
 func decode(body []byte, input any) error {

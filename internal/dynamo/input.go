@@ -3,6 +3,7 @@ package dynamo
 import (
 	"github.com/aftermath/aftermath/internal/dynamo/attr"
 	"github.com/aftermath/aftermath/internal/dynamo/expr"
+	"github.com/aftermath/aftermath/internal/plain"
 	"github.com/aftermath/aftermath/ledger"
 )
 
@@ -82,8 +83,8 @@ func (r *Request) addEntry(class ledger.Class, in *input) (*ledger.Entry, *table
 	r.entries = append(r.entries, ledger.Entry{
 		Class:    class,
 		Resource: r.store.resource(in.TableName),
-		Content:  string(encode(in.content())),
-		Key:      plain(key),
+		Content:  plain.Encode(in.content()),
+		Key:      plainText(key),
 	})
 	if legacyErr != nil {
 		err = legacyErr
@@ -91,11 +92,11 @@ func (r *Request) addEntry(class ledger.Class, in *input) (*ledger.Entry, *table
 	return &r.entries[len(r.entries)-1], t, err
 }
 
-func plain(item attr.Item) string {
+func plainText(item attr.Item) string {
 	if item == nil {
 		return ""
 	}
-	return string(encode(item.Plain()))
+	return plain.Encode(item.Plain())
 }
 
 // target is a row that a request names, whether or not it exists.

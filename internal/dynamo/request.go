@@ -3,11 +3,11 @@ package dynamo
 import (
 	"bytes"
 	"cmp"
-	"encoding/json"
 	"net/http"
 	"slices"
 	"strings"
 
+	"github.com/aftermath/aftermath/internal/plain"
 	"github.com/aftermath/aftermath/ledger"
 )
 
@@ -95,13 +95,10 @@ func (s *Store) Parse(operation string, body []byte) *Request {
 
 // wholeEntry stands for a request that is not about rows, or could not be read.
 func (r *Request) wholeEntry() ledger.Entry {
-	content := object{}
-	decoder := json.NewDecoder(bytes.NewReader(r.body))
-	decoder.UseNumber()
-	_ = decoder.Decode(&content) // What is not JSON has no content.
+	content := plain.DecodeObject(r.body)
 	delete(content, "ClientRequestToken")
 	name, _ := content["TableName"].(string)
-	entry := ledger.Entry{Class: ledger.State, Resource: cmp.Or(r.store.resource(name), "*"), Content: string(encode(content))}
+	entry := ledger.Entry{Class: ledger.State, Resource: cmp.Or(r.store.resource(name), "*"), Content: plain.Encode(content)}
 	for _, verb := range []string{"Get", "BatchGet", "TransactGet", "Query", "Scan", "Describe", "List"} {
 		if strings.HasPrefix(r.operation, verb) {
 			entry.Class = ledger.Read
@@ -149,24 +146,13 @@ func (r *Request) Apply(options Options) Response {
 		r.setOutcomes(cmp.Or(f.outcome, ledger.Rejected))
 		return f.response()
 	}
-	return Response{Status: http.StatusOK, Body: encode(body)}
+	return Response{Status: http.StatusOK, Body: plain.Marshal(body)}
 }
 
 func (r *Request) setOutcomes(outcome ledger.Outcome) {
 	for i := range r.entries {
 		r.entries[i].Outcome = outcome
 	}
-}
-
-// encode writes JSON with sorted keys. It leaves <, > and & alone, so that a work id is found in it.
-func encode(value any) []byte {
-	var buffer bytes.Buffer
-	encoder := json.NewEncoder(&buffer)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(value); err != nil {
-		panic(err) // Only maps, lists, text and checked numbers come here.
-	}
-	return bytes.TrimSuffix(buffer.Bytes(), []byte("\n"))
 }
 
 // oneOf checks an optional parameter against its enumeration.

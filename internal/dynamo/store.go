@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/aftermath/aftermath/internal/dynamo/attr"
+	"github.com/aftermath/aftermath/internal/plain"
 	"github.com/aftermath/aftermath/stack"
 )
 
@@ -60,7 +61,7 @@ func (s *Store) Rows(tableID string) []json.RawMessage {
 	}
 	rows := make([]json.RawMessage, 0, t.primary.rows.Len())
 	t.primary.rows.Ascend(func(r *row) bool {
-		rows = append(rows, encode(r.item.Plain()))
+		rows = append(rows, plain.Marshal(r.item.Plain()))
 		return true
 	})
 	return rows

@@ -7,6 +7,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/aftermath/aftermath/internal/plain"
 	"github.com/aftermath/aftermath/ledger"
 )
 
@@ -81,7 +82,7 @@ func (r *Request) parseTransactWrite() error {
 			return nil, conflicted(len(writes))
 		}
 		m, now := meter{reporting: in.reporting, transactional: true}, r.store.now()
-		asked := fingerprint(sha256.Sum256(encode(in)))
+		asked := fingerprint(sha256.Sum256(plain.Marshal(in)))
 		if earlier := r.store.tokens.current(now)[token]; earlier != nil {
 			return r.repeat(writes, earlier.value == asked, &m)
 		}

@@ -101,7 +101,7 @@ func (r *Request) commit(w *write, m *meter) {
 	m.write(w)
 	if w.kind != conditionCheck {
 		w.table.write(w.at, w.after, r.store.now())
-		r.entries[w.entry].Before, r.entries[w.entry].After = plain(w.before), plain(w.after)
+		r.entries[w.entry].Before, r.entries[w.entry].After = plainText(w.before), plainText(w.after)
 	}
 }
 

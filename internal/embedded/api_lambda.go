@@ -5,7 +5,7 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/aftermath/aftermath/internal/tap/plain"
+	"github.com/aftermath/aftermath/internal/plain"
 	"github.com/aftermath/aftermath/stack"
 )
 

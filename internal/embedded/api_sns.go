@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/aftermath/aftermath/internal/plain"
 	"github.com/aftermath/aftermath/stack"
 )
 
@@ -67,7 +68,7 @@ func (in publishInput) parcel() parcel {
 func (t *topic) publishOne(in publishInput) (object, error) {
 	p := publication{parcel: in.parcel(), subject: in.Subject}
 	if in.MessageStructure == "json" {
-		fields, _ := decode([]byte(in.Message)).(map[string]any)
+		fields, _ := plain.Value([]byte(in.Message)).(map[string]any)
 		p.bodies = map[string]string{}
 		for protocol, body := range fields {
 			p.bodies[protocol], _ = body.(string)

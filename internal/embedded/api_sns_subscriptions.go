@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/aftermath/aftermath/internal/plain"
 	"github.com/aftermath/aftermath/stack"
 )
 
@@ -67,7 +68,7 @@ func (s *subscription) set(name, value string) error {
 		}
 		s.filterBody = value == "MessageBody"
 	case "RedrivePolicy":
-		policy, _ := decode([]byte(value)).(map[string]any)
+		policy, _ := plain.Value([]byte(value)).(map[string]any)
 		arn, _ := policy["deadLetterTargetArn"].(string)
 		if value != "" && serviceOf(arn) != "sqs" {
 			return invalidParameter("RedrivePolicy: deadLetterTargetArn is an invalid arn")
@@ -93,7 +94,7 @@ func (s *subscription) attributes() object {
 		all["FilterPolicyScope"] = "MessageBody"
 	}
 	if !s.deadLetter.none() {
-		all["RedrivePolicy"] = string(encode(redrivePolicy{Target: s.deadLetter.arn}))
+		all["RedrivePolicy"] = plain.Encode(redrivePolicy{Target: s.deadLetter.arn})
 	}
 	return all
 }

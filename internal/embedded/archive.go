@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/aftermath/aftermath/internal/backend"
+	"github.com/aftermath/aftermath/internal/plain"
 	"github.com/aftermath/aftermath/ledger"
 	"github.com/aftermath/aftermath/stack"
 )
@@ -174,7 +175,7 @@ func (r *replay) replayMinute() {
 			e.ID = d.newID()
 		}
 		d.report(ledger.Event{Kind: ledger.Replayed, Resource: r.archive.ID, Detail: r.name, Rule: "EB-18"},
-			backend.Message{ID: e.ID, Origin: e.origin, Body: string(encode(e.busEvent))})
+			backend.Message{ID: e.ID, Origin: e.origin, Body: plain.Encode(e.busEvent)})
 		b.put(e.busEvent, e.lineage, r.ruleARNs)
 	}
 }

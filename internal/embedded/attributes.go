@@ -2,12 +2,13 @@ package embedded
 
 import (
 	"crypto/md5"
-	"encoding/binary"
 	"encoding/hex"
 	"maps"
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/aftermath/aftermath/internal/wire"
 )
 
 const maxAttributes = 10 // SQS-3
@@ -77,21 +78,12 @@ func (as attributes) digest() string {
 	if len(as) == 0 {
 		return ""
 	}
-	var buf []byte
-	field := func(s string) { buf = append(binary.BigEndian.AppendUint32(buf, uint32(len(s))), s...) }
-	for _, name := range slices.Sorted(maps.Keys(as)) {
-		a := as[name]
-		field(name)
-		field(a.DataType)
+	return wire.AttributesMD5(as, func(a attribute) (string, string) {
 		if a.binary() {
-			buf = append(buf, 2)
-			field(string(a.BinaryValue))
-		} else {
-			buf = append(buf, 1)
-			field(a.StringValue)
+			return a.DataType, string(a.BinaryValue)
 		}
-	}
-	return md5Hex(string(buf))
+		return a.DataType, a.StringValue
+	})
 }
 
 func md5Hex(s string) string {

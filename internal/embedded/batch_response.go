@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"encoding/json"
 	"slices"
+
+	"github.com/aftermath/aftermath/internal/plain"
 )
 
 // failures says, for each record of a batch whose invocation succeeded, whether it is to be kept.
@@ -37,7 +39,7 @@ func namedFailures(response []byte, oddFails bool) (named map[string]bool, ok bo
 	if !json.Valid(response) { // ESM-12
 		return nil, false
 	}
-	decoded := decode(response)
+	decoded := plain.Value(response)
 	object, isObject := decoded.(map[string]any)
 	value, hasKey := object["batchItemFailures"]
 	switch {

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/aftermath/aftermath/internal/plain"
 	"github.com/aftermath/aftermath/stack"
 )
 
@@ -160,8 +161,8 @@ func (b *bus) take(p parcel) error {
 
 // put hands an event to the archives and the matching rules: all of them, or only those with the given ARNs.
 func (b *bus) put(e busEvent, from lineage, only []string) {
-	text := encode(e)
-	fields := decode(text)
+	text := plain.Marshal(e)
+	fields := plain.Value(text)
 	p := parcel{id: e.ID, body: string(text), lineage: from}
 	for _, a := range b.d.archives {
 		if a.bus == b && e.ReplayName == "" && a.pattern.matches(fields) { // EB-11

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/aftermath/aftermath/internal/backend"
+	"github.com/aftermath/aftermath/internal/plain"
 	"github.com/aftermath/aftermath/ledger"
 )
 
@@ -115,7 +116,7 @@ func (d *deployment) isFIFO(a address) bool {
 func (e *asyncEvent) deadLetter(why condition) parcel {
 	code, text := "429", "Rate Exceeded."
 	if e.last != nil {
-		fields, _ := decode(e.last.Payload).(map[string]any)
+		fields, _ := plain.Value(e.last.Payload).(map[string]any)
 		message, _ := fields["errorMessage"].(string)
 		code, text = "200", message
 	}
@@ -168,13 +169,13 @@ func (e *asyncEvent) recordFor(to address, why condition) parcel {
 		}
 		r.ResponsePayload = embeddable(e.last.Payload)
 	}
-	body := encode(r)
+	body := plain.Marshal(r)
 	if _, ok := d.byARN[to.arn].(*topic); ok && len(body) > maxNotificationBytes && d.reads(largeRecordLosesPayload) {
 		r.RequestPayload, r.ResponsePayload = nil, nil
-		return parcel{body: string(encode(r)), lineage: lineage{receipt: true}}
+		return parcel{body: plain.Encode(r), lineage: lineage{receipt: true}}
 	}
 	if _, ok := d.byARN[to.arn].(*bus); ok { // ASYNC-19
-		body = encode(d.newEvent("lambda", "Lambda Function Invocation Result - "+outcome, body, []string{to.arn, request.FunctionARN}, d.now))
+		body = plain.Marshal(d.newEvent("lambda", "Lambda Function Invocation Result - "+outcome, body, []string{to.arn, request.FunctionARN}, d.now))
 	}
 	return parcel{body: string(body)}
 }
@@ -187,5 +188,5 @@ func embeddable(payload []byte) json.RawMessage {
 	case json.Valid(payload):
 		return payload
 	}
-	return encode(string(payload))
+	return plain.Marshal(string(payload))
 }

@@ -213,27 +213,6 @@ func (d *deployment) Choose(c backend.Choices) error {
 
 func (d *deployment) Close() error { return nil }
 
-// encode writes JSON as AWS does, with <, > and & left alone.
-func encode(v any) []byte {
-	var out bytes.Buffer
-	e := json.NewEncoder(&out)
-	e.SetEscapeHTML(false)
-	if err := e.Encode(v); err != nil {
-		panic(err) // only our own types and validated JSON come here
-	}
-	return bytes.TrimSuffix(out.Bytes(), []byte("\n"))
-}
-
-// decode returns nil for text that is not JSON. Numbers stay exact.
-func decode(text []byte) (v any) {
-	if json.Valid(text) {
-		d := json.NewDecoder(bytes.NewReader(text))
-		d.UseNumber()
-		_ = d.Decode(&v) // it is valid
-	}
-	return v
-}
-
 func isObject(text []byte) bool {
 	return json.Valid(text) && bytes.TrimSpace(text)[0] == '{'
 }

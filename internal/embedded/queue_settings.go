@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/aftermath/aftermath/internal/plain"
 	"github.com/aftermath/aftermath/stack"
 )
 
@@ -142,10 +143,10 @@ func (s queueSettings) attributes() map[string]string {
 	}
 	maps.Copy(all, s.kept)
 	if !s.deadLetter.none() {
-		all["RedrivePolicy"] = string(encode(redrivePolicy{s.deadLetter.arn, json.Number(strconv.Itoa(s.MaxReceiveCount))}))
+		all["RedrivePolicy"] = plain.Encode(redrivePolicy{s.deadLetter.arn, json.Number(strconv.Itoa(s.MaxReceiveCount))})
 	}
 	if s.allowPolicy.Permission != "" {
-		all["RedriveAllowPolicy"] = string(encode(s.allowPolicy))
+		all["RedriveAllowPolicy"] = plain.Encode(s.allowPolicy)
 	}
 	if s.FIFO {
 		all["FifoQueue"], all["ContentBasedDeduplication"], all["DeduplicationScope"] = "true", strconv.FormatBool(s.ContentDeduplication), "queue"

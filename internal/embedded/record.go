@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/aftermath/aftermath/internal/pattern"
+	"github.com/aftermath/aftermath/internal/plain"
 	"github.com/aftermath/aftermath/stack"
 )
 
@@ -29,7 +30,7 @@ func (q *queue) newRecord(c claim) record {
 	for name, a := range c.attributes {
 		shown[name] = recordAttribute{StringValue: a.StringValue, BinaryValue: a.BinaryValue, DataType: a.DataType}
 	}
-	return record{c, encode(struct {
+	return record{c, plain.Marshal(struct {
 		MessageID         string                     `json:"messageId"`
 		ReceiptHandle     string                     `json:"receiptHandle"`
 		Body              string                     `json:"body"`
@@ -76,7 +77,7 @@ func compileFilters(patterns []string) ([]recordFilter, error) {
 		if err != nil {
 			return nil, fmt.Errorf("filter %d: %w", i+1, err)
 		}
-		fields, _ := decode([]byte(text)).(map[string]any)
+		fields, _ := plain.Value([]byte(text)).(map[string]any)
 		_, wantsJSON := fields["body"].(map[string]any)
 		filters[i] = recordFilter{compiled, fields["body"] != nil, wantsJSON}
 	}
@@ -88,8 +89,8 @@ func (m *mapping) wants(r record) bool {
 	if len(m.filters) == 0 {
 		return true
 	}
-	fields := decode(r.json).(map[string]any)
-	body, isJSON := decode([]byte(r.body)).(map[string]any)
+	fields := plain.Value(r.json).(map[string]any)
+	body, isJSON := plain.Value([]byte(r.body)).(map[string]any)
 	if isJSON {
 		fields["body"] = body
 	}

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/aftermath/aftermath/internal/backend"
+	"github.com/aftermath/aftermath/internal/plain"
 	"github.com/aftermath/aftermath/stack"
 )
 
@@ -89,17 +90,17 @@ func (s inputShaper) render(event json.RawMessage, r *rule, now time.Time) strin
 func (s inputShaper) variable(name string, event json.RawMessage, r *rule, now time.Time) (value json.RawMessage, known bool) {
 	switch name {
 	case "aws.events.rule-arn":
-		return encode(r.arn), true
+		return plain.Marshal(r.arn), true
 	case "aws.events.rule-name":
-		return encode(r.name), true
+		return plain.Marshal(r.name), true
 	case "aws.events.event.ingestion-time":
-		return encode(now.Format(millisecondTime)), true
+		return plain.Marshal(now.Format(millisecondTime)), true
 	case "aws.events.event.json":
 		return event, true
 	case "aws.events.event":
-		fields := decode(event).(map[string]any)
+		fields := plain.Value(event).(map[string]any)
 		delete(fields, "detail")
-		return encode(fields), true
+		return plain.Marshal(fields), true
 	}
 	path, known := s.variables[name]
 	return path.in(event), known
@@ -150,7 +151,7 @@ func (p jsonPath) in(value json.RawMessage) json.RawMessage {
 				found = append(found, v)
 			}
 		}
-		return encode(found)
+		return plain.Marshal(found)
 	}
 	if i, err := strconv.Atoi(p[0]); err == nil && i >= 0 && i < len(list) {
 		return p[1:].in(list[i])

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/aftermath/aftermath/internal/pattern"
+	"github.com/aftermath/aftermath/internal/plain"
 	"github.com/aftermath/aftermath/stack"
 )
 
@@ -157,14 +158,14 @@ func (s *subscription) wants(p parcel) bool {
 		return true
 	}
 	if s.filterBody {
-		body, ok := decode([]byte(p.body)).(map[string]any)
+		body, ok := plain.Value([]byte(p.body)).(map[string]any)
 		return ok && s.filter.matches(body)
 	}
 	values := map[string]any{}
 	for name, a := range p.attributes {
 		switch {
 		case a.DataType == "String.Array":
-			values[name] = decode([]byte(a.StringValue))
+			values[name] = plain.Value([]byte(a.StringValue))
 		case a.baseType() == "Number":
 			values[name] = json.Number(a.StringValue)
 		case !a.binary():
@@ -229,13 +230,13 @@ func (s *subscription) unsubscribeURL() string {
 // queueEnvelope follows SNS-2.
 func (s *subscription) queueEnvelope(p publication) string {
 	common, shown := s.envelope(p)
-	return string(encode(struct {
+	return plain.Encode(struct {
 		envelope
 		Subject           string `json:",omitempty"`
 		SigningCertURL    string
 		UnsubscribeURL    string
 		MessageAttributes map[string]envelopeAttribute `json:",omitempty"`
-	}{common, p.subject, signingCertificate, s.unsubscribeURL(), shown}))
+	}{common, p.subject, signingCertificate, s.unsubscribeURL(), shown})
 }
 
 // functionEnvelope follows SNS-3.
@@ -245,7 +246,7 @@ func (s *subscription) functionEnvelope(p publication) string {
 	if p.subject != "" {
 		subject = &p.subject
 	}
-	return string(encode(object{"Records": []object{{
+	return plain.Encode(object{"Records": []object{{
 		"EventSource": "aws:sns", "EventVersion": "1.0", "EventSubscriptionArn": s.arn,
 		"Sns": struct {
 			envelope
@@ -254,5 +255,5 @@ func (s *subscription) functionEnvelope(p publication) string {
 			UnsubscribeURL    string `json:"UnsubscribeUrl"`
 			MessageAttributes map[string]envelopeAttribute
 		}{common, subject, signingCertificate, s.unsubscribeURL(), shown},
-	}}}))
+	}}})
 }

@@ -10,8 +10,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/aftermath/aftermath/internal/tap/plain"
-	"github.com/aftermath/aftermath/internal/tap/wire"
+	"github.com/aftermath/aftermath/internal/plain"
+	"github.com/aftermath/aftermath/internal/wire"
 )
 
 // object is a JSON object that is only written.
@@ -41,7 +41,7 @@ func with[Input any](run func(*call, Input) (object, error)) operation {
 	return func(c *call) (object, error) {
 		text := c.body
 		if c.aws.Protocol != wire.JSON {
-			text = encode(c.aws.Input())
+			text = plain.Marshal(c.aws.Input())
 		}
 		var input Input
 		decoder := json.NewDecoder(bytes.NewReader(text))
@@ -94,7 +94,7 @@ func (c *call) answer() wire.Response {
 	case output == nil:
 		output = object{}
 	case c.aws.Protocol == wire.Query, c.aws.Protocol == wire.CBOR:
-		output = plain.DecodeObject(encode(output)) // their encoders know no structs
+		output = plain.DecodeObject(plain.Marshal(output)) // their encoders know no structs
 	}
 	response := c.aws.Answer(output)
 	response.Status = cmp.Or(c.status, response.Status)
@@ -106,13 +106,13 @@ func (c *call) refuse(err error) wire.Response {
 	if c.aws.Service != "sqs" {
 		response := c.aws.Error(e.status, e.code, e.message)
 		if e.reason != "" {
-			response.Body = encode(object{"Type": "User", "message": e.message, "Reason": e.reason})
+			response.Body = plain.Marshal(object{"Type": "User", "message": e.message, "Reason": e.reason})
 		}
 		return response
 	}
 	response := c.aws.Error(e.status, e.legacyCode(), e.message) // SQS-22
 	if c.aws.Protocol == wire.JSON {
-		response.Body = encode(object{"__type": "com.amazonaws.sqs#" + e.code, "message": e.message})
+		response.Body = plain.Marshal(object{"__type": "com.amazonaws.sqs#" + e.code, "message": e.message})
 	}
 	return response
 }

@@ -75,6 +75,6 @@ func scenarioNamed(t *testing.T, r *reports.Report, name string) reports.Scenari
 // explain fails the test with the report as a user would read it.
 func explain(t *testing.T, r *reports.Report, format string, args ...any) {
 	t.Helper()
-	_ = reports.WriteTerminal(t.Output(), r, false)
+	_ = reports.WriteTerminal(t.Output(), r)
 	t.Fatalf(format, args...)
 }

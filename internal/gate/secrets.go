@@ -4,7 +4,7 @@ import (
 	"encoding/json"
 	"strings"
 
-	"github.com/aftermath/aftermath/reports"
+	"github.com/aftermath/aftermath/internal/redact"
 	"github.com/aftermath/aftermath/stack"
 )
 
@@ -14,7 +14,7 @@ func secretsOf(app stack.App) []string {
 	var secrets []string
 	for _, f := range app.Stack.Functions {
 		for name, value := range f.Env {
-			if setting := name + "=" + value; reports.Redact(setting) != setting {
+			if setting := name + "=" + value; redact.Text(setting) != setting {
 				secrets = appendNew(secrets, value)
 			}
 		}

@@ -16,8 +16,8 @@ import (
 
 	"github.com/aftermath/aftermath/internal/backend"
 	"github.com/aftermath/aftermath/internal/live/cloudwatch"
-	"github.com/aftermath/aftermath/internal/tap/plain"
-	"github.com/aftermath/aftermath/internal/tap/wire"
+	"github.com/aftermath/aftermath/internal/plain"
+	"github.com/aftermath/aftermath/internal/wire"
 	"github.com/aftermath/aftermath/stack"
 )
 

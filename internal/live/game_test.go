@@ -14,7 +14,7 @@ import (
 	"github.com/aftermath/aftermath/internal/drill/incident"
 	"github.com/aftermath/aftermath/internal/embedded"
 	"github.com/aftermath/aftermath/internal/engine"
-	"github.com/aftermath/aftermath/internal/tap/plain"
+	"github.com/aftermath/aftermath/internal/plain"
 	"github.com/aftermath/aftermath/ledger"
 )
 

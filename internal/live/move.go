@@ -12,8 +12,8 @@ import (
 
 	"github.com/aftermath/aftermath/internal/draw"
 	"github.com/aftermath/aftermath/internal/drill"
-	"github.com/aftermath/aftermath/internal/tap/plain"
-	"github.com/aftermath/aftermath/internal/tap/wire"
+	"github.com/aftermath/aftermath/internal/plain"
+	"github.com/aftermath/aftermath/internal/wire"
 )
 
 var (

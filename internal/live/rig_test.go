@@ -22,7 +22,7 @@ import (
 	"github.com/aftermath/aftermath/internal/drill/builtin"
 	"github.com/aftermath/aftermath/internal/drill/incident"
 	"github.com/aftermath/aftermath/internal/engine"
-	"github.com/aftermath/aftermath/internal/tap/plain"
+	"github.com/aftermath/aftermath/internal/plain"
 	"github.com/aftermath/aftermath/stack"
 )
 

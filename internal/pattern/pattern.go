@@ -3,13 +3,14 @@
 package pattern
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/aftermath/aftermath/internal/plain"
 )
 
 // maxCombinations is how many alternatives EventBridge lets the $or lists of a pattern multiply to.
@@ -27,11 +28,11 @@ type node struct {
 
 // Compile checks a pattern as PutRule does. Its errors name the field at fault.
 func Compile(patternJSON string) (*Pattern, error) {
-	decoded, err := decode([]byte(patternJSON))
-	if err != nil {
+	var text json.RawMessage
+	if err := json.Unmarshal([]byte(patternJSON), &text); err != nil {
 		return nil, fmt.Errorf("the pattern is not JSON: %w", err)
 	}
-	object, ok := decoded.(map[string]any)
+	object, ok := plain.Value(text).(map[string]any)
 	if !ok {
 		return nil, errors.New("the pattern is not a JSON object")
 	}
@@ -46,26 +47,12 @@ func Compile(patternJSON string) (*Pattern, error) {
 }
 
 // Match reports whether the event matches. Anything but a JSON object does not.
-func (p *Pattern) Match(eventJSON []byte) bool {
-	decoded, err := decode(eventJSON)
-	return err == nil && p.MatchValue(decoded)
-}
+func (p *Pattern) Match(eventJSON []byte) bool { return p.MatchValue(plain.Value(eventJSON)) }
 
-// MatchValue is Match for an event that was decoded with UseNumber.
+// MatchValue is Match for an event that package plain has decoded.
 func (p *Pattern) MatchValue(decoded any) bool {
 	object, ok := decoded.(map[string]any)
 	return ok && p.root.matches([]any{object})
-}
-
-func decode(text []byte) (value any, err error) {
-	// A Decoder alone would let through whatever follows the first value.
-	if err := json.Unmarshal(text, new(json.RawMessage)); err != nil {
-		return nil, err
-	}
-	decoder := json.NewDecoder(bytes.NewReader(text))
-	decoder.UseNumber()
-	err = decoder.Decode(&value)
-	return value, err
 }
 
 func (n *node) addObject(object map[string]any) error {

@@ -2,11 +2,12 @@ package reconcile
 
 import (
 	"encoding/json"
-	"io"
 	"maps"
 	"math/big"
 	"slices"
 	"strings"
+
+	"github.com/aftermath/aftermath/internal/plain"
 )
 
 // A document is decoded JSON in which strings that hold JSON, or several lines, are opened up, so
@@ -19,23 +20,12 @@ const (
 	anyIndex = "*"
 )
 
-func decode(text string) (any, bool) {
-	decoder := json.NewDecoder(strings.NewReader(text))
-	decoder.UseNumber()
-	var v any
-	if decoder.Decode(&v) != nil {
-		return nil, false
-	}
-	_, err := decoder.Token()
-	return v, err == io.EOF
-}
-
 // parse returns nil for empty text, which stands for an absent value.
 func parse(text string) any {
 	if text == "" {
 		return nil
 	}
-	v, ok := decode(text)
+	v, ok := plain.Decode([]byte(text))
 	if !ok {
 		v = text
 	}
@@ -62,7 +52,7 @@ func open(v any) any {
 
 func openText(text string) any {
 	if strings.HasPrefix(text, "{") || strings.HasPrefix(text, "[") {
-		if inner, ok := decode(text); ok {
+		if inner, ok := plain.Decode([]byte(text)); ok {
 			return map[string]any{embeddedJSON: open(inner)}
 		}
 	}
@@ -90,11 +80,7 @@ func canonical(v any) string {
 	if v == nil {
 		return ""
 	}
-	var text strings.Builder
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(v) // A decoded document always encodes.
-	return strings.TrimSuffix(text.String(), "\n")
+	return plain.Encode(v)
 }
 
 func child(path, name string) string {

@@ -44,8 +44,8 @@ func Measured(namespace, metric string) bool {
 // Read returns a series' periods that have data, from one time up to another, oldest first.
 func Read(s stack.Stack, j *ledger.Journal, series Series, from, until time.Time, period time.Duration) (periods []Period) {
 	a := stack.Alarm{Namespace: series.Namespace, Metric: series.Metric, Dimensions: series.Dimensions}
-	if src, builtIn := sources[a.Namespace]; builtIn {
-		if _, found := watched(s, a); !found || !slices.Contains(src.counters, a.Metric) && !slices.Contains(src.gauges, a.Metric) {
+	if _, builtIn := sources[a.Namespace]; builtIn {
+		if _, found := watched(s, a); !found || !slices.Contains(Names(a.Namespace), a.Metric) {
 			return nil
 		}
 	}
@@ -88,7 +88,7 @@ func List(s stack.Stack, j *ledger.Journal) (all []Series) {
 	// SQS reports on a queue even while nothing happens to it.
 	sqs := sources["AWS/SQS"]
 	for _, q := range s.Queues {
-		for _, metric := range slices.Concat(sqs.gauges, sqs.counters) {
+		for _, metric := range Names("AWS/SQS") {
 			add(Series{"AWS/SQS", metric, map[string]string{sqs.dimension: q.Name}})
 		}
 	}

@@ -33,6 +33,11 @@ var sources = map[string]source{
 	"AWS/SNS":    {dimension: "TopicName", counters: []string{"NumberOfNotificationsFailed"}},
 }
 
+// Names lists the metrics that a run records in one of AWS's namespaces.
+func Names(namespace string) []string {
+	return slices.Concat(sources[namespace].gauges, sources[namespace].counters)
+}
+
 type sample struct {
 	at    time.Time
 	value float64

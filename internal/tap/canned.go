@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/aftermath/aftermath/internal/tap/plain"
+	"github.com/aftermath/aftermath/internal/plain"
 	"github.com/aftermath/aftermath/stack"
 )
 

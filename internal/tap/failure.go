@@ -3,8 +3,8 @@ package tap
 import (
 	"net/http"
 
-	"github.com/aftermath/aftermath/internal/tap/plain"
-	"github.com/aftermath/aftermath/internal/tap/wire"
+	"github.com/aftermath/aftermath/internal/plain"
+	"github.com/aftermath/aftermath/internal/wire"
 	"github.com/aftermath/aftermath/ledger"
 )
 

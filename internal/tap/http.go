@@ -11,7 +11,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/aftermath/aftermath/internal/tap/plain"
+	"github.com/aftermath/aftermath/internal/plain"
 	"github.com/aftermath/aftermath/ledger"
 )
 

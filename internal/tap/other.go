@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/aftermath/aftermath/internal/tap/plain"
+	"github.com/aftermath/aftermath/internal/plain"
 	"github.com/aftermath/aftermath/ledger"
 )
 

@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"regexp"
 
-	"github.com/aftermath/aftermath/internal/tap/plain"
+	"github.com/aftermath/aftermath/internal/plain"
 )
 
 // Powertools for Python, TypeScript, Java and .NET all keep a record in the same way: a conditional

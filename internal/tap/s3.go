@@ -5,8 +5,8 @@ import (
 	"net/http"
 	"slices"
 
+	"github.com/aftermath/aftermath/internal/plain"
 	"github.com/aftermath/aftermath/internal/tap/objects"
-	"github.com/aftermath/aftermath/internal/tap/plain"
 	"github.com/aftermath/aftermath/ledger"
 )
 

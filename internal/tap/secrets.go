@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/aftermath/aftermath/internal/tap/plain"
+	"github.com/aftermath/aftermath/internal/plain"
 )
 
 const (

@@ -4,13 +4,12 @@ import (
 	"cmp"
 	"crypto/md5"
 	"encoding/base64"
-	"encoding/binary"
 	"fmt"
 	"maps"
-	"slices"
 	"strings"
 
-	"github.com/aftermath/aftermath/internal/tap/plain"
+	"github.com/aftermath/aftermath/internal/plain"
+	"github.com/aftermath/aftermath/internal/wire"
 	"github.com/aftermath/aftermath/ledger"
 	"github.com/aftermath/aftermath/stack"
 )
@@ -87,30 +86,10 @@ func (d destination) sentSQSMessage(message any, r *receipt) plain.Object {
 	result := plain.Object{"MessageId": r.id, "MD5OfMessageBody": fmt.Sprintf("%x", md5.Sum([]byte(plain.Text(message, "MessageBody"))))}
 	for _, field := range []string{"MessageAttributes", "MessageSystemAttributes"} {
 		if attributes, _ := plain.At(message, field).(plain.Object); len(attributes) > 0 {
-			result["MD5Of"+field] = attributesMD5(attributes)
+			result["MD5Of"+field] = wire.AttributesMD5(attributes, readAttribute)
 		}
 	}
 	return d.sequenced(result, r)
-}
-
-// attributesMD5 follows SQS-21.
-func attributesMD5(attributes plain.Object) string {
-	var data []byte
-	put := func(text string) { data = append(binary.BigEndian.AppendUint32(data, uint32(len(text))), text...) }
-	for _, name := range slices.Sorted(maps.Keys(attributes)) {
-		dataType := plain.Text(attributes[name], "DataType")
-		put(name)
-		put(dataType)
-		if strings.HasPrefix(dataType, "Binary") {
-			value, _ := base64.StdEncoding.DecodeString(plain.Text(attributes[name], "BinaryValue"))
-			data = append(data, 2)
-			put(string(value))
-		} else {
-			data = append(data, 1)
-			put(plain.Text(attributes[name], "StringValue"))
-		}
-	}
-	return fmt.Sprintf("%x", md5.Sum(data))
 }
 
 func outsideQueue(input plain.Object) stack.Queue {
@@ -127,4 +106,13 @@ func answerQueueAttributes(c *Call, _ *receipt) plain.Object {
 		"QueueArn": outsideQueue(c.aws.Input()).ARN(), "VisibilityTimeout": "30", "ApproximateNumberOfMessages": "0",
 		"ApproximateNumberOfMessagesNotVisible": "0", "ApproximateNumberOfMessagesDelayed": "0",
 	}}
+}
+
+func readAttribute(attribute any) (dataType, value string) {
+	dataType = plain.Text(attribute, "DataType")
+	if strings.HasPrefix(dataType, "Binary") {
+		data, _ := base64.StdEncoding.DecodeString(plain.Text(attribute, "BinaryValue"))
+		return dataType, string(data)
+	}
+	return dataType, plain.Text(attribute, "StringValue")
 }

@@ -14,9 +14,9 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/aftermath/aftermath/internal/dynamo"
+	"github.com/aftermath/aftermath/internal/plain"
 	"github.com/aftermath/aftermath/internal/tap/objects"
-	"github.com/aftermath/aftermath/internal/tap/plain"
-	"github.com/aftermath/aftermath/internal/tap/wire"
+	"github.com/aftermath/aftermath/internal/wire"
 	"github.com/aftermath/aftermath/stack"
 )
 

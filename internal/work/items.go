@@ -13,6 +13,7 @@ import (
 
 	"github.com/cockroachdb/apd/v3"
 
+	"github.com/aftermath/aftermath/internal/plain"
 	"github.com/aftermath/aftermath/internal/reconcile"
 	"github.com/aftermath/aftermath/stack"
 )
@@ -187,7 +188,7 @@ func Complete(app stack.App, item stack.Item) (stack.Item, error) {
 		item.Body = s.bodyOf(item)
 	}
 	if w.Group != "" && item.Group == "" || w.Version != "" && item.Version == "" || w.Amount != "" && item.Amount == "" {
-		body, _ := decode(item.Body)
+		body := plain.Value([]byte(item.Body))
 		item.Group = cmp.Or(item.Group, textAt(body, w.Group))
 		item.Version = cmp.Or(item.Version, textAt(body, w.Version))
 		item.Amount = cmp.Or(item.Amount, textAt(body, w.Amount))
@@ -203,7 +204,7 @@ func malformedBody(app stack.App, w stack.Work) string {
 	case app.Stack.Bus(w.To) == nil:
 		return "<malformed, not JSON>"
 	}
-	event, _ := decode(string(w.Sample))
+	event := plain.Value(w.Sample)
 	envelope, _ := event.(map[string]any)
-	return encode(map[string]any{"source": envelope["source"], "detail-type": envelope["detail-type"], "detail": map[string]any{}})
+	return plain.Encode(map[string]any{"source": envelope["source"], "detail-type": envelope["detail-type"], "detail": map[string]any{}})
 }

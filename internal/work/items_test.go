@@ -7,6 +7,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/aftermath/aftermath/internal/plain"
 	"github.com/aftermath/aftermath/stack"
 )
 
@@ -35,7 +36,7 @@ func appWith(w stack.Work, sample string) stack.App {
 func column(items []stack.Item, path string) []string {
 	var values []string
 	for _, item := range items {
-		body, _ := decode(item.Body)
+		body := plain.Value([]byte(item.Body))
 		values = append(values, textAt(body, path))
 	}
 	return values

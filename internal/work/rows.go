@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/aftermath/aftermath/internal/plain"
 	"github.com/aftermath/aftermath/stack"
 )
 
@@ -55,12 +56,12 @@ func (s *Seeder) rows(change func(stack.Key, any) any) []Row {
 			key = table.Key
 		}
 		for _, text := range s.app.Rows[id] {
-			original, _ := decode(string(text)) // The store says what is wrong with a row.
+			original := plain.Value(text) // The store says what is wrong with a row.
 			row, _ := change(key, original).(map[string]any)
-			identity := encode([]any{id, row[key.Partition.Name], row[key.Sort.Name]})
+			identity := plain.Encode([]any{id, row[key.Partition.Name], row[key.Sort.Name]})
 			if !s.given[identity] {
 				s.given[identity] = true
-				rows = append(rows, Row{id, []byte(encode(row))})
+				rows = append(rows, Row{id, plain.Marshal(row)})
 			}
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/aftermath/aftermath/internal/plain"
 	"github.com/aftermath/aftermath/stack"
 )
 
@@ -24,9 +25,9 @@ type sample struct {
 }
 
 func newSample(w stack.Work) (*sample, error) {
-	document, err := decode(string(w.Sample))
-	if err != nil {
-		return nil, fmt.Errorf("the sample for %s: %w", w.To, err)
+	document, ok := plain.Decode(w.Sample)
+	if !ok {
+		return nil, fmt.Errorf("the sample for %s is not JSON", w.To)
 	}
 	s := &sample{
 		Work: w, document: document, id: textAt(document, w.ID), group: textAt(document, w.Group),
@@ -49,7 +50,7 @@ func newSample(w stack.Work) (*sample, error) {
 func (s *sample) bodyOf(item stack.Item) string {
 	values := map[string]string{s.Amount: item.Amount, s.Version: item.Version, s.Group: item.Group}
 	values[s.ID] = item.ID
-	return encode(rewrite(s.document, "", func(path string, leaf any) any {
+	return plain.Encode(rewrite(s.document, "", func(path string, leaf any) any {
 		if value := values[path]; value != "" && path != "" {
 			return sameType(leaf, value)
 		}
@@ -77,10 +78,8 @@ func isDistinctive(value string) bool {
 
 func sameType(leaf any, value string) any {
 	if _, isNumber := leaf.(json.Number); isNumber {
-		if n, _ := decode(value); n != nil {
-			if number, ok := n.(json.Number); ok {
-				return number
-			}
+		if number, ok := plain.Value([]byte(value)).(json.Number); ok {
+			return number
 		}
 	}
 	return value
@@ -105,9 +104,9 @@ func rewrite(v any, path string, change func(path string, leaf any) any) any {
 		return list
 	case string:
 		if strings.HasPrefix(strings.TrimSpace(v), "{") && json.Valid([]byte(v)) {
-			inner, _ := decode(v)
+			inner := plain.Value([]byte(v))
 			if changed := rewrite(inner, path, change); !reflect.DeepEqual(changed, inner) {
-				return encode(changed)
+				return plain.Encode(changed)
 			}
 			return v
 		}
@@ -147,26 +146,10 @@ func replaceWord(text, old, replacement string) string {
 	return out.String() + parts[len(parts)-1]
 }
 
-func decode(text string) (any, error) {
-	decoder := json.NewDecoder(strings.NewReader(text))
-	decoder.UseNumber()
-	var v any
-	err := decoder.Decode(&v)
-	return v, err
-}
-
-func encode(v any) string {
-	var text strings.Builder
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(v) // A decoded document always encodes.
-	return strings.TrimSuffix(text.String(), "\n")
-}
-
 // WithKeysReversed returns the same JSON as another producer might write it.
 func WithKeysReversed(body string) string {
-	document, err := decode(body)
-	if err != nil {
+	document, ok := plain.Decode([]byte(body))
+	if !ok {
 		return body
 	}
 	return reversed(document)
@@ -175,11 +158,11 @@ func WithKeysReversed(body string) string {
 func reversed(v any) string {
 	object, ok := v.(map[string]any)
 	if !ok {
-		return encode(v)
+		return plain.Encode(v)
 	}
 	var members []string
 	for _, k := range slices.Backward(slices.Sorted(maps.Keys(object))) {
-		members = append(members, encode(k)+":"+reversed(object[k]))
+		members = append(members, plain.Encode(k)+":"+reversed(object[k]))
 	}
 	return "{" + strings.Join(members, ",") + "}"
 }

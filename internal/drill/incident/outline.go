@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/aftermath/aftermath/internal/draw"
+	"github.com/aftermath/aftermath/internal/redact"
 	"github.com/aftermath/aftermath/ledger"
-	"github.com/aftermath/aftermath/reports"
 )
 
 // listed is how many open items a page or a summary names. The JSON has them all.
@@ -22,20 +22,20 @@ type outline struct{ *Report }
 // public copies the report without the secrets that handlers, players and errors may have put in it.
 func (r *Report) public() outline {
 	p := *r
-	redact := func(lines []string) []string {
+	redacted := func(lines []string) []string {
 		lines = slices.Clone(lines)
 		for i := range lines {
-			lines[i] = reports.Redact(lines[i])
+			lines[i] = redact.Text(lines[i])
 		}
 		return lines
 	}
-	p.Reasons, p.Notes, p.WaitingFor = redact(r.Reasons), redact(r.Notes), redact(r.WaitingFor)
+	p.Reasons, p.Notes, p.WaitingFor = redacted(r.Reasons), redacted(r.Notes), redacted(r.WaitingFor)
 	p.Timeline, p.Findings = slices.Clone(r.Timeline), slices.Clone(r.Findings)
 	for i, e := range p.Timeline {
-		p.Timeline[i].Text, p.Timeline[i].Refused = reports.Redact(e.Text), reports.Redact(e.Refused)
+		p.Timeline[i].Text, p.Timeline[i].Refused = redact.Text(e.Text), redact.Text(e.Refused)
 	}
 	for i, f := range p.Findings {
-		p.Findings[i].Summary, p.Findings[i].Fix = reports.Redact(f.Summary), reports.Redact(f.Fix)
+		p.Findings[i].Summary, p.Findings[i].Fix = redact.Text(f.Summary), redact.Text(f.Fix)
 	}
 	return outline{&p}
 }

@@ -1,9 +1,10 @@
 package attr
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
+
+	"github.com/aftermath/aftermath/internal/plain"
 )
 
 // Plain JSON has no sets or bytes, so they are objects with one of these keys.
@@ -37,13 +38,7 @@ func (v Value) plain() any {
 
 // ParsePlain reads a JSON object in the form that Plain gives.
 func ParsePlain(data []byte) (Item, error) {
-	decoder := json.NewDecoder(bytes.NewReader(data))
-	decoder.UseNumber()
-	var decoded any
-	if err := decoder.Decode(&decoded); err != nil {
-		return nil, err
-	}
-	fields, ok := decoded.(map[string]any)
+	fields, ok := plain.Value(data).(map[string]any)
 	if !ok {
 		return nil, errors.New("a row must be a JSON object")
 	}

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/aftermath/aftermath/internal/plain"
 	"github.com/aftermath/aftermath/internal/signals"
-	"github.com/aftermath/aftermath/internal/tap/plain"
 	"github.com/aftermath/aftermath/stack"
 )
 

@@ -12,8 +12,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/aftermath/aftermath/internal/tap/plain"
-	"github.com/aftermath/aftermath/internal/tap/wire"
+	"github.com/aftermath/aftermath/internal/plain"
+	"github.com/aftermath/aftermath/internal/wire"
 	"github.com/aftermath/aftermath/ledger"
 	"github.com/aftermath/aftermath/stack"
 )

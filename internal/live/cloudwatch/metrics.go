@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/aftermath/aftermath/internal/plain"
 	"github.com/aftermath/aftermath/internal/signals"
-	"github.com/aftermath/aftermath/internal/tap/plain"
 )
 
 func seriesOf(metric any) signals.Series {

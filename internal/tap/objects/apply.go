@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/aftermath/aftermath/internal/tap/plain"
-	"github.com/aftermath/aftermath/internal/tap/wire"
+	"github.com/aftermath/aftermath/internal/plain"
+	"github.com/aftermath/aftermath/internal/wire"
 )
 
 // Apply carries out any request but DeleteObjects, and words its answer for the call. An operation

@@ -5,7 +5,7 @@ import (
 	"net/url"
 	"slices"
 
-	"github.com/aftermath/aftermath/internal/tap/wire"
+	"github.com/aftermath/aftermath/internal/wire"
 )
 
 const versionHeader = "X-Amz-Version-Id"

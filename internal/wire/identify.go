@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/aftermath/aftermath/internal/tap/plain"
+	"github.com/aftermath/aftermath/internal/plain"
 )
 
 // Protocol is one of the ways in which AWS services are spoken to.

@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/aftermath/aftermath/internal/tap/plain"
+	"github.com/aftermath/aftermath/internal/plain"
 )
 
 // unflatten turns parameters such as To.member.1 and Tags.entry.1.key into lists and objects.

@@ -5,7 +5,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/aftermath/aftermath/internal/tap/plain"
+	"github.com/aftermath/aftermath/internal/plain"
 )
 
 var versionedPath = regexp.MustCompile(`^/\d{4}-\d\d-\d\d/`)

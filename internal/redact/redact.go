@@ -1,4 +1,5 @@
-package reports
+// Package redact takes secrets out of text that is about to be shown or saved.
+package redact
 
 import (
 	"cmp"
@@ -49,11 +50,12 @@ var (
 	}
 )
 
-// Redact hides authorization headers, bearer tokens, AWS keys, members and parameters with names
+// Text hides authorization headers, bearer tokens, AWS keys, members and parameters with names
 // such as password or apiKey, and the given values of four characters or more.
-func Redact(text string, secrets ...string) string { return redactor(secrets)(text) }
+func Text(text string, secrets ...string) string { return With(secrets)(text) }
 
-func redactor(secrets []string) func(string) string {
+// With returns Text for these secrets, ready for many texts.
+func With(secrets []string) func(string) string {
 	var forms []string
 	for _, secret := range secrets {
 		if len(secret) >= minSecretLength {
@@ -79,10 +81,10 @@ func redactor(secrets []string) func(string) string {
 		}
 	}
 	awkward := strings.NewReplacer(early...)
-	return func(text string) string { return given.Replace(redactByShape(awkward.Replace(text))) }
+	return func(text string) string { return given.Replace(byShape(awkward.Replace(text))) }
 }
 
-func redactByShape(text string) string {
+func byShape(text string) string {
 	lower := strings.ToLower(text)
 	if !slices.ContainsFunc(clues, func(clue string) bool { return strings.Contains(lower, clue) }) {
 		return text

@@ -4,7 +4,7 @@ import (
 	"maps"
 	"strings"
 
-	"github.com/aftermath/aftermath/internal/tap/plain"
+	"github.com/aftermath/aftermath/internal/plain"
 )
 
 // Input returns the call's parameters as the JSON protocol would have them: blobs are in base64.

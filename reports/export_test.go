@@ -1,0 +1,6 @@
+package reports
+
+var (
+	ShowsColour  = showsColour
+	TerminalText = terminalText
+)
