@@ -44,7 +44,7 @@ func TestNothingPassesThroughAReusedNode(t *testing.T) {
 				pids = append(pids, got[1])
 				r.Kill()
 			}
-			g.Expect(pids[0] == pids[1]).To(Equal(c.reused), program.workers.unfit)
+			g.Expect(pids[0] == pids[1]).To(Equal(c.reused), whyUnfit(program))
 		})
 	}
 }
@@ -71,7 +71,7 @@ func TestAKilledNodeProcessNeverGoesOn(t *testing.T) {
 	next := start(t, program)
 	next.now = epoch.Add(time.Hour)
 	result[any](next, "", url)
-	g.Expect(next.child.pid).To(Equal(killed.child.pid), program.workers.unfit)
+	g.Expect(next.child.pid).To(Equal(killed.child.pid), whyUnfit(program))
 	g.Expect(next.seen).To(HaveLen(1))
 	g.Expect(next.Logs()).To(BeEmpty())
 }
@@ -94,7 +94,7 @@ func TestTheSDKsDoNotSpoilPreloading(t *testing.T) {
 		pids = append(pids, r.child.pid)
 		r.Kill()
 	}
-	g.Expect(pids[1]).To(Equal(pids[0]), program.workers.unfit)
+	g.Expect(pids[1]).To(Equal(pids[0]), whyUnfit(program))
 }
 
 func TestAPythonImportThatCanDifferRunsInEachProcess(t *testing.T) {
@@ -139,4 +139,10 @@ exports.handler = async () => {
 			NewWithT(t).Expect(result[[]string](start(t, inline(t, runtime, source)), "", "")).To(Equal([]string{"aftermath-test-three", "kept"}))
 		})
 	}
+}
+
+func whyUnfit(program *Program) string {
+	program.workers.mu.Lock()
+	defer program.workers.mu.Unlock()
+	return program.workers.unfit
 }
