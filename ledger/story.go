@@ -137,7 +137,8 @@ func endingPhrase(inv Invocation, a Attempt) string {
 		slices.SortFunc(found, func(a, b []string) int { return strings.Compare(b[1], a[1]) })
 		var parts []string
 		for _, field := range found {
-			parts = append(parts, field[2])
+			line, _, _ := strings.Cut(field[2], `\n`)
+			parts = append(parts, strings.ReplaceAll(line, `\"`, `"`))
 		}
 		how += fmt.Sprintf(" (%.160s)", strings.Join(parts, ": "))
 	}

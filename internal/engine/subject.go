@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -82,11 +83,16 @@ func (s *Subject) program(function *stack.Function) (*host.Program, error) {
 
 // Notes says how the handlers that ran differ from what Lambda would run.
 func (s *Subject) Notes() []string {
-	var notes []string
+	functions := map[string][]string{}
 	for id, program := range s.programs.all() {
 		for _, note := range program.Notes() {
-			notes = append(notes, fmt.Sprintf("%s: %s", id, note))
+			functions[note] = append(functions[note], id)
 		}
+	}
+	var notes []string
+	for note, ids := range functions {
+		slices.Sort(ids)
+		notes = append(notes, fmt.Sprintf("%s: %s", strings.Join(ids, ", "), note))
 	}
 	slices.Sort(notes)
 	return notes

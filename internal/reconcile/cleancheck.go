@@ -36,6 +36,7 @@ func (r *Reference) checkCleanRuns() ledger.Result {
 			return result
 		}
 		r.findSkippedEffects(found)
+		r.findSharedTokens(found)
 	}
 	if len(found) == 0 {
 		r.checkTotals(found)
@@ -89,7 +90,7 @@ func hints(j *ledger.Journal, invocation int) string {
 			hint = fmt.Sprintf("%s is not in the template: declare it under `externalTables`, or set the variable that names it under `functions`", w.Resource)
 		case w.call.Canned:
 			hint = fmt.Sprintf("%s %s got a made-up answer: add an entry under `stubs`", w.call.Operation, w.Resource)
-		case strings.HasPrefix(w.call.Operation, "dynamodb:") && (w.Class == ledger.Read || w.Outcome == ledger.Declined):
+		case strings.HasPrefix(w.call.Operation, "dynamodb:") && (w.Class == ledger.Read || w.Outcome == ledger.Declined || w.landed() && w.Before+w.After == ""):
 			hint = fmt.Sprintf("%s looked for %.120s in %s: if that row must exist first, add it under `tables`", w.call.Operation, w.Key, w.Resource)
 		}
 		if hint != "" && !slices.Contains(all, hint) {
@@ -130,7 +131,7 @@ func (r *Reference) doubtEffects() string {
 			return fmt.Sprintf("work sent to %s reaches no function: check `to`, and that the `sample` matches the rules and filters", r.items[0].To)
 		}
 		last := len(j.Invocations) - 1
-		return "the clean run has no effect to judge: the handler makes no write that the tap sees." + hints(j, last) + quoteLogs(j.Invocations[last])
+		return "the clean run has no effect to judge: the handler changes nothing that the tap sees." + hints(j, last) + quoteLogs(j.Invocations[last])
 	}
 	if c := r.compare(together, r.world(r.twin, r.masker)); len(c.mismatches) > 0 {
 		d := c.mismatches[0].difference()
@@ -184,6 +185,31 @@ func (r *Reference) findSkippedEffects(found findings) {
 	}
 }
 
+// findSharedTokens finds an item that makes different writes under one token, so that only the first counts.
+func (r *Reference) findSharedTokens(found findings) {
+	for _, item := range r.items {
+		j := r.alone[item.ID]
+		first := map[[2]string]string{}
+		for w := range entries(j) {
+			if w.Token == "" || w.Class == ledger.State || !mayBeEffect(w.Entry) {
+				continue
+			}
+			token, content := [2]string{w.Resource, w.Token}, canonical(r.content(w.Entry))
+			if w.Outcome == ledger.Landed {
+				first[token] = content
+			} else if w.Outcome == ledger.Deduplicated && first[token] != content {
+				found.add(ledger.Finding{
+					Kind: ledger.KindLost, Function: w.function, Operation: w.call.Operation, Resource: w.Resource, Items: []string{item.ID},
+					Summary:     fmt.Sprintf("an item makes different calls to %s %s under one token, and the service drops all but the first", w.call.Operation, w.Resource),
+					Fix:         "Give each of an item's calls its own token, such as the work id with a line number.",
+					Story:       j.Story(item.ID),
+					Differences: []ledger.Difference{{Resource: w.Resource, Clean: content}},
+				})
+			}
+		}
+	}
+}
+
 // landedKind allows for a key that depends on earlier items, such as a sequence number.
 func (r *Reference) landedKind(item, kind string) bool {
 	return slices.ContainsFunc(r.needs[item], func(n need) bool { return r.kind(n.call.Operation, n.Entry) == kind })
@@ -198,40 +224,6 @@ func (r *Reference) deduplicated(item string, like write) bool {
 	return false
 }
 
-func (r *Reference) checkTotals(found findings) {
-	want := new(big.Rat)
-	var ids []string
-	for _, item := range r.wellFormed {
-		if amount, ok := number(parse(item.Amount)); ok && len(r.needs[item.ID]) > 0 {
-			want.Add(want, amount)
-			ids = append(ids, item.ID)
-		}
-	}
-	if len(r.app.Totals) == 0 || want.Sign() == 0 {
-		return
-	}
-	rows := r.rows(r.whole)
-	for _, total := range r.app.Totals {
-		grown, last := new(big.Rat), r.needs[ids[0]][0].write
-		for _, row := range rows {
-			after, okAfter := number(fields(parse(row.after()))[total.Attribute])
-			before, okBefore := number(fields(parse(row.before()))[total.Attribute])
-			if row.resource() == total.Table && okAfter && okBefore {
-				grown.Add(grown, after.Sub(after, before))
-				last = row.last()
-			}
-		}
-		if kind := byDirection(new(big.Rat).Quo(grown, want).Cmp(big.NewRat(1, 1))); kind != ledger.KindDiverged {
-			found.add(ledger.Finding{
-				Kind: kind, Function: last.function, Operation: last.call.Operation, Resource: total.Table, Items: ids,
-				Summary: fmt.Sprintf("with no fault injected, %s.%s grew by %s, while the items' amounts add up to %s", total.Table, total.Attribute, decimal(grown), decimal(want)),
-				Fix:     "Add each item's amount to the total exactly once, in exact decimals; or correct `totals` and `amount` in the config.",
-				Story:   r.whole.Story(ids[:min(len(ids), 2)]...),
-			})
-		}
-	}
-}
-
 func decimal(n *big.Rat) string {
 	digits, _ := n.FloatPrec()
 	return n.FloatString(digits)
@@ -244,11 +236,29 @@ func (r *Reference) cleanNotes() []string {
 			notes = append(notes, note)
 		}
 	}
+	notes = append(notes, r.idleConsumers(r.together)...)
 	if r.items[0].Version != "" && len(r.items) > 1 && len(r.latest) == 0 {
 		notes = append(notes, "No row that a group shares holds the version, work id or amount, so an older version overwriting a newer one would not show.")
 	}
 	if isSkewed(r.together) {
 		notes = append(notes, skewNote)
+	}
+	return notes
+}
+
+// idleConsumers names the functions that got the work and changed nothing. Beside one that did,
+// they would seem to have passed.
+func (f *Footprints) idleConsumers(j *ledger.Journal) []string {
+	busy := map[string]bool{}
+	for w := range entries(j) {
+		busy[w.function] = busy[w.function] || w.landed() && !f.deletesNothing(w)
+	}
+	var notes []string
+	for i, inv := range j.Invocations {
+		if !busy[inv.Function] {
+			busy[inv.Function] = true
+			notes = append(notes, inv.Function+" changes nothing in the clean run, so none of its effects is judged."+strings.ReplaceAll(hints(j, i), "\n", " "))
+		}
 	}
 	return notes
 }

@@ -26,13 +26,15 @@ func (g *judgement) fixExtra(f ledger.Finding, extra *fact) string {
 	switch {
 	case f.Kind == ledger.KindRepeat:
 		return "No sender can rule this out. Put the work id in the message, so that its receiver can ignore a repeat."
+	case !overlapped && len(t.deliveries) > 1 && !t.deliveries[0].Returned && g.guardLapsed(t.ID):
+		return "The guard's record had expired when the work came again. Keep it for longer than `retryHorizon`, or lower that if no repeat can come so late."
 	case !extra.isRow() && extra.last().Token != "":
 		return "The token differs from attempt to attempt. Derive it from the work id."
 	case !extra.isRow():
 		return "Send a token derived from the work id (an Idempotency-Key, an execution name, a client token), so that the service ignores a repeat."
 	case overlapped:
 		return "Reading first and writing afterwards lets two deliveries both pass the check. Make the write itself conditional on the work id being new."
-	case len(acknowledged) > 1 && g.keyedOnNoise():
+	case len(acknowledged) > 1 && g.keyedOnNoise(extra):
 		return "The guard is keyed on an id that changes when work is sent again. Key it on the work id."
 	case strings.Contains(extra.key, noiseMark):
 		return "The key holds a time, a random value or a message id, so each attempt makes a new row. Derive the key from the work id."
@@ -40,8 +42,19 @@ func (g *judgement) fixExtra(f ledger.Finding, extra *fact) string {
 	return "Record the work id with a conditional put (attribute_not_exists), in the same transaction as this write, and take a failed condition to mean done."
 }
 
-func (g *judgement) keyedOnNoise() bool {
-	return slices.ContainsFunc(sortedKeys(g.made), func(kind string) bool { return strings.Contains(kind, noiseMark) })
+// keyedOnNoise is true when a row other than the extra one, and so perhaps a guard, has noise in its key.
+func (g *judgement) keyedOnNoise(extra *fact) bool {
+	return slices.ContainsFunc(sortedKeys(g.made), func(kind string) bool { return kind != extra.kind && strings.Contains(kind, noiseMark) })
+}
+
+// guardLapsed is true when an idempotency library let an item take over its own finished record.
+func (g *judgement) guardLapsed(item string) bool {
+	for w := range entries(g.journal) {
+		if w.isOf(item) && w.Class == ledger.Bookkeeping && w.Outcome == ledger.Landed && w.call.Operation == "dynamodb:PutItem" && w.Before != "" {
+			return true
+		}
+	}
+	return false
 }
 
 func (g *judgement) fixLost(t *trail, function string) string {
@@ -82,6 +95,11 @@ func (g *judgement) fixCollateral(t *trail, last delivery) string {
 	}
 	if _, acknowledged := t.acknowledgement(last.in.Function); acknowledged {
 		return "The handler fails on work that it has already done. Take a repeat as a success."
+	}
+	for w := range entries(g.journal) {
+		if w.isOf(t.ID) && w.Class == ledger.Bookkeeping && w.Outcome == ledger.Declined && !strings.Contains(w.Content, `"in_progress_expiration":`) {
+			return "An idempotency record stays in progress until it expires. Register the Lambda context with Powertools, so that it lapses with the invocation."
+		}
 	}
 	return "An earlier attempt left something that blocks every retry, such as a lock. Let it lapse with the function's timeout, or let the retry take it over."
 }

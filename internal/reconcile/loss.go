@@ -75,7 +75,8 @@ func (g *judgement) abandoned(t *trail, n need) bool {
 	if _, acknowledged := t.acknowledgement(n.function); !acknowledged {
 		return !declined && t.lastEvent(ledger.Dropped, ledger.CaptureFailed) != nil
 	}
-	if !refused || declined {
+	// Deleting a row that is not there changes nothing, so neither does failing to.
+	if !refused || declined || g.deletesNothing(n.write) {
 		return false
 	}
 	// A later attempt may rightly have found the write needless, as for a superseded version.

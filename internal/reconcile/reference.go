@@ -169,6 +169,10 @@ func (r *Reference) howJudged(w write, followed bool) string {
 		return "not an effect: the clean run deletes it again"
 	case r.perBatch[kind]:
 		return "not an effect: made once a batch, and names no item"
+	case r.tallies[kind] != nil:
+		return "by the sum of " + strings.Join(r.tallies[kind], ", ")
+	case r.deletesNothing(w):
+		return "not judged: there is no row to delete, until you add one under `tables`"
 	case followed:
 		return "followed into its consumers"
 	case w.Class == ledger.State:
@@ -179,4 +183,8 @@ func (r *Reference) howJudged(w write, followed bool) string {
 		return "by count, once for each token"
 	}
 	return "by count"
+}
+
+func (f *Footprints) deletesNothing(w write) bool {
+	return w.Class == ledger.State && w.Before+w.After == "" && f.app.Stack.Table(w.Resource) != nil
 }

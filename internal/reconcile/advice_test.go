@@ -1,0 +1,63 @@
+package reconcile
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/aftermath/aftermath/ledger"
+	"github.com/aftermath/aftermath/stack"
+)
+
+func wantText(t *testing.T, got, want string) {
+	t.Helper()
+	if !strings.Contains(got, want) {
+		t.Errorf("got %q, want %q in it", got, want)
+	}
+}
+
+func TestADifferenceCountsCopies(t *testing.T) {
+	difference := handling(func(r *run, p payment) bool { return r.post(p, "") }).expectOf(t, repeating, "duplicate").Findings[0].Differences[0]
+	wantText(t, difference.Clean, "1 × {")
+	wantText(t, difference.Faulty, "2 × {")
+}
+
+func TestTheFixTellsALapsedGuardFromNone(t *testing.T) {
+	for want, guarded := range map[string]bool{"had expired": true, "Send a token": false} {
+		app := handling(func(r *run, p payment) bool {
+			record := ledger.Entry{Class: ledger.Bookkeeping, Resource: "Records", Key: p.ID}
+			if r.receives[p.ID] > 1 {
+				record.Before = `{"status":"COMPLETED"}`
+			}
+			if guarded {
+				r.call("dynamodb:PutItem", func([]ledger.Entry) ledger.Outcome { return ledger.Landed }, record)
+			}
+			return r.post(p, "")
+		})
+		wantText(t, app.expectOf(t, repeating, "duplicate").Findings[0].Fix, want)
+	}
+}
+
+func TestADeleteIsJudgedOnlyWithARowToDelete(t *testing.T) {
+	careless := handling(func(r *run, p payment) bool { r.write(change{key: p.ID}); return charge(r, p) })
+	judged := func() string {
+		reference, err := NewReference(careless.app(), []stack.Item{{ID: b}}, careless.cleanRun)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return reference.Effects()[1].Judged
+	}
+	wantText(t, judged(), "not judged: there is no row")
+	careless.seed = map[string]row{b: {"pk": b}}
+	wantText(t, judged(), "by final value")
+	careless.expectOf(t, failingOnce("Table"), "lost, retry-set")
+}
+
+func TestAConsumerThatWritesNothingIsNamed(t *testing.T) {
+	r := handling(charge).start(nil, Plain, nil)
+	r.deliver(a)
+	r.invoke("Undertaker", "Queue", handling(func(*run, payment) bool { return true }), a, b)
+	notes := new(Footprints).idleConsumers(r.end())
+	if len(notes) != 1 || !strings.HasPrefix(notes[0], "Undertaker changes nothing") {
+		t.Errorf("got %q", notes)
+	}
+}
