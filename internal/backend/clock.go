@@ -26,3 +26,11 @@ func (c *Clock) AdvanceTo(t time.Time) {
 		c.nanos.Store(t.UnixNano())
 	}
 }
+
+// Sooner returns the earlier of two times, taking the zero time for never.
+func Sooner(a, b time.Time) time.Time {
+	if a.IsZero() || !b.IsZero() && b.Before(a) {
+		return b
+	}
+	return a
+}

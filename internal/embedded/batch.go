@@ -45,7 +45,7 @@ func (b *batch) throttle() {
 	// A queue with no visibility timeout would otherwise be polled for ever at one instant.
 	at := later(b.records[0].visibleAt, d.now.Add(time.Second))
 	if !d.reads(throttledBatchWaits) {
-		at = sooner(at, d.now.Add(backoff(b.throttles, time.Minute)))
+		at = backend.Sooner(at, d.now.Add(backoff(b.throttles, time.Minute)))
 	}
 	for _, r := range b.records {
 		r.throttled = true

@@ -143,7 +143,7 @@ func (e *asyncEvent) schedule(at time.Time) {
 		e.abandon(ageExceeded)
 		return
 	}
-	e.dueAt = sooner(at, e.deadline())
+	e.dueAt = backend.Sooner(at, e.deadline())
 	if !f.events.has(e) {
 		f.events.put(e)
 	}

@@ -66,7 +66,7 @@ func (d *deployment) Inventory(context.Context) ([]backend.Held, error) {
 	}
 	for _, f := range d.functions {
 		for _, e := range f.events.all() {
-			all[e.seq] = backend.Held{Message: e.message(), Place: f.id, Function: f.id, Since: sooner(e.queuedAt, d.now)}
+			all[e.seq] = backend.Held{Message: e.message(), Place: f.id, Function: f.id, Since: backend.Sooner(e.queuedAt, d.now)}
 		}
 	}
 	for seq, v := range d.retrying {

@@ -2,6 +2,7 @@ package embedded
 
 import (
 	"cmp"
+	"fmt"
 	"time"
 
 	"github.com/aftermath/aftermath/internal/backend"
@@ -38,6 +39,9 @@ type mapping struct {
 }
 
 func (d *deployment) addMapping(spec stack.Mapping) error {
+	if spec.Denied {
+		return fmt.Errorf("AWS refuses it, since the role of %s may not receive from %s (ESM-28)", spec.Function, spec.Queue)
+	}
 	q, queueErr := find[*queue](d, "queue", spec.Queue)
 	f, functionErr := find[*function](d, "function", spec.Function)
 	filters, filterErr := compileFilters(spec.Filters)

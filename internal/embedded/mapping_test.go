@@ -16,6 +16,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/aftermath/aftermath/internal/backend"
+	"github.com/aftermath/aftermath/internal/embedded"
 	"github.com/aftermath/aftermath/ledger"
 	"github.com/aftermath/aftermath/stack"
 )
@@ -305,6 +306,14 @@ func TestESM27AsyncSettingsDoNothingForAQueue(t *testing.T) {
 		r.fail(r.next())
 	}
 	r.Expect(append(r.bodies("dlq"), r.bodies("records")...)).To(BeEmpty())
+}
+
+func TestESM28DeniedMappingIsRefused(t *testing.T) {
+	_, err := embedded.New().Deploy(ctx, stack.Stack{
+		Queues: []stack.Queue{{Resource: resource("q")}}, Functions: []stack.Function{function("fn")},
+		Mappings: []stack.Mapping{{Resource: resource("poll"), Queue: "q", Function: "fn", Denied: true}},
+	}, backend.Setup{Clock: backend.NewClock(start)})
+	NewWithT(t).Expect(err).To(MatchError(HavePrefix("mapping poll: AWS refuses it, since the role of fn may not receive from q")))
 }
 
 func TestESM29DisabledMappingInvokesNothing(t *testing.T) {

@@ -196,10 +196,10 @@ func (q *queue) remove(m *message) {
 func (q *queue) nextChange() time.Time {
 	at := q.meter.nextSample
 	if m := q.hidden.first(); m != nil {
-		at = sooner(at, m.visibleAt)
+		at = backend.Sooner(at, m.visibleAt)
 	}
 	if m := q.expiring.first(); m != nil {
-		at = sooner(at, m.retainedFrom.Add(q.Retention))
+		at = backend.Sooner(at, m.retainedFrom.Add(q.Retention))
 	}
 	return at
 }

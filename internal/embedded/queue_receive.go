@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/aftermath/aftermath/internal/backend"
 	"github.com/aftermath/aftermath/ledger"
 )
 
@@ -68,7 +69,7 @@ func (q *queue) checkOut(m *message, visibility time.Duration) {
 	q.hide(m, now.Add(visibility))
 	m.receives++ // SQS-6
 	m.receivesHere++
-	m.receivedAt, m.firstReceivedAt = now, sooner(m.firstReceivedAt, now)
+	m.receivedAt, m.firstReceivedAt = now, backend.Sooner(m.firstReceivedAt, now)
 	m.repeated, m.throttled, m.extended, m.company = false, false, false, 0
 	if !q.FIFO && m.receivesHere == agingReceives {
 		q.aging.remove(m)
@@ -211,7 +212,7 @@ func (q *queue) systemAttributes(c claim) map[string]string {
 		"ApproximateReceiveCount":          strconv.Itoa(c.count),
 		"SenderId":                         senderID,
 		"SentTimestamp":                    millis(c.sentAt),
-		"ApproximateFirstReceiveTimestamp": millis(sooner(c.firstReceivedAt, q.d.now)),
+		"ApproximateFirstReceiveTimestamp": millis(backend.Sooner(c.firstReceivedAt, q.d.now)),
 	}
 	for _, optional := range [...][2]string{
 		{"SequenceNumber", c.sequenceNumber}, {"MessageGroupId", c.group}, {"MessageDeduplicationId", c.deduplicationID},

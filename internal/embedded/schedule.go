@@ -25,14 +25,6 @@ func (m moment) before(o moment) bool {
 	return m.at.Before(o.at)
 }
 
-// sooner treats the zero time as never.
-func sooner(a, b time.Time) time.Time {
-	if a.IsZero() || !b.IsZero() && b.Before(a) {
-		return b
-	}
-	return a
-}
-
 func later(a, b time.Time) time.Time {
 	if b.After(a) {
 		return b
@@ -87,7 +79,7 @@ func (d *deployment) nextChange() (at time.Time, leadsToWork bool) {
 		at, leadsToWork = t.at, true
 	}
 	for _, q := range d.queues {
-		at = sooner(at, q.nextChange())
+		at = backend.Sooner(at, q.nextChange())
 	}
 	for _, m := range d.mappings {
 		leadsToWork = leadsToWork || m.polls() && m.queue.hidden.Len() > 0
@@ -125,7 +117,7 @@ func (d *deployment) Next(ctx context.Context, until time.Time) (*backend.Invoca
 			continue
 		}
 		change, leadsToWork := d.nextChange()
-		next := sooner(change, due.at)
+		next := backend.Sooner(change, due.at)
 		atRest := first == nil && !leadsToWork
 		if next.IsZero() || until.IsZero() && atRest || !until.IsZero() && next.After(until) {
 			return nil, nil

@@ -237,6 +237,13 @@ func TestSQS19EntriesFailSingly(t *testing.T) {
 	r.Expect(r.receive("q")).To(BeEmpty())
 }
 
+func TestSQS19ABatchWithNoFailuresHasNoFailedList(t *testing.T) {
+	r := withQueue(t, nil)
+	sent := must(r.sqs.SendMessageBatch(ctx, batchOf("q", "a", "b")))
+	r.Expect(sent.Successful).To(HaveLen(2))
+	r.Expect(sent.Failed).To(BeNil())
+}
+
 func TestSQS20SQS21Digests(t *testing.T) {
 	r := withQueue(t, nil)
 	sent := must(r.sqs.SendMessage(ctx, &sqs.SendMessageInput{QueueUrl: url("q"), MessageBody: new("test"), MessageAttributes: map[string]types.MessageAttributeValue{

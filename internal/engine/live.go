@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/aftermath/aftermath/faults"
+	"github.com/aftermath/aftermath/internal/backend"
 	"github.com/aftermath/aftermath/ledger"
 )
 
@@ -36,10 +37,10 @@ func (r *Run) Checkpoint(ctx context.Context) error {
 	for len(r.running) > 0 {
 		var due time.Time
 		for _, inv := range r.running {
-			due = sooner(due, inv.due)
+			due = backend.Sooner(due, inv.due)
 		}
 		if len(r.timers) > 0 {
-			due = sooner(due, r.timers[0].at)
+			due = backend.Sooner(due, r.timers[0].at)
 		}
 		if err := r.step(ctx, due); err != nil {
 			return err

@@ -18,6 +18,8 @@ type scheduler struct {
 	timers   []timer // soonest first
 	turns    []Turn
 	watchdog *time.Timer
+	// longestWait is the most real time that a handler has taken over one step.
+	longestWait time.Duration
 }
 
 type timer struct {
@@ -47,14 +49,6 @@ func (r *Run) after(d time.Duration, t timer) {
 	r.timers = slices.Insert(r.timers, i, t)
 }
 
-// sooner takes the zero time as never.
-func sooner(a, b time.Time) time.Time {
-	if a.IsZero() || !b.IsZero() && b.Before(a) {
-		return b
-	}
-	return a
-}
-
 // runUntil with a zero time runs until the stack is at rest.
 func (r *Run) runUntil(ctx context.Context, until time.Time) error {
 	for {
@@ -71,10 +65,10 @@ func (r *Run) runUntil(ctx context.Context, until time.Time) error {
 			due = r.timers[0].at
 		}
 		for _, inv := range r.running {
-			due = sooner(due, inv.due)
+			due = backend.Sooner(due, inv.due)
 		}
 
-		began, err := r.beginNext(ctx, sooner(due, until))
+		began, err := r.beginNext(ctx, backend.Sooner(due, until))
 		switch {
 		case err != nil:
 			return err

@@ -12,7 +12,8 @@ import (
 	"path/filepath"
 	"strings"
 	"syscall"
-	"time"
+
+	"github.com/aftermath/aftermath/internal/filelock"
 )
 
 // cachePath names the entry of the user's cache that holds the kind of thing with that key.
@@ -43,7 +44,7 @@ func cached(ctx context.Context, kind string, key []string, fill func(dir string
 	if err != nil || exists(dir) {
 		return dir, err
 	}
-	unlock, err := lock(ctx, dir)
+	unlock, err := filelock.Lock(ctx, dir+".lock")
 	if err != nil {
 		return "", err
 	}
@@ -60,31 +61,6 @@ func cached(ctx context.Context, kind string, key []string, fill func(dir string
 		return "", err
 	}
 	return dir, os.Rename(partial, dir)
-}
-
-// lock keeps other goroutines and other gates from a cache entry. It polls, since a blocked flock
-// cannot be cancelled.
-func lock(ctx context.Context, entry string) (unlock func(), err error) {
-	file, err := os.OpenFile(entry+".lock", os.O_CREATE|os.O_RDWR, 0o644)
-	if err != nil {
-		return nil, err
-	}
-	for {
-		err := syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
-		if err == nil {
-			return func() { file.Close() }, nil
-		}
-		if errors.Is(err, syscall.EWOULDBLOCK) {
-			select {
-			case <-time.After(20 * time.Millisecond):
-				continue
-			case <-ctx.Done():
-				err = ctx.Err()
-			}
-		}
-		file.Close()
-		return nil, err
-	}
 }
 
 // runTool runs a compiler or an installer and returns its output. Unlike a handler, it gets the

@@ -16,6 +16,8 @@ import (
 	"strings"
 	"sync"
 	"unicode"
+
+	"github.com/aftermath/aftermath/internal/filelock"
 )
 
 // goToolchain is the go command that builds one module.
@@ -82,7 +84,7 @@ func (h *Host) buildGo(ctx context.Context, dir, target string) (string, error) 
 	if err != nil {
 		return "", err
 	}
-	unlock, err := lock(ctx, built)
+	unlock, err := filelock.Lock(ctx, built+".lock")
 	if err != nil {
 		return "", err
 	}

@@ -53,6 +53,11 @@ func checkSupport(s stack.Stack) error {
 			return err
 		}
 	}
+	for _, m := range s.Mappings {
+		if m.Denied {
+			return unsupported("LocalStack enforces no IAM, and would run the mapping %s, which AWS refuses (ESM-28)", m.ID)
+		}
+	}
 	for _, topic := range s.Topics {
 		for _, subscription := range topic.Subscriptions {
 			if queue := s.Queue(subscription.To); topic.FIFO && queue != nil && !queue.FIFO {
