@@ -27,29 +27,32 @@ func glob(t *testing.T, pattern string) []string {
 	return paths
 }
 
-// blocks returns the manual's code blocks in one language.
-func blocks(t *testing.T, language string) []string {
+// blocks returns a page's code blocks in one language.
+func blocks(t *testing.T, page, language string) []string {
 	t.Helper()
 	var all []string
-	for _, match := range regexp.MustCompile("(?s)```"+language+"\n(.*?)```").FindAllStringSubmatch(read(t, "docs/suites.md"), -1) {
+	for _, match := range regexp.MustCompile("(?s)```"+language+"\n(.*?)```").FindAllStringSubmatch(read(t, page), -1) {
 		all = append(all, match[1])
 	}
-	NewWithT(t).Expect(all).NotTo(BeEmpty())
 	return all
 }
 
 func squeeze(text string) string { return strings.Join(strings.Fields(text), " ") }
 
 func TestManualQuotesTestedFiles(t *testing.T) {
-	var tested string
+	tested := squeeze(read(t, "examples_test.go"))
 	for _, path := range append(glob(t, "testdata/orders/*_test.go"), glob(t, "suites/*_test.go")...) {
 		tested += squeeze(read(t, path))
 	}
-	for _, example := range blocks(t, "go") {
-		if !strings.Contains(tested, squeeze(example)) {
-			t.Errorf("no tested file holds this example:\n%s", example)
+	seen := 0
+	for _, page := range append(glob(t, "docs/*.md"), "README.md") {
+		for _, example := range blocks(t, page, "go") {
+			if seen++; !strings.Contains(tested, squeeze(example)) {
+				t.Errorf("no tested file holds this example from %s:\n%s", page, example)
+			}
 		}
 	}
+	NewWithT(t).Expect(seen).To(BeNumerically(">", 5))
 }
 
 func TestManualNamesEveryFunction(t *testing.T) {

@@ -93,7 +93,7 @@ func TestAnotherModule(t *testing.T) {
 
 	// A failure points at the spec's own line, and reads as the manual shows it.
 	g.Expect(output).To(MatchRegexp(`never fired(?s:.*?)In \[It\] at: \S*unhappy_test.go`))
-	for part := range strings.SplitSeq(blocks(t, "text")[0], "[the findings, each with its evidence and a likely fix]") {
+	for part := range strings.SplitSeq(blocks(t, "docs/suites.md", "text")[0], "[the findings, each with its evidence and a likely fix]") {
 		g.Expect(squeeze(output)).To(ContainSubstring(squeeze(part)), output)
 	}
 	g.Expect(output).To(And(ContainSubstring("faulty: absent"), MatchRegexp("fix: .*ReportBatchItemFailures")))

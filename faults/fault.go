@@ -2,8 +2,8 @@
 // Of, On and In, bound it with Times, For and After, and inject it.
 //
 //	faults.FailItem("B").Times(1)
-//	faults.LoseReply().Of("B").On("dynamodb:UpdateItem", "Accounts")
-//	faults.Outage("Ledger").For(10 * time.Minute)
+//	faults.LoseReply().Of("B").On("dynamodb:PutItem", "LastPayments")
+//	faults.Outage("Entries").For(10 * time.Minute)
 package faults
 
 import (
@@ -79,12 +79,35 @@ func (f Fault) Validate() error {
 	if min(f.Limit, f.Size, f.Attempt, f.Occurrence) < 0 || min(f.Wait, f.Period, f.Delay) < 0 {
 		return errors.New(f.Kind + ": counts and durations cannot be negative")
 	}
+	if method := f.ignored(); method != "" {
+		return fmt.Errorf("%s: %s has no effect on this kind of fault", f.Kind, method)
+	}
 	if check := f.Behaviour().Check; check != nil {
 		if err := check(f); err != nil {
 			return fmt.Errorf("%s: %w", f.Kind, err)
 		}
 	}
 	return nil
+}
+
+// ignored names a method that was used on the fault, and that its kind would take no notice of.
+func (f Fault) ignored() string {
+	b := f.Behaviour()
+	switch {
+	case b.OnCall != nil:
+	case f.Operation+f.Resource != "":
+		return "On"
+	case f.Occurrence > 0:
+		return "Nth"
+	case b.OnDelivery != nil:
+	case len(f.Items) > 0:
+		return "Of"
+	case f.Attempt > 0:
+		return "OnAttempt"
+	case f.Limit > 0:
+		return "Times"
+	}
+	return ""
 }
 
 // String describes the fault, as in "lose-reply of B on dynamodb:PutItem Ledger, once".

@@ -32,6 +32,10 @@ var _ = Describe("A FIFO batch", func() {
 			Expect(outcome).To(HaveNoLostWork())
 			Expect(outcome).To(HaveNoDuplicateEffects())
 			Expect(outcome).To(HaveCompletedInOrder("A", "B", "C", "D"))
+		})
+
+		It("deletes A, and holds the rest back for one visibility timeout", func(ctx SpecContext) {
+			outcome := abcd(ctx, fixtures.FIFOLedger, faults.FailItem("B"))
 			Expect(outcome).To(HaveDelivered("A", 1))
 			Expect(outcome.Attempts("D")).To(comeAfter(0, 125))
 			Expect(outcome).To(HaveNoFindings())
