@@ -31,7 +31,7 @@ func hasConsumer(path string) bool {
 		return false
 	}
 	s := t.Outline()
-	return slices.ContainsFunc(entries(s), func(e entry) bool { return e.noun != "function" || isAsync(*s.Function(e.to)) })
+	return slices.ContainsFunc(entries(t), func(e entry) bool { return e.noun != "function" || isAsync(*s.Function(e.to)) })
 }
 
 func shortened(names []string) []string {

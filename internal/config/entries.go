@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/aftermath/aftermath/internal/template"
 	"github.com/aftermath/aftermath/stack"
 )
 
@@ -18,7 +19,8 @@ type entry struct {
 }
 
 // entries returns the stack's entries, the outermost first.
-func entries(s stack.Stack) []entry {
+func entries(t *template.Template) []entry {
+	s := t.Outline()
 	var all []entry
 	delivered, captures := deliveredTo(s), capturesOf(s)
 	add := func(e entry, targets ...string) {
@@ -37,10 +39,10 @@ func entries(s stack.Stack) []entry {
 		add(entry{to: r.Bus, noun: "bus", rule: &r}, targets(r)...)
 	}
 	// A function with no sign of asynchronous use likely serves an API, so it is the last resort.
-	lastResort := len(all) == 0 && !slices.ContainsFunc(s.Functions, isAsync)
+	lastResort := len(all) == 0 && !slices.ContainsFunc(s.Functions, func(f stack.Function) bool { return isAsync(f) && !t.ReadsStream(f.ID) })
 	for _, f := range s.Functions {
 		polls := slices.ContainsFunc(s.Mappings, func(m stack.Mapping) bool { return m.Function == f.ID })
-		if !polls && !delivered[f.ID] && (isAsync(f) || lastResort) {
+		if !polls && !t.ReadsStream(f.ID) && !delivered[f.ID] && (isAsync(f) || lastResort) {
 			add(entry{to: f.ID, noun: "function"}, f.ID)
 		}
 	}

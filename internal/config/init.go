@@ -53,7 +53,7 @@ func Init(dir, template string) (path string, err error) {
 }
 
 func (l *loader) draft() (string, error) {
-	all, events := entries(l.outline), l.savedEvents()
+	all, events := entries(l.template), l.savedEvents()
 	// A slip in the template may be why no source was found.
 	unplaced, err := l.template.Reach()
 	if err != nil && (len(all) == 0 || all[0].noun == "function") {
@@ -157,7 +157,7 @@ func (d *draft) work(p pairing, s stack.Stack) {
 		d.comment(2, "%s is invoked asynchronously.", p.to)
 	default:
 		d.comment(2, "Nothing in the template queues work for %s, so it is taken to be invoked asynchronously.", p.to)
-		d.comment(2, "If it serves an API or reads a stream, its verdict will not apply.")
+		d.comment(2, "If it serves an API, its verdict will not apply.")
 	}
 	d.field("  - ", "to", yamlText(p.to), "")
 	sample := yamlValue(p.message)

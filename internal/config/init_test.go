@@ -57,6 +57,7 @@ func TestInitGivesEachConsumerItsOwnEvent(t *testing.T) {
 
 func TestInitWithoutEventsWritesAPlaceholder(t *testing.T) {
 	const async = "  Direct: {Type: AWS::Serverless::Function, Properties: {EventInvokeConfig: {MaximumRetryAttempts: 1}, CodeUri: 's3://b/k', VpcConfig: {SubnetIds: [a]}, Environment: {Variables: {A: !ImportValue Open, B: !ImportValue core-TableName}}}}\n"
+	const stream = "  Reader: {Type: AWS::Serverless::Function, Properties: {EventInvokeConfig: {MaximumRetryAttempts: 1}, Events: {In: {Type: Kinesis, Properties: {Stream: 'arn:aws:kinesis:r:1:stream/s', StartingPosition: LATEST}}}}}\n"
 	const api = "  Api: {Type: AWS::Serverless::Function}\n"
 	for _, c := range []struct {
 		template, to, sample string
@@ -66,6 +67,7 @@ func TestInitWithoutEventsWritesAPlaceholder(t *testing.T) {
 		{"Resources:\n" + mailer, "News", `{"id":"item-1"}`, nil},
 		{"Resources:\n" + pricer, "default", `{"detail":{"id":"item-1","live":true},"detail-type":"Price","source":"shop"}`, nil},
 		{"Resources:\n" + api + async, "Direct", `{"id":"item-1"}`, []string{"#     allowUnseen: true", "#     code:", "the import Open", "#   core-TableName: {key:"}},
+		{"Resources:\n" + stream + api, "Api", `{"id":"item-1"}`, nil},
 		{"Resources:\n" + api, "Api", `{"id":"item-1"}`, []string{"taken to be invoked asynchronously"}},
 	} {
 		dir := files{"template.yaml": c.template}.write(t)

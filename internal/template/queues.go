@@ -56,6 +56,9 @@ func buildMapping(p props) {
 		consumer = function.id
 	}
 	if typ := cmp.Or(parseName(reference).typ, typeQueue); typ != typeQueue || p.node.Get("StartingPosition") != nil {
+		if function != nil {
+			function.readsStream = true
+		}
 		if source := p.t.lookup(reference, ""); source != nil {
 			source.edges = append(source.edges, "the stream of "+source.id+" goes on to the function "+consumer)
 		}

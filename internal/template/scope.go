@@ -43,6 +43,8 @@ type resource struct {
 	// next holds the resources that come with it, and edges what follows it out of the verdict.
 	next  []*resource
 	edges []string
+	// readsStream marks a function that polls something other than a queue.
+	readsStream bool
 	// loose marks a mapping, subscription or rule whose source could not be read.
 	loose bool
 	// unfollowed marks a resource that could hold a consumer of any work, so its edges are always told.

@@ -171,6 +171,11 @@ func (t *Template) ValueOf(name string) (string, bool) {
 // Absent reports whether the template declares the resource under a condition that is false.
 func (t *Template) Absent(id string) bool { return t.byID[id] != nil && t.byID[id].absent }
 
+// ReadsStream reports whether a function polls a stream, whose delivery is not modelled.
+func (t *Template) ReadsStream(function string) bool {
+	return t.byID[function] != nil && t.byID[function].readsStream
+}
+
 // SetEnv overrides a function's variables, and so what the function is taken to reach.
 func (t *Template) SetEnv(function string, env map[string]string) {
 	r := t.byID[function]

@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
@@ -54,13 +55,13 @@ func Parse(file string, data []byte) (*Node, error) {
 	if len(data) > MaxBytes {
 		return nil, &Error{File: file, Msg: fmt.Sprintf("the file is larger than the limit of %d MiB", MaxBytes>>20)}
 	}
-	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	if err != nil {
-		return nil, &Error{File: file, Msg: err.Error()}
-	}
 	r := reader{file: file}
-	if at := badByte.FindIndex(text); at != nil {
-		return nil, r.errorf(lineOf(text, at[0]), "this line is not UTF-8 text, or holds a control character: save the file as UTF-8")
+	text, _, err := transform.Bytes(transform.Chain(unicode.BOMOverride(transform.Nop), encoding.UTF8Validator), data)
+	if err != nil {
+		return nil, r.errorf(lineOf(text, len(text)), "this line is not UTF-8 text: save the file as UTF-8")
+	}
+	if at := controlCharacter.FindIndex(text); at != nil {
+		return nil, r.errorf(lineOf(text, at[0]), "this line holds a control character: remove it, or save the file as UTF-8")
 	}
 	if strings.EqualFold(filepath.Ext(file), ".json") || json.Valid(text) {
 		return r.parseJSON(text)
@@ -68,8 +69,8 @@ func Parse(file string, data []byte) (*Node, error) {
 	return r.parseYAML(text)
 }
 
-// badByte matches what neither format allows. Package regexp reads invalid UTF-8 as U+FFFD.
-var badByte = regexp.MustCompile(`[\x00-\x08\x0B\x0C\x0E-\x1F\x{FFFD}]`)
+// controlCharacter matches those that neither format allows.
+var controlCharacter = regexp.MustCompile(`[\x00-\x08\x0B\x0C\x0E-\x1F]`)
 
 func lineOf(text []byte, offset int) int {
 	return 1 + bytes.Count(text[:min(offset, len(text))], []byte("\n"))
@@ -123,7 +124,14 @@ func (fs *fields) add(f Field, merged bool) {
 
 var yamlMessage = regexp.MustCompile(`(?s)^yaml: (?:line (\d+): )?(.*)`)
 
+// The parser rejects YAML's escape \/, which patterns in templates often have. Whether a backslash is an
+// escape shows only after parsing, so until then this private-use character stands in for it.
+const slashEscape = "\U0010FFF0"
+
+var hideSlashEscapes = strings.NewReplacer(`\\`, `\\`, `\/`, slashEscape+"/")
+
 func (r *reader) parseYAML(text []byte) (*Node, error) {
+	text = []byte(hideSlashEscapes.Replace(string(text)))
 	root := &Node{File: r.file, Line: 1}
 	for dec := yaml.NewDecoder(bytes.NewReader(text)); ; {
 		var doc yaml.Node
@@ -198,7 +206,10 @@ func (r *reader) fromYAML(y *yaml.Node, depth int) (*Node, error) {
 		n.Fields, err = r.yamlFields(y, depth+1)
 		return n, err
 	default:
-		n.Text = y.Value
+		n.Text = strings.ReplaceAll(y.Value, slashEscape, `\`)
+		if y.Style&yaml.DoubleQuotedStyle != 0 {
+			n.Text = strings.ReplaceAll(y.Value, slashEscape, "")
+		}
 		switch y.ShortTag() {
 		case "!!null":
 		case "!!int", "!!float":

@@ -49,6 +49,7 @@ func TestValuesStayAsWritten(t *testing.T) {
 	for text, want := range map[string]string{
 		"[12345678901234567890123, 1.10, 1e3]":           `[12345678901234567890123,1.10,1e3]`,
 		"[2030-01-31, no, '7', ~, <b>]":                  `["2030-01-31","no","7",null,"<b>"]`,
+		"[caf\ufffd]":                                    "[\"caf\ufffd\"]",
 		`["\ud83d\ude00"]`:                               `["😀"]`,
 		"{a: &x {k: 1, m: 2}, b: {k: 3, <<: *x}, c: *x}": `{"a":{"k":1,"m":2},"b":{"k":3,"m":2},"c":{"k":1,"m":2}}`,
 	} {
@@ -62,6 +63,8 @@ func TestBadTextIsPlaced(t *testing.T) {
 	for _, c := range []struct{ file, text, want string }{
 		{"f.yaml", "a: 1\nb:\n\t- 2", "f.yaml:3: not valid YAML: found character that cannot start any token (indent with spaces"},
 		{"f.yaml", "a: 1\nb: caf\xe9", "f.yaml:2: this line is not UTF-8"},
+		{"f.yaml", "\ufeffa: 1\nb: caf\xe9\nc: 2", "f.yaml:2: this line is not UTF-8"},
+		{"f.yaml", "a: 1\nb: \x00", "f.yaml:2: this line holds a control character"},
 		{"f.yaml", "a: 1\n---\nb: 2", "f.yaml:2: a second YAML document"},
 		{"f.yaml", "a: 1\nb: 2\na: 3", `f.yaml:3: the key "a" is written twice`},
 		{"f.yaml", "a: 1\nb: !Ref x", "f.yaml:2: the tag !Ref"},
@@ -154,5 +157,12 @@ func TestHint(t *testing.T) {
 		if got := Hint(word, known); got != want {
 			t.Errorf("%s: got %s", word, got)
 		}
+	}
+}
+
+func TestASlashMayBeEscapedInDoubleQuotesOnly(t *testing.T) {
+	got, err := asJSON("t.yaml", `["a\/b", "a\\/b", 'a\/b', a\/b]`)
+	if want := `["a/b","a\\/b","a\\/b","a\\/b"]`; got != want || err != nil {
+		t.Errorf("got %s, %v, want %s", got, err, want)
 	}
 }
