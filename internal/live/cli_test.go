@@ -41,7 +41,7 @@ func TestPlayingTheZeroConcurrencyDrillWithTheAWSCLI(t *testing.T) {
 	r.Expect(text("Datapoints[].Sum", "cloudwatch", "get-metric-statistics", "--namespace", "AWS/Lambda", "--metric-name", "Errors",
 		"--dimensions", "Name=FunctionName,Value=book", "--statistics", "Sum", "--period", "7200",
 		"--start-time", r.stage.began.Format(time.RFC3339), "--end-time", r.stage.began.Add(2*time.Hour).Format(time.RFC3339))).To(MatchRegexp(`^6(\.0)?$`))
-	r.Expect(text("events[0].message", "logs", "filter-log-events", "--log-group-name", "/aws/lambda/book", "--filter-pattern", `"DynamoDB answered"`)).
+	r.Expect(text("events[0].message", "logs", "filter-log-events", "--log-group-name", "/aws/lambda/book", "--filter-pattern", "ERROR")).
 		To(ContainSubstring("booking pay-0021"))
 
 	r.aws("oncall", "lambda", "put-function-concurrency", "--function-name", "book", "--reserved-concurrent-executions", "0")

@@ -37,7 +37,12 @@ type event struct {
 	Detail payment `json:"detail"`
 }
 
-func bookEvent(e event) error { return book(cmp.Or(e.Detail, e.payment)) }
+func bookEvent(e event) error {
+	if err := book(cmp.Or(e.Detail, e.payment)); err != nil {
+		return fmt.Errorf("ERROR %w", err) // The runtime logs it.
+	}
+	return nil
+}
 
 // bookBatch reports failures singly. On a FIFO queue it gives back all that follows the first (ESM-14).
 func bookBatch(batch events.SQSEvent) (response events.SQSEventResponse, _ error) {

@@ -65,6 +65,10 @@ func (o outline) Times() []fact {
 	if o.BeganSeconds == nil {
 		return []fact{{"began at", "nothing went wrong"}, {"rollback", string(o.Rollback)}}
 	}
+	unrecovered := "not recovered"
+	if o.Ending == Interrupted || o.Ending == Broken {
+		unrecovered = "unknown"
+	}
 	var acted *float64
 	for _, e := range o.Timeline {
 		if e.Kind == Action && e.Seconds >= *o.BeganSeconds {
@@ -74,7 +78,7 @@ func (o outline) Times() []fact {
 	}
 	return []fact{
 		{"began at", draw.Span(*o.BeganSeconds)}, {"time to detect", or(o.DetectSeconds, undetected)},
-		{"time to act", or(acted, "nobody acted")}, {"time to recover", or(o.RecoverSeconds, "not recovered")},
+		{"time to act", or(acted, "nobody acted")}, {"time to recover", or(o.RecoverSeconds, unrecovered)},
 		{"rollback", string(o.Rollback)},
 	}
 }
