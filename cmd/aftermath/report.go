@@ -11,9 +11,9 @@ import (
 
 func newReportCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:   "report [DIR]",
+		Use:   "report [OUT]",
 		Short: "Reconcile saved journals and write their reports again, without running anything",
-		Long:  "Reconcile the journals in DIR (default " + defaultOut + ") and write its reports again, without running anything.",
+		Long:  "Reconcile the journals in OUT (default " + defaultOut + ") and write its reports again, without running anything.",
 		Args:  cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			dir := append(args, defaultOut)[0]
