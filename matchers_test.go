@@ -11,6 +11,7 @@ import (
 	. "github.com/aftermath/aftermath"
 	"github.com/aftermath/aftermath/faults"
 	"github.com/aftermath/aftermath/fixtures"
+	"github.com/aftermath/aftermath/internal/signals"
 	"github.com/aftermath/aftermath/ledger"
 	"github.com/aftermath/aftermath/reports"
 	"github.com/aftermath/aftermath/stack"
@@ -198,4 +199,14 @@ func TestMatchersTakeLint(t *testing.T) {
 	to, notTo := complaints(advised, BreakRule("no-dead-letter-queue"))
 	g.Expect(to).To(HavePrefix("Expected to break the rule no-dead-letter-queue, but there is the warning config (visibility-margin)."))
 	g.Expect(notTo).To(BeEmpty())
+}
+
+func TestAValueUnderSeveralDimensionSetsCountsOnce(t *testing.T) {
+	ctx := ForTest(t)
+	outcome := sendA(ctx).Settle(ctx)
+	outcome.Journal.Metrics = signals.FromLogs("Consumer", outcome.Journal.End, []string{
+		`{"_aws":{"Timestamp":1,"CloudWatchMetrics":[{"Namespace":"Shop/Till","Dimensions":[["service"],[]],` +
+			`"Metrics":[{"Name":"Paid"}]}]},"service":"till","Paid":[1,2]}`,
+	})
+	NewWithT(t).Expect(outcome).To(HaveMetric("Consumer", "Shop/Till/Paid", 3))
 }

@@ -36,8 +36,8 @@ func (s Series) Peak() (peak float64) {
 }
 
 // Metric returns one of AWS's metrics of a function, queue, rule or topic. For one that a function
-// prints in the Embedded Metric Format, put its namespace first: "Payments/FailedPayments". The spec
-// is skipped when the backend does not give the metric.
+// prints in the Embedded Metric Format, put its namespace first: "Payments/FailedPayments". Each
+// value counts once, whatever its dimensions. The spec is skipped when the backend does not give the metric.
 func (o *Outcome) Metric(resource, name string) Series {
 	o.t.Helper()
 	series, err := o.metric(resource, name)
@@ -69,7 +69,7 @@ func (o *Outcome) metric(resource, name string) (Series, error) {
 	}
 	o.needMetric(namespace, name)
 	return where(o.Journal.Metrics, func(m ledger.Metric) bool {
-		return m.Resource == resource && m.Namespace+"/"+m.Name == namespace+"/"+name
+		return m.Resource == resource && m.Namespace+"/"+m.Name == namespace+"/"+name && !m.Restated
 	}), nil
 }
 

@@ -221,6 +221,8 @@ type Metric struct {
 	// Dimensions are set on custom metrics only.
 	Dimensions map[string]string `json:"dimensions,omitempty"`
 	Value      float64           `json:"value"`
+	// Restated is set when the same measurement is in the journal already, under other dimensions (MET-8).
+	Restated bool `json:"restated,omitempty"`
 }
 
 // Inventory lists every copy that the transport holds at one moment. Archives are not in it.

@@ -59,7 +59,6 @@ func TestPlotsCountRetriesAndDeadLetters(t *testing.T) {
 		{At: at(100), Name: "ApproximateAgeOfOldestMessage", Resource: "DLQ", Value: 10},
 		{At: at(1), Name: "AsyncEventAge", Resource: "Second", Value: 1000},
 	}
-	g.Expect(Traffic(&r.Journal).Series).To(Equal([]Series{{"Queue", []Point{{0, 1}}}}))
 	g.Expect(Retries(&r.Journal).Series).To(Equal([]Series{{"First", []Point{{30, 1}, {60, 2}}}}))
 	g.Expect(DeadLetters(&r.Journal).Series).To(Equal([]Series{{"DLQ", []Point{{90, 1}, {120, 0}}}}))
 	g.Expect(BacklogAge(&r.Journal).Series).To(Equal([]Series{{"Queue", []Point{{60, 60}}}, {"Second", []Point{{1, 1}, {1, 0}}}}))

@@ -66,17 +66,6 @@ func DeadLetters(j *ledger.Journal) Plot {
 	return m.plot("Dead letters", "Nothing was dead-lettered.").summed()
 }
 
-// Traffic plots how many items have been sent to each place.
-func Traffic(j *ledger.Journal) Plot {
-	m := measure(j)
-	for _, e := range j.Events {
-		if e.Kind == ledger.Sent {
-			m.record(cmp.Or(e.Resource, e.Function), e.At, 1)
-		}
-	}
-	return m.plot("Sent so far", "Nothing was sent.").summed()
-}
-
 type measurement struct {
 	journal *ledger.Journal
 	points  map[string][]Point

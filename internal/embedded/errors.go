@@ -3,6 +3,8 @@ package embedded
 import (
 	"fmt"
 	"net/http"
+
+	"github.com/aftermath/aftermath/internal/wire"
 )
 
 // apiError is an error as AWS would answer it.
@@ -53,9 +55,6 @@ func validation(format string, args ...any) error {
 	return badRequest("ValidationException", format, args...)
 }
 
-// UnsupportedCode is the code of the error for an operation or setting that AWS has and the simulator lacks.
-const UnsupportedCode = "AftermathUnsupported"
-
 func unsupported(format string, args ...any) error {
-	return badRequest(UnsupportedCode, "Aftermath does not support "+format, args...)
+	return badRequest(wire.UnsupportedCode, "Aftermath does not support "+format, args...)
 }

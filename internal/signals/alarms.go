@@ -68,7 +68,7 @@ func Unsupported(s stack.Stack, a stack.Alarm) string {
 		return "DatapointsToAlarm must be between 1 and EvaluationPeriods"
 	case !strings.HasPrefix(a.Namespace, "AWS/"):
 		return ""
-	case !slices.Contains(src.counters, a.Metric) && !slices.Contains(src.gauges, a.Metric):
+	case !slices.Contains(Names(a.Namespace), a.Metric):
 		return fmt.Sprintf("the metric %s %s is not modelled", a.Namespace, a.Metric)
 	}
 	if _, found := watched(s, a); !found {

@@ -136,6 +136,6 @@ func (c *Call) relay(response Response) Response {
 	}
 	c.conclude(ledger.Rejected)
 	code, _ := wire.ReadError(response)
-	c.Unsupported = response.Status == http.StatusNotImplemented || code == "AftermathUnsupported"
+	c.Unsupported = response.Status == http.StatusNotImplemented || code == wire.UnsupportedCode
 	return response
 }

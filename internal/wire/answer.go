@@ -11,6 +11,9 @@ import (
 	"github.com/aftermath/aftermath/internal/plain"
 )
 
+// UnsupportedCode is the code of the error for an operation or setting that AWS has and Aftermath lacks.
+const UnsupportedCode = "AftermathUnsupported"
+
 // Response is an HTTP answer.
 type Response struct {
 	Status int

@@ -21,6 +21,7 @@ func TestEachDimensionSetIsASeries(t *testing.T) {
 	single := strings.NewReplacer(`[["service"],[]]`, `[]`, `[1,2.5]`, `7`).Replace(logLine)
 	got := FromLogs("Till", start, []string{"starting", logLine, single})
 	want := []ledger.Metric{paid(1, till), paid(2.5, till), paid(1, nil), paid(2.5, nil), paid(7, nil)}
+	want[2].Restated, want[3].Restated = true, true
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
 	}

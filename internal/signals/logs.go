@@ -46,6 +46,7 @@ func fromLine(stamp ledger.Metric, line string) []ledger.Metric {
 		return nil
 	}
 	var all []ledger.Metric
+	stated := map[[2]string]bool{}
 	for _, d := range header.CloudWatchMetrics {
 		series, ok := d.series(root)
 		if !ok || d.Namespace == "" || len(d.Metrics) > maxMetrics {
@@ -56,7 +57,9 @@ func fromLine(stamp ledger.Metric, line string) []ledger.Metric {
 			if !ok {
 				return nil
 			}
+			name := [2]string{d.Namespace, metric.Name}
 			for _, dimensions := range series {
+				stamp.Restated, stated[name] = stated[name], true
 				for _, value := range values {
 					m := stamp
 					m.Namespace, m.Name, m.Dimensions, m.Value = d.Namespace, metric.Name, dimensions, value
