@@ -29,14 +29,9 @@ func Save(dir string, r *Report) error {
 		{journalsFile, writeJournals}, {"report.html", writeHTML}, {"junit.xml", writeJUnit},
 		{"summary.md", writeMarkdown}, {reportFile, writeJSON},
 	} {
-		path := filepath.Join(dir, file.name)
-		var content bytes.Buffer
-		err := file.write(&content, p)
-		if err == nil {
-			err = atomicfile.Write(path, content.Bytes())
-		}
-		if err != nil {
-			return fmt.Errorf("writing %s: %w", path, err)
+		write := func(w io.Writer) error { return file.write(w, p) }
+		if err := atomicfile.Write(filepath.Join(dir, file.name), write); err != nil {
+			return err
 		}
 	}
 	return nil

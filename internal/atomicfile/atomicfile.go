@@ -2,13 +2,28 @@
 package atomicfile
 
 import (
+	"bytes"
 	"errors"
+	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 )
 
-// Write replaces a file whole, or not at all.
-func Write(path string, content []byte) error {
+// Write replaces a file with all that write gives, or leaves it as it was.
+func Write(path string, write func(io.Writer) error) error {
+	var content bytes.Buffer
+	err := write(&content)
+	if err == nil {
+		err = replace(path, content.Bytes())
+	}
+	if err != nil {
+		return fmt.Errorf("writing %s: %w", path, err)
+	}
+	return nil
+}
+
+func replace(path string, content []byte) error {
 	file, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+"-*")
 	if err != nil {
 		return err

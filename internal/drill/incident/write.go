@@ -1,7 +1,6 @@
 package incident
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -26,14 +25,8 @@ func Save(dir string, r *Report) error {
 		name  string
 		write func(io.Writer) error
 	}{{"incident.json", o.writeJSON}, {"incident.md", o.writeMarkdown}, {Page, o.writeHTML}} {
-		path := filepath.Join(dir, file.name)
-		var content bytes.Buffer
-		err := file.write(&content)
-		if err == nil {
-			err = atomicfile.Write(path, content.Bytes())
-		}
-		if err != nil {
-			return fmt.Errorf("writing %s: %w", path, err)
+		if err := atomicfile.Write(filepath.Join(dir, file.name), file.write); err != nil {
+			return err
 		}
 	}
 	return nil
