@@ -35,8 +35,22 @@ func startContainer(ctx context.Context, s Settings) (starting, error) {
 	if err := checkEngine(ctx); err != nil {
 		return starting{}, fmt.Errorf("no Docker engine for LocalStack: %w. Start Docker, or set %s to run LocalStack without it", err, PythonVariable)
 	}
+	joined, err := removeUnlessRunning(ctx, s.name())
+	if err != nil {
+		return starting{}, fmt.Errorf("removing an earlier container of LocalStack: %w", err)
+	}
+	// Ctrl-C may cut a pull short. After that it would leave a half-made container that nothing removes.
+	shielded, interrupt := context.WithCancel(context.WithoutCancel(ctx))
+	shield := context.AfterFunc(ctx, interrupt)
+	defer shield()
 	output := &tail{}
-	started, err := testcontainers.Run(ctx, s.Image,
+	started, err := testcontainers.Run(shielded, s.Image,
+		testcontainers.WithAdditionalLifecycleHooks(testcontainers.ContainerLifecycleHooks{
+			PreCreates: []testcontainers.ContainerRequestHook{func(context.Context, testcontainers.ContainerRequest) error {
+				shield()
+				return ctx.Err()
+			}},
+		}),
 		testcontainers.WithReuseByName(s.name()),
 		testcontainers.WithExposedPorts(containerPort+"/tcp"),
 		testcontainers.WithEnv(s.environment(containerPlugin, "0.0.0.0:"+containerPort)),
@@ -46,26 +60,31 @@ func startContainer(ctx context.Context, s Settings) (starting, error) {
 		testcontainers.WithLogConsumers(output),
 		testcontainers.WithLogger(log.NewNoopLogger()),
 	)
+	if started == nil && ctx.Err() != nil {
+		return starting{}, ctx.Err()
+	}
 	if started == nil {
 		return starting{}, fmt.Errorf("cannot get a container of %s: %w. Run `docker pull` for it, or set %s to an image that this engine has",
 			s.Image, err, ImageVariable)
 	}
 	instance := starting{
 		what:   "the image " + s.Image,
+		joined: joined,
 		output: output.String,
 		remove: func(ctx context.Context) error { return removeContainer(ctx, started) },
 		exited: func() bool {
-			state, err := started.State(ctx)
+			state, err := started.State(shielded)
 			return err != nil || !state.Running
 		},
 	}
 	if err == nil {
-		instance.endpoint, err = started.PortEndpoint(ctx, containerPort+"/tcp", "http")
+		instance.endpoint, err = started.PortEndpoint(shielded, containerPort+"/tcp", "http")
 	}
 	if err != nil {
-		cleanup, cancel := context.WithTimeout(context.Background(), stopLimit)
-		defer cancel()
-		return starting{}, errors.Join(instance.failure(fmt.Sprintf("did not start (%v)", err)), instance.remove(cleanup))
+		if joined && instance.discard() == nil {
+			return startContainer(ctx, s) // It was on its way out.
+		}
+		return starting{}, errors.Join(instance.failure(fmt.Sprintf("did not start (%v)", err)), instance.discard())
 	}
 	return instance, nil
 }
@@ -93,6 +112,29 @@ func checkEngine(ctx context.Context) (err error) {
 	}
 	defer provider.Close()
 	return provider.Health(ctx)
+}
+
+// removeUnlessRunning frees a name from a container that has died, or that a killed process never started.
+func removeUnlessRunning(ctx context.Context, name string) (running bool, err error) {
+	engine, err := testcontainers.NewDockerClientWithOpts(ctx)
+	if err != nil {
+		return false, err
+	}
+	defer engine.Close()
+	ctx, cancel := context.WithTimeout(ctx, stopLimit)
+	defer cancel()
+	for {
+		found, err := engine.ContainerInspect(ctx, name, client.ContainerInspectOptions{})
+		if errdefs.IsNotFound(err) {
+			return false, nil
+		}
+		if err != nil || found.Container.State.Running {
+			return err == nil, err
+		}
+		// The engine refuses while it is removing the container itself.
+		_, _ = engine.ContainerRemove(ctx, name, client.ContainerRemoveOptions{Force: true, RemoveVolumes: true})
+		time.Sleep(retryEvery)
+	}
 }
 
 // removeContainer returns when the container is gone, whether we or the engine removed it.

@@ -11,9 +11,9 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
-	"syscall"
 	"time"
 
+	"github.com/aftermath/aftermath/internal/filelock"
 	"github.com/aftermath/aftermath/localstack/internal/bridge"
 	"github.com/aftermath/aftermath/localstack/internal/plugin"
 )
@@ -38,9 +38,11 @@ type Instance struct {
 type starting struct {
 	what     string
 	endpoint string
-	exited   func() bool
-	output   func() string
-	remove   func(context.Context) error
+	// joined says that another process started it.
+	joined bool
+	exited func() bool
+	output func() string
+	remove func(context.Context) error
 }
 
 // Open joins the session's LocalStack, and starts it if this process is the first.
@@ -57,17 +59,26 @@ func Open(ctx context.Context, s Settings) (*Instance, error) {
 	if s.Python != "" {
 		start = startProcess
 	}
-	started, err := start(ctx, s)
-	if err != nil {
-		return nil, err
+	for {
+		started, err := start(ctx, s)
+		if err != nil {
+			return nil, err
+		}
+		conn, err := started.await(ctx)
+		if err == nil {
+			return &Instance{Conn: conn, remove: started.remove}, nil
+		}
+		// One that we only joined may have been on its way out. The next is our own.
+		if removal := started.discard(); removal != nil || !started.joined || ctx.Err() != nil {
+			return nil, errors.Join(err, removal)
+		}
 	}
-	conn, err := started.await(ctx)
-	if err != nil {
-		cleanup, cancel := context.WithTimeout(context.Background(), stopLimit)
-		defer cancel()
-		return nil, errors.Join(err, started.remove(cleanup))
-	}
-	return &Instance{Conn: conn, remove: started.remove}, nil
+}
+
+func (s starting) discard() error {
+	ctx, cancel := context.WithTimeout(context.Background(), stopLimit)
+	defer cancel()
+	return s.remove(ctx)
 }
 
 // Close lets go of LocalStack, which stops unless another process still holds it.
@@ -118,10 +129,12 @@ func attach(ctx context.Context, endpoint string) (*Instance, error) {
 }
 
 func (s starting) await(ctx context.Context) (*bridge.Conn, error) {
-	limited, cancel := context.WithTimeout(ctx, startLimit)
-	defer cancel()
+	deadline := time.Now().Add(startLimit)
 	for {
-		conn, err := bridge.Connect(limited, s.endpoint)
+		// An attempt outlasts ctx, since a failure removes LocalStack, and one that answers may have other users.
+		attempt, cancel := context.WithTimeout(context.WithoutCancel(ctx), attachLimit)
+		conn, err := bridge.Connect(attempt, s.endpoint)
+		cancel()
 		switch {
 		case err == nil:
 			return conn, nil
@@ -131,7 +144,7 @@ func (s starting) await(ctx context.Context) (*bridge.Conn, error) {
 			return nil, s.failure("started, but did not load Aftermath's plugin, which is written for LocalStack 4.14.0")
 		case s.exited():
 			return nil, s.failure("exited while starting")
-		case limited.Err() != nil:
+		case time.Now().After(deadline):
 			return nil, s.failure(fmt.Sprintf("did not answer at %s within %s", s.endpoint, startLimit))
 		}
 		time.Sleep(retryEvery)
@@ -172,19 +185,8 @@ func lock(ctx context.Context) (unlock func(), err error) {
 	if err != nil {
 		return nil, err
 	}
-	file, err := os.Create(filepath.Join(dir, "lock"))
-	if err != nil {
-		return nil, err
+	if unlock, err = filelock.Lock(ctx, filepath.Join(dir, "lock")); err != nil {
+		return nil, fmt.Errorf("waiting for another process to start LocalStack: %w", err)
 	}
-	for {
-		err := syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
-		if err == nil {
-			return func() { file.Close() }, nil
-		}
-		if !errors.Is(err, syscall.EWOULDBLOCK) || ctx.Err() != nil {
-			file.Close()
-			return nil, fmt.Errorf("waiting for another process to start LocalStack: %w", errors.Join(ctx.Err(), err))
-		}
-		time.Sleep(retryEvery)
-	}
+	return unlock, nil
 }

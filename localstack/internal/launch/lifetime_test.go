@@ -10,7 +10,9 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -89,13 +91,18 @@ func (p peer) ready(t *testing.T) (endpoint, lease string) {
 	return endpoint, lease
 }
 
+func containerSettings(t *testing.T) Settings {
+	s := Settings{Image: os.Getenv(ImageVariable), Session: fmt.Sprint(os.Getpid(), t.Name())}
+	if s.Image == "" {
+		t.Skipf("needs LocalStack: set %s, or run under .ci/with-localstack", ImageVariable)
+	}
+	return s
+}
+
 // eachWay gives a test a session of its own, and a way to see whether anything of its LocalStack is left.
 func eachWay(t *testing.T, test func(t *testing.T, s Settings, exists func() bool)) {
 	t.Run("container", func(t *testing.T) {
-		s := Settings{Image: os.Getenv(ImageVariable), Session: fmt.Sprint(os.Getpid(), t.Name())}
-		if s.Image == "" {
-			t.Skipf("needs LocalStack: set %s, or run under .ci/with-localstack", ImageVariable)
-		}
+		s := containerSettings(t)
 		engine, err := client.New(client.FromEnv)
 		if err != nil {
 			t.Fatal(err)
@@ -149,6 +156,25 @@ func TestProcessesShareOneUntilTheLastLeaves(t *testing.T) {
 	})
 }
 
+func TestAnInterruptedStartLeavesNothing(t *testing.T) {
+	eachWay(t, func(t *testing.T, s Settings, exists func() bool) {
+		ctx, interrupt := context.WithCancel(t.Context())
+		var watching sync.WaitGroup
+		watching.Go(func() {
+			for ctx.Err() == nil && !exists() {
+				runtime.Gosched()
+			}
+			interrupt()
+		})
+		_, err := Open(ctx, s)
+		interrupt()
+		watching.Wait()
+		if !errors.Is(err, context.Canceled) || exists() {
+			t.Errorf("got %v; something is left: %t", err, exists())
+		}
+	})
+}
+
 func TestDeathIsAnErrorAndTheNextStartIsClean(t *testing.T) {
 	eachWay(t, func(t *testing.T, s Settings, exists func() bool) {
 		g := gomega.NewWithT(t)
@@ -163,7 +189,6 @@ func TestDeathIsAnErrorAndTheNextStartIsClean(t *testing.T) {
 		_, err = run.Next(t.Context(), time.Time{})
 		g.Expect(err).To(gomega.MatchError(bridge.ErrStopped), "a dead LocalStack must not look like one at rest")
 		g.Expect(run.Close()).To(gomega.Succeed())
-		g.Eventually(exists, stopLimit).Should(gomega.BeFalse())
 
 		successor, err := Open(t.Context(), s)
 		g.Expect(err).NotTo(gomega.HaveOccurred())

@@ -29,7 +29,7 @@ func startProcess(_ context.Context, s Settings) (starting, error) {
 		remove: func(context.Context) error { return os.RemoveAll(home) },
 	}
 	if endpoint, err := os.ReadFile(endpointPath); err == nil {
-		process.endpoint = string(endpoint)
+		process.endpoint, process.joined = string(endpoint), true
 		return process, nil
 	}
 
@@ -83,6 +83,8 @@ func spawn(s Settings, home, address string) (*exec.Cmd, error) {
 	// It sees none of the user's AWS settings, and may outlive this process to serve the others.
 	command.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	command.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + home, "FILESYSTEM_ROOT=" + home, "AFTERMATH_HOME=" + home}
+	// In a CI job's container it would take the machine for its own image, and write to /var and /etc.
+	command.Env = append(command.Env, "OVERRIDE_IN_DOCKER=0")
 	for name, value := range s.environment(pluginDir, address) {
 		command.Env = append(command.Env, name+"="+value)
 	}

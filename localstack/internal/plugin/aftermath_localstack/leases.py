@@ -18,7 +18,7 @@ from .run import RUNS
 
 BEAT = 0.25
 # Seconds that the process which started LocalStack has to take the first lease.
-FIRST_LEASE = 30
+FIRST_LEASE = 180
 
 _held: set[str] = set()
 _lock = threading.Lock()
