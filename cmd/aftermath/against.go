@@ -42,13 +42,12 @@ func (c *runCommand) reportAt(ctx context.Context, e *engine.Engine, dir string)
 
 // lendConfig gives today's config to a commit from before there was one.
 func lendConfig(from, to string) error {
-	path := filepath.Join(to, config.FileName)
-	if _, err := os.Lstat(path); err == nil {
+	if config.Path(to) != "" {
 		return nil
 	}
-	text, err := os.ReadFile(filepath.Join(from, config.FileName))
+	text, err := os.ReadFile(config.Path(from))
 	if err != nil {
 		return err
 	}
-	return os.WriteFile(path, text, 0o644)
+	return os.WriteFile(filepath.Join(to, config.FileName), text, 0o644)
 }

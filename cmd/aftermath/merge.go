@@ -9,7 +9,7 @@ import (
 func newMergeCommand() *cobra.Command {
 	var out string
 	cmd := &cobra.Command{
-		Use:   "merge DIR...",
+		Use:   "merge OUT...",
 		Short: "Join the reports of a gate's shards into one",
 		Args:  cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, dirs []string) error {

@@ -36,6 +36,7 @@ func TestFromInitToAFindingAndItsFix(t *testing.T) {
 
 func TestAgainstACommitOnlyNewFindingsFail(t *testing.T) {
 	p := newProject(t)
+	p.check(os.Rename(filepath.Join(p.dir, "aftermath.yaml"), filepath.Join(p.dir, "aftermath.yml")))
 	p.git("init")
 	p.commit()
 	p.dropGuard()

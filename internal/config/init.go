@@ -22,7 +22,7 @@ const schemaURL = "https://raw.githubusercontent.com/aftermath/aftermath/mai
 // Init writes a first config from a folder's template and saved events, and returns its path.
 // It never replaces one. The template's path starts at the folder, and may be left empty.
 func Init(dir, template string) (path string, err error) {
-	if path = configPath(dir); path != "" {
+	if path = Path(dir); path != "" {
 		return "", &Error{File: path, Msg: "this file already exists: edit it, or remove it to start again"}
 	}
 	l, err := open(dir)

@@ -117,7 +117,7 @@ func TestInitNeverOverwritesOrLeavesAStub(t *testing.T) {
 		dir := files{"template.yaml": template}.write(t)
 		_, err := Init(dir, "")
 		wantError(t, err, want)
-		same(t, configPath(dir), "")
+		same(t, Path(dir), "")
 	}
 }
 

@@ -59,8 +59,8 @@ type loader struct {
 	app      stack.App
 }
 
-// configPath returns the path of the folder's config, or "".
-func configPath(dir string) string {
+// Path returns the path of the folder's config, or "".
+func Path(dir string) string {
 	for _, name := range []string{FileName, "aftermath.yml"} {
 		if _, err := os.Lstat(filepath.Join(dir, name)); err == nil {
 			return filepath.Join(dir, name)
@@ -75,7 +75,7 @@ func open(dir string) (*loader, error) {
 	}
 	absolute, _ := filepath.Abs(dir)
 	l := &loader{dir: dir, app: stack.App{Name: filepath.Base(absolute)}}
-	path := configPath(dir)
+	path := Path(dir)
 	if path == "" {
 		return l, nil
 	}
