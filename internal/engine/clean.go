@@ -68,7 +68,8 @@ func (r *Run) thaw(ctx context.Context) {
 	quiet := thawQuietNoEffect
 	for _, c := range r.journal.Calls {
 		if slices.ContainsFunc(c.Entries, func(e ledger.Entry) bool { return e.Class != ledger.Read && e.Class != ledger.Telemetry }) {
-			quiet = thawQuiet
+			// On a busy machine, background work is as slow as the handler was.
+			quiet = min(max(thawQuiet, r.longestWait), thawQuietNoEffect)
 		}
 	}
 	for _, w := range r.idle {

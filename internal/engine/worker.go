@@ -17,6 +17,8 @@ type worker struct {
 	function string
 	process  *host.Process
 	started  time.Time
+	// ownClock is set when the process reads the machine's clock, and the run does not.
+	ownClock bool
 	// last is its latest invocation.
 	last *invocation
 
@@ -60,6 +62,7 @@ func (r *Run) hire(ctx context.Context, function *stack.Function) (w *worker, co
 	}
 	w = &worker{function: function.ID, started: r.Now(), arrived: make(chan struct{}, 1)}
 	engine := r.subject.engine
+	w.ownClock = program.KeepsOwnClock() && !engine.RealTime()
 	w.process, err = program.Start(ctx, host.Launch{
 		Now: r.Now(), Outbound: tap.Intercept(engine.authority, w.deliver),
 		Seed: r.settings.Seed*1_000_003 + int64(r.seq), RealTime: engine.RealTime(),
@@ -79,7 +82,11 @@ var errSilent = errors.New("the process is silent")
 // and is frozen with its process (RT-11).
 func (r *Run) listen(ctx context.Context, w *worker, patience time.Duration) (signal, error) {
 	started := time.Now()
-	defer func() { r.subject.usage.handlerNanos.Add(int64(time.Since(started))) }()
+	defer func() {
+		waited := time.Since(started)
+		r.subject.usage.handlerNanos.Add(int64(waited))
+		r.longestWait = max(r.longestWait, waited)
+	}()
 	if r.watchdog == nil {
 		r.watchdog = time.NewTimer(patience)
 	}

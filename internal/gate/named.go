@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"fmt"
 	"slices"
 	"time"
 
@@ -27,8 +28,8 @@ func playPoison(st *stage) string {
 			return nil
 		}
 		return []schedule{
-			st.schedule(faults.Poison(st.middle()).In(c.ID)),
-			st.schedule(faults.Poison(st.middle(), st.items[2].ID).In(c.ID)),
+			st.schedule(faults.Poison(st.writer(c)).In(c.ID)),
+			st.schedule(faults.Poison(appendNew([]string{st.writer(c)}, st.items[2].ID, st.middle())[:2]...).In(c.ID)),
 		}
 	})
 	garbage := st.schedule()
@@ -42,7 +43,7 @@ func playMidBatch(st *stage) string {
 		if !c.hasEffects {
 			return nil
 		}
-		return []schedule{st.schedule(faults.FailItem(st.middle()).In(c.ID))}
+		return []schedule{st.schedule(faults.FailItem(st.writer(c)).In(c.ID))}
 	})...)
 	return ""
 }
@@ -83,6 +84,7 @@ func playZeroConcurrency(st *stage) (skipped string) {
 		}
 		if gap != "" {
 			skipped = gap
+			st.notes = appendNew(st.notes, fmt.Sprintf("Not run in %s: %s, as %s.", st.name, c.ID, gap))
 			return nil
 		}
 		return []schedule{st.schedule(faults.ZeroConcurrency().In(c.ID).For(stoppage))}

@@ -50,8 +50,9 @@ func (s schedule) conditions() []condition {
 	add(choices.Shuffle, "delivered in a shuffled order", 2, func(s *schedule) { s.Settings.Choices.Shuffle = false })
 	add(len(choices.Alternatives) > 0, "the other reading of "+strings.Join(choices.Alternatives, ", "), 5,
 		func(s *schedule) { s.Settings.Choices.Alternatives = nil })
-	for _, index := range s.Items {
+	for i, index := range s.Items {
 		add(index == malformed, "a malformed body", 2, nil)
+		add(i > 0 && index == s.Items[i-1], "an item sent twice in a row", 4, nil)
 	}
 	return all
 }

@@ -10,14 +10,22 @@ import (
 )
 
 const (
-	// searchWave is how many combinations are run between looks at the budget.
+	// searchWave is how many combinations are run side by side, at the most.
 	searchWave = 32
 	// searchOutage outlasts an SDK's retries, and one retry by Lambda.
 	searchOutage = 90 * time.Second
 )
 
 func playSearch(st *stage) string {
-	total := st.Runs
+	if len(st.sites) == 0 {
+		return "the clean run makes no call at which to aim"
+	}
+	total, size := st.Runs, searchWave
+	// The budget is looked at between waves, and is shared by all the work.
+	budget := st.Budget / time.Duration(len(st.subject.App().Work))
+	if st.Budget > 0 {
+		size = min(size, 2*cap(st.slots))
+	}
 	if total == 0 && st.Budget == 0 {
 		total = DefaultRuns
 	}
@@ -30,8 +38,8 @@ func playSearch(st *stage) string {
 		}
 	}
 	st.attempt(wave...)
-	for index := 0; (total == 0 || index < total) && !st.stopped() && (st.Budget == 0 || time.Since(started) < st.Budget); {
-		for wave = nil; len(wave) < searchWave && (total == 0 || index < total); index++ {
+	for index := 0; (total == 0 || index < total) && !st.stopped() && (st.Budget == 0 || time.Since(started) < budget); {
+		for wave = nil; len(wave) < size && (total == 0 || index < total); index++ {
 			if st.mine(len(staples) + index) {
 				wave = append(wave, st.combination(index))
 			}
@@ -50,8 +58,12 @@ func (st *stage) staples() []schedule {
 	rewritten.Settings.ReorderKeys = true
 	regrouped := st.schedule(faults.FailItem(st.middle()))
 	regrouped.Settings.Choices.MaxBatch = 2
+	amongFresh := st.schedule(faults.DuplicateDelivery(st.middle(), 0))
+	amongFresh.Settings.Choices.MaxBatch = itemCount - 1
+	twiceInBatch := st.schedule()
+	twiceInBatch.Items = []int{0, 1, 1, 2, 3}
 	return []schedule{
-		elsewhere, rewritten, regrouped,
+		elsewhere, rewritten, regrouped, amongFresh, twiceInBatch,
 		st.schedule(faults.Reorder()),
 		st.schedule(faults.DuplicateDelivery(last, 0), faults.StaleRead().Of(last)),
 		st.schedule(faults.FailItem(st.items[0].ID)),

@@ -3,6 +3,7 @@ package gate
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/aftermath/aftermath/faults"
 	"github.com/aftermath/aftermath/internal/engine"
@@ -35,11 +36,15 @@ type probe struct {
 	fault  faults.Fault
 }
 
+func aimed(f faults.Fault, site engine.Site, item string) faults.Fault {
+	return f.Times(1).Of(item).In(site.Function).On(site.Operation, site.Entry.Resource).Nth(site.Entry.Occurrence)
+}
+
 // faultsAt returns every fault that applies to a call, aimed at it, the most ordinary first.
 func faultsAt(site engine.Site, item string) []faults.Fault {
 	var all []faults.Fault
 	for _, kind := range faults.Kinds() {
-		f := faults.Fault{Kind: kind}.Times(1).Of(item).In(site.Function).On(site.Operation, site.Entry.Resource).Nth(site.Entry.Occurrence)
+		f := aimed(faults.Fault{Kind: kind}, site, item)
 		if b := f.Behaviour(); b.Swept && b.OnCall != nil && b.OnCall(f, site.Call) != (faults.Reaction{}) {
 			all = append(all, f)
 		}
@@ -58,7 +63,13 @@ func playSweep(st *stage) string {
 		}
 	}
 	trials := st.runProbes(mine)
-	st.runProbes(st.probeRecoveryCalls(mine, trials, clean))
+	var second []probe
+	for i, p := range st.probeSecondDeliveries() {
+		if st.mine(i) {
+			second = append(second, p)
+		}
+	}
+	st.runProbes(append(second, st.probeRecoveryCalls(mine, trials, clean)...))
 	return "no call of this work falls to this shard"
 }
 
@@ -100,6 +111,26 @@ func (st *stage) passesOver(at address) bool {
 	}
 	st.notes = appendNew(st.notes, fmt.Sprintf("Of an item's calls to %s %s, the sweep faults the first %d and the last.", at.operation, at.resource, maxOccurrences-1))
 	return true
+}
+
+// probeSecondDeliveries refuses each call of a repeat. An error path that is right for a first
+// attempt may undo finished work, or take it for new.
+func (st *stage) probeSecondDeliveries() []probe {
+	var probes []probe
+	item := st.victims()[len(st.victims())-1]
+	for _, c := range st.consumers {
+		var known []address
+		for _, site := range st.sites {
+			at := addressOf(site)
+			if site.Function != c.ID || !slices.Contains(site.Entry.Items, item) || slices.Contains(known, at) || st.passesOver(at) {
+				continue
+			}
+			known = append(known, at)
+			repeat := faults.DuplicateDelivery(item, time.Second).In(c.ID)
+			probes = append(probes, probe{at, []faults.Fault{repeat}, aimed(faults.Refuse(), site, item).OnAttempt(2)})
+		}
+	}
+	return probes
 }
 
 // probeRecoveryCalls aims a second fault at each call that only a first one brought about.

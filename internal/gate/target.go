@@ -42,6 +42,13 @@ func (g *gate) study(index int) (*target, error) {
 	if err != nil {
 		return nil, err
 	}
+	for _, earlier := range app.Work[:index] {
+		for i := range items {
+			if earlier.To == items[i].To {
+				items[i].Sample++
+			}
+		}
+	}
 	t := &target{work: index, items: items}
 	// Clean runs belong to the engine, so a cancelled gate leaves them behind rather than waiting.
 	studied := make(chan error, 1)
@@ -80,8 +87,34 @@ func (t *target) findConsumers(s stack.Stack) {
 	}
 }
 
+// unaimed lists the functions that some items reach, and the middle one does not.
+func (t *target) unaimed() []string {
+	var functions []string
+	for _, inv := range t.reference.Journal().Invocations {
+		if !slices.ContainsFunc(t.consumers, func(c consumer) bool { return c.ID == inv.Function }) {
+			functions = appendNew(functions, inv.Function)
+		}
+	}
+	return functions
+}
+
 // middle is the item with healthy ones on both sides, in its batch and in its group.
 func (t *target) middle() string { return t.items[1].ID }
+
+// writer is the middle item, unless a full batch makes no write for it, as when a handler keeps only
+// the newest version of each group.
+func (t *target) writer(c consumer) string {
+	var writers []string
+	for _, site := range t.sites {
+		if site.Function == c.ID && site.Effect {
+			writers = append(writers, site.Entry.Items...)
+		}
+	}
+	if len(writers) == 0 || slices.Contains(writers, t.middle()) {
+		return t.middle()
+	}
+	return writers[0]
+}
 
 // victims are the items to aim at. Where items share a row, the last to write it is one too: a later
 // write would hide what the middle one lost, and a version check would hide its repeat.
@@ -100,7 +133,7 @@ func (t *target) pick(indexes []int) []stack.Item {
 	items := make([]stack.Item, len(indexes))
 	for i, index := range indexes {
 		if index == malformed {
-			items[i] = stack.Item{ID: malformedID, To: t.items[0].To, Malformed: true}
+			items[i] = stack.Item{ID: malformedID, To: t.items[0].To, Sample: t.items[0].Sample, Malformed: true}
 		} else {
 			items[i] = t.items[index]
 		}

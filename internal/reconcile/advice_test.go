@@ -61,3 +61,10 @@ func TestAConsumerThatWritesNothingIsNamed(t *testing.T) {
 		t.Errorf("got %q", notes)
 	}
 }
+
+func TestAContrastNamesOnlyWhatDiffers(t *testing.T) {
+	got := contrast(`{"a":1,"status":"paid"}`, `{"a":1,"status":"declined","why":"chance"}`)
+	if want := `status "paid" against "declined", why nothing against "chance"`; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}

@@ -166,6 +166,9 @@ func (a *Attribution) namedBy(e *ledger.Entry) []string {
 // goes to the next item that has not made it.
 func (a *Attribution) guess(operation string, e *ledger.Entry) []string {
 	if a.footprints != nil && a.footprints.IsEffect(operation, e) {
+		if a.footprints.tallies[a.footprints.kind(operation, e)] != nil {
+			return a.batch
+		}
 		for _, id := range a.batch[slices.Index(a.batch, a.lastNamed)+1:] {
 			slots, used := a.slots(id, operation, e), a.used[[3]string{id, operation, e.Resource}]
 			for i, s := range slots {

@@ -1,6 +1,7 @@
 package reconcile
 
 import (
+	"cmp"
 	"fmt"
 	"math/big"
 	"slices"
@@ -135,10 +136,22 @@ func (r *Reference) doubtEffects() string {
 	}
 	if c := r.compare(together, r.world(r.twin, r.masker)); len(c.mismatches) > 0 {
 		d := c.mismatches[0].difference()
-		return fmt.Sprintf("the handler does not repeat itself: two clean runs leave %s %s different, even with noise masked (%.200s against %.200s). If that write does not matter, give it `expect: ignore` under `effects`",
-			d.Resource, d.Key, d.Clean, d.Faulty)
+		return fmt.Sprintf("the handler does not repeat itself: two clean runs leave %s %s different, even with noise masked (%.400s). If it decides by chance, turn that off under `functions.NAME.env`. If that write does not matter, give it `expect: ignore` under `effects`",
+			d.Resource, d.Key, contrast(d.Clean, d.Faulty))
 	}
 	return ""
+}
+
+// contrast names the fields in which two documents differ, as those may lie far into them.
+func contrast(a, b string) string {
+	left, right := fields(parse(a)), fields(parse(b))
+	var parts []string
+	for _, path := range append(sortedKeys(left), missingFrom(left, right)...) {
+		if x, y := canonical(left[path]), canonical(right[path]); x != y {
+			parts = append(parts, strings.TrimSpace(fmt.Sprintf("%s %.80s against %.80s", path, cmp.Or(x, "nothing"), cmp.Or(y, "nothing"))))
+		}
+	}
+	return strings.Join(parts, ", ")
 }
 
 // findSkippedEffects finds an item that has its effects alone, but not after the others.

@@ -17,6 +17,8 @@ type mismatch struct {
 	kinds []ledger.Kind
 	// shortfall is how far a sum fell short, when one did.
 	shortfall *big.Rat
+	// replacedOnly is set when all that is missing is the newest item's write to fields that each replaces.
+	replacedOnly bool
 	// copies counts an extra or missing fact in the clean world and in the other, in that order.
 	copies [2]int
 }
@@ -48,6 +50,9 @@ func (r *Reference) compare(want, got *world) comparison {
 	var c comparison
 	for _, target := range targets {
 		for _, d := range pairUp(wanted[target], found[target]) {
+			if r.saysTheSame(d) {
+				continue
+			}
 			r.classify(&d, wanted[target], cleanFacts)
 			if d.want == nil || d.got == nil {
 				d.copies = [2]int{countLike(wanted[target], d.either()), countLike(found[target], d.either())}
@@ -96,28 +101,55 @@ func pairUp(want, got []*fact) []mismatch {
 	for _, one := range want {
 		cleanTexts[one.text] = true
 	}
-	missingOf := map[string][]*fact{}
 	owner := func(f *fact) string { return strings.Join(f.writes[0].Items, ",") }
-	for _, one := range missing {
-		missingOf[owner(one)] = append(missingOf[owner(one)], one)
+	changed := map[string][]*fact{}
+	for _, one := range extra {
+		if !cleanTexts[one.text] {
+			changed[owner(one)] = append(changed[owner(one)], one)
+		}
 	}
 	var all []mismatch
 	paired := map[*fact]bool{}
-	for _, one := range extra {
-		d := mismatch{got: one}
-		if candidates := missingOf[owner(one)]; len(candidates) > 0 && !cleanTexts[one.text] {
+	for _, one := range missing {
+		d := mismatch{want: one}
+		if candidates := changed[owner(one)]; len(candidates) > 0 {
 			best := mostAlike(one.text, len(candidates), func(i int) leafSet { return leavesOf(parse(candidates[i].text)) })
-			d.want, paired[candidates[best]] = candidates[best], true
-			missingOf[owner(one)] = slices.Delete(candidates, best, best+1)
+			d.got, paired[candidates[best]] = candidates[best], true
+			changed[owner(one)] = slices.Delete(candidates, best, best+1)
 		}
 		all = append(all, d)
 	}
-	for _, one := range missing {
+	for _, one := range extra {
 		if !paired[one] {
-			all = append(all, mismatch{want: one})
+			all = append(all, mismatch{got: one})
 		}
 	}
 	return all
+}
+
+// differingFields lists the fields of one fact that the other lacks, or gives another value.
+func differingFields(one, other *fact) []string {
+	own, others := fields(parse(one.text)), fields(parse(other.text))
+	return slices.DeleteFunc(sortedKeys(own), func(path string) bool { return canonical(own[path]) == canonical(others[path]) })
+}
+
+// saysTheSame is true for a message or call that differs from the clean one only in added fields, or
+// in those that tell of other items. It is judged by count, and it was made.
+func (r *Reference) saysTheSame(d mismatch) bool {
+	if d.want == nil || d.got == nil || d.want.isRow() || d.want.summed != nil {
+		return false
+	}
+	got := fields(parse(d.got.text))
+	return !slices.ContainsFunc(differingFields(d.want, d.got), func(path string) bool {
+		return got[path] == nil || !r.contextual[child(d.want.kind, path)]
+	})
+}
+
+// saysSomethingElse is true when a message or call is not a changed form of the clean one, but of
+// another sort, such as a notice of failure.
+func saysSomethingElse(want, got *fact) bool {
+	wanted, found := fields(parse(want.text)), fields(parse(got.text))
+	return slices.ContainsFunc(differingFields(want, got), func(path string) bool { return found[path] == nil || isLabel(wanted[path]) })
 }
 
 func cancel(want, got []*fact, identity func(*fact) string) (missing, extra []*fact) {
@@ -142,8 +174,12 @@ func (r *Reference) classify(d *mismatch, sameTarget, clean []*fact) {
 	switch {
 	case d.got == nil:
 		d.kinds = []ledger.Kind{ledger.KindLost}
+	case d.want != nil && r.tallies[d.want.kind] != nil:
+		classifySum(d)
 	case d.got.isRow() && (d.want != nil || d.got.before() != ""):
 		r.classifyRow(d)
+	case d.want != nil && saysSomethingElse(d.want, d.got):
+		d.kinds = []ledger.Kind{ledger.KindLost}
 	case d.want != nil:
 		d.kinds = []ledger.Kind{ledger.KindDiverged}
 	case r.onlyOnFailure(d.got, sameTarget, clean):
@@ -161,7 +197,7 @@ func (r *Reference) onlyOnFailure(extra *fact, sameTarget, clean []*fact) bool {
 	}
 	if extra.isRow() {
 		if len(sameTarget) > 0 || r.made[extra.kind] {
-			return r.hasNewAttribute(extra) && !r.repeatsContent(extra, clean)
+			return (r.hasNewAttribute(extra) || r.hasNewLabel(extra)) && !r.repeatsContent(extra, clean)
 		}
 		return !r.repeatsContent(extra, clean)
 	}
@@ -187,6 +223,18 @@ func (r *Reference) hasNewAttribute(row *fact) bool {
 	return slices.ContainsFunc(sortedKeys(stored), func(name string) bool {
 		return !r.attributes[child(valuePath(row.resource()), name)]
 	})
+}
+
+// hasNewLabel is true for a row that says FAILED or SKIPPED where clean ones say something else. One
+// that holds an amount may be a second entry in a ledger, unless a call has just failed.
+func (r *Reference) hasNewLabel(row *fact) bool {
+	relabelled, holdsAmount := false, false
+	eachLeaf(parse(row.text), valuePath(row.resource()), func(path string, leaf any) {
+		known := r.labels[path]
+		relabelled = relabelled || known != nil && isLabel(leaf) && !known[scalarText(leaf)]
+		holdsAmount = holdsAmount || r.amounts[scalarText(leaf)]
+	})
+	return relabelled && (!holdsAmount || row.last().afterFault)
 }
 
 // repeatsContent is true when a row holds, under another key, all that a clean row says about its item.
@@ -220,6 +268,9 @@ func (r *Reference) classifyRow(d *mismatch) {
 	}
 	wanted, made := d.want.writesByItem(), d.got.writesByItem()
 	fewerWrites := slices.ContainsFunc(sortedKeys(wanted), func(id string) bool { return made[id] < wanted[id] })
+	// Where each item replaces the last, one that was superseded rightly writes nothing.
+	newestFewer := d.want != nil && slices.ContainsFunc(d.want.last().Items, func(id string) bool { return made[id] < wanted[id] })
+	d.replacedOnly = newestFewer
 
 	for _, path := range append(sortedKeys(want), missingFrom(want, got)...) {
 		if canonical(want[path]) == canonical(got[path]) {
@@ -231,9 +282,11 @@ func (r *Reference) classifyRow(d *mismatch) {
 			continue
 		}
 		kind, shortfall := r.classifyField(child(valuePath(resource), path), seed[path], want[path], got[path])
-		if kind == ledger.KindDiverged && fewerWrites {
+		replaced := r.latest[child(valuePath(resource), path)]
+		if kind == ledger.KindDiverged && (fewerWrites && !replaced || newestFewer) {
 			kind = ledger.KindLost
 		}
+		d.replacedOnly = d.replacedOnly && replaced
 		if !slices.Contains(d.kinds, kind) {
 			d.kinds = append(d.kinds, kind)
 		}

@@ -7,6 +7,7 @@ import (
 	"math/big"
 	"slices"
 	"strings"
+	"unicode"
 
 	"golang.org/x/sync/errgroup"
 
@@ -53,9 +54,17 @@ type Footprints struct {
 	transient map[string]bool // it deletes the row again
 	followed  map[string]bool // the message has a consumer in the stack
 	perBatch  map[string]bool // one is made for each invocation, and it names no item
+	// tallies gives, for a kind that is made once a batch, the numbers in it that add up over the items.
+	tallies map[string][]string
 
+	// reached holds the functions that clean runs invoke.
+	reached map[string]bool
 	// attributes are the top-level names that clean runs store, as paths.
 	attributes map[string]bool
+	// labels holds the words, such as a status, that clean runs store at each path.
+	labels map[string]map[string]bool
+	// contextual are the fields of messages and calls that depend on earlier items, as a kind and a path.
+	contextual map[string]bool
 	// sums are numbers to which each item adds. latest are fields that each item overwrites.
 	sums, latest map[string]bool
 
@@ -73,6 +82,7 @@ func Learn(app stack.App, items []stack.Item, clean CleanRuns) (*Footprints, err
 		alone: map[string]*ledger.Journal{}, together: &ledger.Journal{}, twin: &ledger.Journal{},
 		made: map[string]bool{}, transient: map[string]bool{}, followed: map[string]bool{}, perBatch: map[string]bool{},
 		attributes: map[string]bool{}, sums: map[string]bool{}, latest: map[string]bool{},
+		tallies: map[string][]string{}, labels: map[string]map[string]bool{}, contextual: map[string]bool{}, reached: map[string]bool{},
 	}
 	if len(items) == 0 {
 		return f, nil
@@ -110,16 +120,28 @@ func Learn(app stack.App, items []stack.Item, clean CleanRuns) (*Footprints, err
 
 	f.learnNoise(f.together, f.twin, func(string, string) bool { return true })
 	if recounted != nil {
-		f.learnNoise(alone[0], recounted, func(a, b string) bool { return a == "1" && b == "2" || a == "0" && b == "1" })
+		f.learnNoise(alone[0], recounted, countsReceives)
 	}
 	f.learnKinds(append(alone, f.together))
 	if batched != nil {
-		f.learnPerBatch(batched)
+		f.learnBatchWrites(batched)
 	}
 	f.learnSharedRows()
+	f.learnContext()
 	f.learnCalls()
 	return f, nil
 }
+
+// countsReceives is true for two values that differ only as a first and a second receive do.
+func countsReceives(first, second string) bool {
+	if first == "true" || first == "false" {
+		return second == "true" || second == "false"
+	}
+	x, y := strings.TrimFunc(first, isNotDigit), strings.TrimFunc(second, isNotDigit)
+	return (x == "1" && y == "2" || x == "0" && y == "1") && strings.Replace(first, x, y, 1) == second
+}
+
+func isNotDigit(r rune) bool { return !unicode.IsDigit(r) }
 
 func newMasker(n *noise, items []stack.Item) masker {
 	m := masker{noise: n, names: &Names{}, amounts: map[string]bool{}}
@@ -219,6 +241,9 @@ func mostAlike(content string, candidates int, candidate func(int) leafSet) int 
 func (f *Footprints) learnKinds(runs []*ledger.Journal) {
 	kept := map[string]bool{}
 	for _, j := range runs {
+		for _, inv := range j.Invocations {
+			f.reached[inv.Function] = true
+		}
 		origins := deliveredOrigins(j)
 		for w := range entries(j) {
 			if !w.landed() {
@@ -230,9 +255,7 @@ func (f *Footprints) learnKinds(runs []*ledger.Journal) {
 				f.followed[kind] = true
 			}
 			if stored, ok := f.value(w.Resource, w.After).(map[string]any); ok {
-				for name := range stored {
-					f.attributes[child(valuePath(w.Resource), name)] = true
-				}
+				f.learnAttributes(valuePath(w.Resource), stored)
 			}
 		}
 		for _, row := range f.rows(j) {
@@ -249,6 +272,26 @@ func (f *Footprints) learnKinds(runs []*ledger.Journal) {
 	}
 }
 
+func (f *Footprints) learnAttributes(root string, stored map[string]any) {
+	for name := range stored {
+		f.attributes[child(root, name)] = true
+	}
+	eachLeaf(stored, root, func(path string, leaf any) {
+		if isLabel(leaf) {
+			if f.labels[path] == nil {
+				f.labels[path] = map[string]bool{}
+			}
+			f.labels[path][scalarText(leaf)] = true
+		}
+	})
+}
+
+// isLabel is true for a word that the code chose, rather than an id, an amount or a time.
+func isLabel(leaf any) bool {
+	text, isText := leaf.(string)
+	return isText && !strings.ContainsAny(text, "0123456789") && !strings.Contains(text, noiseMark)
+}
+
 func deliveredOrigins(j *ledger.Journal) map[string]bool {
 	origins := map[string]bool{}
 	for _, inv := range j.Invocations {
@@ -260,26 +303,25 @@ func deliveredOrigins(j *ledger.Journal) map[string]bool {
 	return origins
 }
 
-// learnPerBatch finds summaries and heartbeats: writes that say nothing of any item, and that a
-// full batch makes once.
-func (f *Footprints) learnPerBatch(batched *ledger.Journal) {
-	contents, counts := map[string]map[string]bool{}, map[string]int{}
+// learnContext finds the fields of messages and calls that depend on the items before, as a balance does.
+func (f *Footprints) learnContext() {
+	together := map[[2]string][]*fact{}
 	for _, one := range f.world(f.together, f.masker).facts {
-		if one.isRow() && !strings.Contains(one.key, noiseMark) {
-			continue
+		if items := one.items(); !one.isRow() && len(items) == 1 {
+			together[[2]string{items[0], one.target}] = append(together[[2]string{items[0], one.target}], one)
 		}
-		if contents[one.kind] == nil {
-			contents[one.kind] = map[string]bool{}
+	}
+	for id, j := range f.alone {
+		for _, one := range f.world(j, f.masker).facts {
+			others := together[[2]string{id, one.target}]
+			if len(others) == 0 {
+				continue
+			}
+			other := others[mostAlike(one.text, len(others), func(i int) leafSet { return leavesOf(parse(others[i].text)) })]
+			for _, path := range differingFields(one, other) {
+				f.contextual[child(one.kind, path)] = true
+			}
 		}
-		contents[one.kind][one.text] = true
-		counts[one.kind]++
-	}
-	inBatch := map[string]int{}
-	for _, one := range f.world(batched, f.masker).facts {
-		inBatch[one.kind]++
-	}
-	for kind, texts := range contents {
-		f.perBatch[kind] = len(texts) == 1 && 0 < inBatch[kind] && inBatch[kind] < counts[kind]
 	}
 }
 
@@ -366,7 +408,7 @@ func (f *Footprints) Deliveries(item, function string) int {
 func RunName(items []stack.Item, v Variant) string {
 	sum := sha256.New()
 	for _, item := range items {
-		fmt.Fprintf(sum, "%q %t\n", []string{item.ID, item.To, item.Body, item.Group, item.Version, item.Amount}, item.Malformed)
+		fmt.Fprintf(sum, "%q %t %d\n", []string{item.ID, item.To, item.Body, item.Group, item.Version, item.Amount}, item.Malformed, item.Sample)
 	}
 	return fmt.Sprintf("%s-%x", v, sum.Sum(nil)[:12])
 }

@@ -3,6 +3,7 @@ package reconcile
 import (
 	"encoding/json"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -24,12 +25,14 @@ type noise struct {
 	steadyKeys map[string]map[string]bool
 	// counters are incremented numbers, which are never masked.
 	counters map[string]bool
+	// columns holds how many a noisy text has, as a line of CSV does. Those that are steady are not masked.
+	columns map[string]int
 }
 
 func newNoise() *noise {
 	return &noise{
 		prefixes: map[string][]string{}, words: map[string]bool{},
-		steadyKeys: map[string]map[string]bool{}, counters: map[string]bool{},
+		steadyKeys: map[string]map[string]bool{}, counters: map[string]bool{}, columns: map[string]int{},
 	}
 }
 
@@ -77,6 +80,12 @@ func (n *noise) learnLeaf(path, a, b string, names *Names, admit func(a, b strin
 		}
 		return
 	}
+	if x, y := splitColumns(a), splitColumns(b); len(x) > 1 && len(x) == len(y) {
+		n.columns[path] = len(x)
+		for i := range x {
+			n.learnLeaf(child(path, strconv.Itoa(i)), x[i], y[i], names, admit)
+		}
+	}
 	if !admit(a, b) {
 		return
 	}
@@ -84,6 +93,10 @@ func (n *noise) learnLeaf(path, a, b string, names *Names, admit func(a, b strin
 	if prefix := steadyPrefix(a, b, names); !slices.Contains(n.prefixes[path], prefix) {
 		n.prefixes[path] = append(n.prefixes[path], prefix)
 	}
+}
+
+func splitColumns(text string) []string {
+	return strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune(",;|\t", r) })
 }
 
 // steadyPrefix is the whole words that both texts start with, up to any digit or work id.
@@ -139,6 +152,12 @@ func (m masker) mask(path string, v any) any {
 		return v
 	case isNumber:
 		return noiseMark + ">"
+	}
+	if columns := splitColumns(text); len(columns) > 1 && len(columns) == m.noise.columns[path] {
+		for i, column := range columns {
+			columns[i] = scalarText(m.mask(child(path, strconv.Itoa(i)), column))
+		}
+		return strings.Join(columns, ",")
 	}
 	return text[:longest] + m.maskText(text[longest:])
 }

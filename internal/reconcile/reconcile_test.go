@@ -12,7 +12,9 @@ func marker(r *run, p payment) change {
 	return change{key: "paid#" + p.ID, set: row{"at": r.now()}, only: isNew}
 }
 
-func addition(p payment) change { return change{key: p.Account, add: map[string]int{"balance": p.Amount}} }
+func addition(p payment) change {
+	return change{key: p.Account, add: map[string]int{"balance": p.Amount}}
+}
 
 func credit(r *run, p payment) bool { return r.write(marker(r, p), addition(p)) }
 

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/aftermath/aftermath/ledger"
+	"github.com/aftermath/aftermath/stack"
 )
 
 // checkRetrySets holds each batch's response against what became of its items.
@@ -98,8 +99,9 @@ func (g *judgement) checkCollateral() {
 		}
 		for _, w := range t.parks {
 			inv := &g.journal.Invocations[w.call.Invocation]
-			// A handler that logs a failure and lets the item be retried has not quarantined it.
-			if slices.ContainsFunc(t.deliveries, func(d delivery) bool { return d.in == inv && !d.Returned }) {
+			// A handler that logs a failure and lets the item be retried has not quarantined it, and nor
+			// has one that only files what a DLQ holds.
+			if g.capturedFor(t, inv) == nil && slices.ContainsFunc(t.deliveries, func(d delivery) bool { return d.in == inv && !d.Returned }) {
 				g.checkQuarantining(t, w.call.Seq, w.function, w.Resource)
 			}
 		}
@@ -120,7 +122,10 @@ func (g *judgement) checkQuarantining(t *trail, seq int, function, place string)
 	switch {
 	case slices.Contains(hits, ledger.ZeroConcurrencyFault):
 		f.Operation, f.Summary = "zero concurrency", fmt.Sprintf("at zero concurrency healthy work goes to %s, and does not come back by itself", place)
-		f.Fix = "Plan a redrive for after concurrency is restored. To pause a queue's consumer, disable its mapping instead (ESM-29)."
+		f.Fix = "Plan a redrive for after concurrency is restored."
+		if slices.ContainsFunc(g.app.Stack.Mappings, func(m stack.Mapping) bool { return m.Function == function }) {
+			f.Fix += " To pause a queue's consumer, disable its mapping instead (ESM-29)."
+		}
 	case slices.Contains(hits, ledger.OutageFault):
 		f.Operation, f.Summary = "outage", fmt.Sprintf("the retries ran out before the outage ended, and healthy work went to %s", place)
 		f.Fix = g.fixOutage(d)

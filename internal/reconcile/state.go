@@ -45,6 +45,9 @@ func (g *judgement) checkState() error {
 		})
 	}
 	g.reportDivergence(best, len(partial) > 0)
+	if best.reordered && len(best.mismatches) == 0 && len(partial) == 0 && len(settled) == len(g.wellFormed) {
+		g.checkTotalsInAnyOrder()
+	}
 	return nil
 }
 
@@ -92,6 +95,8 @@ type match struct {
 	illegal []string
 	// exhaustive is false when an order that was not tried might match.
 	exhaustive bool
+	// reordered is set when that run is not in the reference's order.
+	reordered bool
 }
 
 // bestOrder tries the reference order and those that were observed, and then, if order matters at
@@ -111,7 +116,7 @@ func (g *judgement) bestOrder(reference []string, got *world) (match, error) {
 		if err != nil {
 			return true, err
 		}
-		candidate := match{comparison: g.compare(want, got)}
+		candidate := match{comparison: g.compare(want, got), reordered: first != nil}
 		if !g.allows(order) {
 			candidate.illegal = order
 		}
@@ -260,6 +265,9 @@ func (g *judgement) reportMismatch(d mismatch) {
 // blameShortfall returns the items that wrote less than they should. When all did write, one write
 // undid another: the lost item is one whose amount is missing, or that ran beside another.
 func (g *judgement) blameShortfall(d mismatch) []string {
+	if d.replacedOnly {
+		return d.want.last().Items
+	}
 	wanted, made := d.want.writesByItem(), d.got.writesByItem()
 	writers := slices.DeleteFunc(d.either().items(), func(id string) bool { return g.trails[id] == nil })
 	short := slices.DeleteFunc(slices.Clone(writers), func(id string) bool { return made[id] >= wanted[id] })

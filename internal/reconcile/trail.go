@@ -15,7 +15,7 @@ import (
 type trail struct {
 	stack.Item
 	deliveries []delivery
-	// writes are its entries that may be effects, whatever became of them.
+	// writes are its entries that may be effects, whatever became of them, and not its parks.
 	writes []need
 	events []*ledger.Event
 	// copies are those that the transport holds at the end.
@@ -55,13 +55,15 @@ func (r *Reference) trails(j *ledger.Journal) map[string]*trail {
 	}
 	origins := deliveredOrigins(j)
 	for w := range entries(j) {
+		var target string
 		if mayBeEffect(w.Entry) {
-			one := need{w, r.target(w.Entry)}
-			each(w.Items, func(t *trail) { t.writes = append(t.writes, one) })
+			target = r.target(w.Entry)
 		}
 		each(w.Items, func(t *trail) {
 			if !origins[w.MessageID] && r.parks(w, t.Item) {
 				t.parks = append(t.parks, w)
+			} else if target != "" {
+				t.writes = append(t.writes, need{w, target})
 			}
 		})
 	}
@@ -85,10 +87,26 @@ func (r *Reference) parks(w write, item stack.Item) bool {
 	s := r.app.Stack
 	inStack := s.Table(w.Resource) != nil || s.Bucket(w.Resource) != nil || s.Topic(w.Resource) != nil ||
 		s.Bus(w.Resource) != nil || s.Queue(w.Resource) != nil && s.Consumer(w.Resource) == nil
-	if !inStack || w.Class != ledger.State && w.Class != ledger.Message || r.made[r.kind(w.call.Operation, w.Entry)] {
+	if !inStack || w.Class != ledger.State && w.Class != ledger.Message {
 		return false
 	}
-	return !slices.ContainsFunc(r.needs[item.ID], w.isRekeyed) && holdsBody(w.Content+w.After, item, s.Bus(item.To) != nil)
+	body := func() any {
+		body := parse(item.Body)
+		if envelope, ok := body.(map[string]any); ok && s.Bus(item.To) != nil {
+			return envelope["detail"]
+		}
+		return body
+	}
+	if !r.made[r.kind(w.call.Operation, w.Entry)] {
+		return !slices.ContainsFunc(r.needs[item.ID], w.isRekeyed) && holdsValues(w.Content+w.After, body())
+	}
+	// Where clean runs write too, the body's values prove nothing. It takes the body itself, which they do not keep there.
+	if !w.afterFault || item.Malformed {
+		return false
+	}
+	whole := canonical(body())
+	holdsWhole := func(text string) bool { return strings.Contains(canonical(parse(text)), whole) }
+	return holdsWhole(w.Content) && !slices.ContainsFunc(r.needs[item.ID], func(n need) bool { return n.Resource == w.Resource && holdsWhole(n.Content) })
 }
 
 // isRekeyed is true when the write stores the very row that an item needs, under another key.
@@ -104,12 +122,8 @@ func (w write) isRekeyed(n need) bool {
 	return w.Resource == n.Resource && len(unkeyed(w)) > 0 && canonical(unkeyed(w)) == canonical(unkeyed(n.write))
 }
 
-// holdsBody is true when every value of the item's body can be read in the text, however it is nested.
-func holdsBody(text string, item stack.Item, onBus bool) bool {
-	body := parse(item.Body)
-	if envelope, ok := body.(map[string]any); ok && onBus {
-		body = envelope["detail"]
-	}
+// holdsValues is true when every value of a body can be read in the text, however it is nested.
+func holdsValues(text string, body any) bool {
 	plain := func(s string) string { return strings.NewReplacer(`\`, "", `"`, "").Replace(s) }
 	text, holds := plain(text), true
 	eachLeaf(body, "", func(_ string, leaf any) {
@@ -192,7 +206,21 @@ func (r *Reference) parked(t *trail) (write, bool) {
 	return last, redrive == nil || redrive.Seq < last.call.Seq
 }
 
-// Parking is an item that its handler put aside.
+// capturedFor returns the capture that brought the item to an invocation, if that is of the consumer
+// of a DLQ or destination.
+func (r *Reference) capturedFor(t *trail, inv *ledger.Invocation) *ledger.Event {
+	if r.reached[inv.Function] {
+		return nil
+	}
+	for _, e := range slices.Backward(t.events) {
+		if e.Kind == ledger.Captured && e.Seq < inv.Seq && e.Function != inv.Function {
+			return e
+		}
+	}
+	return nil
+}
+
+// Parking is an item that a handler put aside. Function is the one that failed it.
 type Parking struct {
 	Item, Place, Function string
 }
@@ -204,7 +232,11 @@ func (r *Reference) Parked(j *ledger.Journal) []Parking {
 	for _, item := range r.wellFormed {
 		t := trails[item.ID]
 		if w, ok := r.parked(t); ok && len(t.copies) == 0 {
-			all = append(all, Parking{item.ID, w.Resource, w.function})
+			function := w.function
+			if captured := r.capturedFor(t, &j.Invocations[w.call.Invocation]); captured != nil {
+				function = captured.Function
+			}
+			all = append(all, Parking{item.ID, w.Resource, function})
 		}
 	}
 	return all

@@ -18,6 +18,8 @@ type fact struct {
 	key, text string
 	// writes are those that landed on it.
 	writes []write
+	// summed are the numbers that are added up over several rows or calls.
+	summed []string
 }
 
 func (f *fact) isRow() bool      { return f.class == ledger.State }
@@ -99,8 +101,13 @@ func (f *Footprints) world(j *ledger.Journal, m masker) *world {
 		}
 	}
 	for _, row := range m.rows(j) {
-		if row.before() != row.after() {
+		switch {
+		case row.before() != row.after():
 			row.text = canonical(m.value(row.resource(), row.after()))
+			add(row)
+		case !row.everStored() && f.app.Stack.Table(row.resource()) == nil:
+			// Buckets start empty only here. On AWS the object that a handler deletes is there.
+			row.text = `{"deleted":true}`
 			add(row)
 		}
 	}
@@ -119,6 +126,7 @@ func (f *Footprints) world(j *ledger.Journal, m masker) *world {
 		}
 		add(&fact{class: class, kind: kind, target: "calls " + kind, text: canonical(m.content(w.Entry)), writes: []write{w}})
 	}
+	all.facts = f.addUpFacts(all.facts)
 	return all
 }
 
