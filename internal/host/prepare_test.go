@@ -231,3 +231,12 @@ func TestAWorkspaceSettlesMembersAndCatalogVersions(t *testing.T) {
 		g.Expect(w.resolve("zod", declaredPackage{version: written}).version).To(Equal(want))
 	}
 }
+
+func TestSixIsProvidedAsOnLambda(t *testing.T) {
+	g := NewWithT(t)
+	l := layout{code: pythonCode("app.handler"), files: map[string]string{"src/app.py": "import six"}}
+	f := l.function(t)
+	p := &Program{host: cold, function: f, dir: f.Code.Dir, scratch: t.TempDir()}
+	found, _ := cold.nearestInterpreter(t.Context(), python, f.Code.Runtime, p.dir)
+	g.Expect(p.surveyPython(t.Context(), found, []string{p.dir}, []string{p.dir})).To(HaveField("Install", ContainElement("six")))
+}

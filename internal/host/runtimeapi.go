@@ -41,6 +41,9 @@ func (p *Process) route(w http.ResponseWriter, r *http.Request) {
 			p.sleep(w, r, until)
 			return
 		}
+		if p.serveExtension(w, r) {
+			return
+		}
 	}
 	if p.outbound == nil {
 		http.Error(w, "this process may make no calls", http.StatusBadGateway)

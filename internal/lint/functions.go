@@ -48,9 +48,13 @@ func (c *checker) checkFunction(f stack.Function) {
 				f.ID, f.Async.Retries+1, seconds(f.Async.MaxAge)),
 			"Add a standard queue as EventInvokeConfig.DestinationConfig.OnFailure.")
 	case !async && capture != "" && source != "":
+		fix := fmt.Sprintf("Put the dead-letter queue in the RedrivePolicy of %s, and remove it from the function.", source)
+		if q := c.Queue(source); q != nil && q.DeadLetter != "" {
+			fix = fmt.Sprintf("Remove it from the function. The RedrivePolicy of %s already takes failed messages to %s.", source, q.DeadLetter)
+		}
 		c.report(ledger.Warning, "function-dlq-on-queue-source", about(f.ID, f.Resource, "DeadLetterConfig", "OnFailure"),
 			fmt.Sprintf("%s sends failed events to %s, but that holds only for asynchronous invocations. It catches nothing from %s (ESM-27).", f.ID, capture, source),
-			fmt.Sprintf("Put the dead-letter queue in the RedrivePolicy of %s, and remove it from the function.", source))
+			fix)
 	}
 }
 

@@ -99,7 +99,7 @@ var broken = []struct {
 	{edits("Count: 5", "Count: 4"), "warning low-max-receive-count 7", "is 4"},
 	{edits("345601", "345600"), "warning dead-letter-retention 10", "to 1209600"},
 	{edits(reserved, deadLetter), "warning function-dlq-on-queue-source 16", "catches nothing from Jobs"},
-	{edits(reserved, destination), "warning function-dlq-on-queue-source 16", "catches nothing from Jobs"},
+	{edits(reserved, destination), "warning function-dlq-on-queue-source 16", "RedrivePolicy of Jobs already takes"},
 	{edits(destination, ""), "warning no-async-capture 29", "3 failed attempts or 21600 s"},
 	{edits("sqs:Send*", "sqs:Get*"), "error capture-permission 33", "Allow sqs:SendMessage on Failed"},
 	{edits("[!GetAtt Failed.Arn, ", "[", destination, deadLetter), "error capture-permission 33", "dead-letter queue of Listener"},

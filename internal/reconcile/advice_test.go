@@ -68,3 +68,8 @@ func TestAContrastNamesOnlyWhatDiffers(t *testing.T) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
+
+func TestAMissingObjectGetsAHint(t *testing.T) {
+	j := &ledger.Journal{Invocations: make([]ledger.Invocation, 1), Calls: []ledger.Call{{Operation: "s3:GetObject", Status: 404, Entries: make([]ledger.Entry, 1)}}}
+	wantText(t, hints(j, 0), "s3:GetObject found no object")
+}

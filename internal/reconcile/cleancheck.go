@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math/big"
+	"net/http"
 	"slices"
 	"strings"
 
@@ -89,6 +90,8 @@ func hints(j *ledger.Journal, invocation int) string {
 		case w.call.Invocation != invocation || w.Class == ledger.Telemetry:
 		case strings.Contains(w.call.Error, "ResourceNotFound"):
 			hint = fmt.Sprintf("%s is not in the template: declare it under `externalTables`, or set the variable that names it under `functions`", w.Resource)
+		case strings.HasPrefix(w.call.Operation, "s3:") && w.call.Status == http.StatusNotFound:
+			hint = fmt.Sprintf("%s found no object, since buckets start empty: if it must exist first, answer that call under `stubs`", w.call.Operation)
 		case w.call.Canned:
 			hint = fmt.Sprintf("%s %s got a made-up answer: add an entry under `stubs`", w.call.Operation, w.Resource)
 		case strings.HasPrefix(w.call.Operation, "dynamodb:") && (w.Class == ledger.Read || w.Outcome == ledger.Declined || w.landed() && w.Before+w.After == ""):

@@ -206,6 +206,9 @@ def choose(source: Source, declared: dict[str, str], own: set[str], powertools: 
     needs_sdk = missing & SDK or (uses_libraries and (chosen or source.vendored))
     if needs_sdk and "boto3" not in source.vendored:
         chosen.add(declared.get("boto3", "boto3"))
+    # Lambda's SDK came with six, which generated event bindings import. A newer SDK does not bring it.
+    if "six" in missing:
+        chosen.add(declared.get("six", "six"))
     return chosen
 
 
