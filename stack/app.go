@@ -51,6 +51,8 @@ type Item struct {
 	ID string `json:"id"`
 	// To is where the item is sent. When empty, it is the To of the app's first Work.
 	To string `json:"to,omitempty"`
+	// Sample says which of the Work entries with that To the item belongs to, from 0.
+	Sample int `json:"sample,omitempty"`
 	// Body is the message. When empty, it is the sample with this item's id, group, version and amount.
 	Body  string `json:"body,omitempty"`
 	Group string `json:"group,omitempty"`

@@ -14,11 +14,12 @@ const maxSkew = 5 * time.Second
 
 // hold keeps a call until its turn.
 func (r *Run) hold(ctx context.Context, inv *invocation, request *tap.Request) error {
+	inv.silence = 0
 	call := r.world.Decode(request)
 	inv.attribution.Assign(&call.Call)
 	// A call left over from before a freeze was signed back then.
 	signed := call.SignedAt
-	call.Skewed = !signed.IsZero() && (signed.After(r.Now().Add(maxSkew)) || signed.Before(inv.worker.started.Add(-maxSkew)))
+	call.Skewed = inv.worker.ownClock || !signed.IsZero() && (signed.After(r.Now().Add(maxSkew)) || signed.Before(inv.worker.started.Add(-maxSkew)))
 
 	r.pause(inv, r.Now().Add(r.callCost), func(ctx context.Context) error { return r.release(ctx, inv, request, call) })
 	inv.inCall = inv.due.Before(inv.deadline)

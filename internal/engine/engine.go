@@ -79,6 +79,9 @@ func New(ctx context.Context, o Options) (*Engine, error) {
 // Close ends every run and handler process, and stops the backend. It may be called twice.
 func (e *Engine) Close() error { return e.close() }
 
+// TempDir makes a folder that is removed with the engine, even when its process is killed.
+func (e *Engine) TempDir() (string, error) { return e.host.TempDir() }
+
 // BackendName returns the name of the backend in use.
 func (e *Engine) BackendName() string { return e.options.Backend }
 

@@ -41,6 +41,8 @@ type invocation struct {
 	struck map[strike]bool
 	// slowedBy is the fault that cost it time, which is then to blame for a timeout.
 	slowedBy *injection
+	// silence is the real time since its last call, which sleeps do not end, and busy all that it has taken.
+	silence, busy time.Duration
 
 	// It goes on by resume, at due. inCall is set when that is only to release a call.
 	due          time.Time
@@ -76,7 +78,12 @@ func (r *Run) begin(ctx context.Context, delivery *backend.Invocation) error {
 	}
 	r.subject.usage.invocations.Add(1)
 	inv.worker.process.SetTime(r.Now())
-	inv.worker.process.Invoke(host.Invocation{RequestID: inv.RequestID, Payload: payload, Deadline: inv.deadline})
+	deadline := inv.deadline
+	if inv.worker.ownClock {
+		// By the machine's clock, the run's deadline may have passed hours ago.
+		deadline = time.Now().Add(inv.function.Timeout)
+	}
+	inv.worker.process.Invoke(host.Invocation{RequestID: inv.RequestID, Payload: payload, Deadline: deadline})
 	return r.await(ctx, inv)
 }
 
@@ -118,14 +125,22 @@ func (r *Run) await(ctx context.Context, inv *invocation) error {
 	if r.subject.engine.RealTime() {
 		patience += inv.function.Timeout
 	}
-	next, err := r.listen(ctx, inv.worker, patience)
+	started := time.Now()
+	next, err := r.listen(ctx, inv.worker, patience-inv.silence)
+	waited := time.Since(started)
+	inv.silence, inv.busy = inv.silence+waited, inv.busy+waited
+	if err == nil {
+		err = r.advanceTo(ctx, r.Now())
+	}
 	switch {
-	case errors.Is(err, errSilent):
+	case errors.Is(err, errSilent) || next.event.Kind == host.Sleeping && inv.silence > patience:
 		logs := trimLogs(inv.worker.process.Logs())
 		return fmt.Errorf("%s made no call and gave no answer for %s of real time: it hangs, spins, or waits for something that the tap cannot see%s",
 			inv.Function, patience, strings.Join(append([]string{""}, logs[max(0, len(logs)-10):]...), "\n  "))
 	case err != nil:
 		return err
+	case r.subject.engine.RealTime() && !r.Now().Before(inv.deadline):
+		return r.timeOut(ctx, inv)
 	case next.request != nil:
 		return r.hold(ctx, inv, next.request)
 	}
@@ -184,6 +199,9 @@ func (r *Run) finish(ctx context.Context, inv *invocation, ending ledger.Ending,
 		logs := w.process.Logs()
 		record.Logs = trimLogs(logs)
 		r.measure(record, logs)
+		if r.variant != "" && !record.Cold && ending == ledger.Succeeded {
+			r.subject.usage.timeClean(inv.function, inv.busy)
+		}
 		if reusable := ending == ledger.Succeeded || ending == ledger.Errored; reusable && !r.settings.ColdStarts {
 			r.idle = append(r.idle, w)
 		} else {

@@ -51,7 +51,9 @@ func (r *Run) Redrive(ctx context.Context, places ...string) (int, error) {
 		if !from(p.Place) || last == nil {
 			continue
 		}
-		again := r.submission(cmp.Or(last.queue, p.Function), last.message.Body, last.message.Group)
+		again := r.submission(stack.Item{
+			To: cmp.Or(last.queue, p.Function), Sample: r.journal.Items[r.sendOrder[p.Item]].Sample, Body: last.message.Body, Group: last.message.Group,
+		})
 		like := ledger.Event{Kind: ledger.Redriven, Resource: p.Place, Function: p.Function}
 		if err := r.submit(ctx, []stack.Item{{ID: p.Item}}, []backend.Submission{again}, like); err != nil {
 			return moved, err

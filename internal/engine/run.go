@@ -136,7 +136,7 @@ func (r *Run) Send(ctx context.Context, items ...stack.Item) error {
 		if err != nil {
 			return err
 		}
-		complete[i], submissions[i] = item, r.submission(item.To, item.Body, item.Group)
+		complete[i], submissions[i] = item, r.submission(item)
 	}
 	return r.submit(ctx, complete, submissions, ledger.Event{Kind: ledger.Sent})
 }
@@ -155,12 +155,11 @@ func (r *Run) admit(item stack.Item) (stack.Item, error) {
 	return item, r.seed(r.seeder.For(item))
 }
 
-func (r *Run) submission(to, body, group string) backend.Submission {
-	w, _ := work.Of(r.app, to)
+func (r *Run) submission(item stack.Item) backend.Submission {
 	r.submitted++
 	return backend.Submission{
-		To: to, Body: body, Attributes: w.Attributes,
-		Group: cmp.Or(group, "all"), DeduplicationID: "send-" + strconv.Itoa(r.submitted),
+		To: item.To, Body: item.Body, Attributes: work.Attributes(r.app, item),
+		Group: cmp.Or(item.Group, "all"), DeduplicationID: "send-" + strconv.Itoa(r.submitted),
 	}
 }
 

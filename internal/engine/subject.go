@@ -36,6 +36,30 @@ type Subject struct {
 
 type usage struct {
 	runs, invocations, simulatedMillis, handlerNanos atomic.Int64
+	// alwaysLate says, by function, whether every warm invocation of the clean runs outlasted its timeout.
+	alwaysLate sync.Map
+}
+
+// timeClean takes one quick invocation as proof that the slow ones were the machine's doing.
+func (u *usage) timeClean(function *stack.Function, took time.Duration) {
+	if took > function.Timeout {
+		u.alwaysLate.LoadOrStore(function.ID, true)
+	} else {
+		u.alwaysLate.Store(function.ID, false)
+	}
+}
+
+// TooSlow lists the functions that waited or computed past their timeouts, in real time, whenever a
+// clean run invoked them. The simulated clock does not see that.
+func (s *Subject) TooSlow() []string {
+	var functions []string
+	for id, late := range s.usage.alwaysLate.Range {
+		if late.(bool) {
+			functions = append(functions, id.(string))
+		}
+	}
+	slices.Sort(functions)
+	return functions
 }
 
 // Usage is what a subject's runs have cost so far.

@@ -15,6 +15,8 @@ import (
 	"github.com/aftermath/aftermath/stack"
 )
 
+const unformed = "the stack cannot form it"
+
 var standingLimits = []string{
 	"The tap sees HTTP and HTTPS only: SQL, Redis and other connections are not judged.",
 	"IAM is not enforced on a handler's calls.",
@@ -51,17 +53,23 @@ func (g *gate) conclude(r *reports.Report, stages []*stage) *reports.Report {
 		r.Shard = fmt.Sprintf("%d/%d", g.Shard, g.Shards)
 	}
 	r.Subject = &app
+	causes := g.causes(stages)
 	for _, name := range Scenarios() {
 		if named := slices.DeleteFunc(slices.Clone(stages), func(st *stage) bool { return st.name != name }); len(named) > 0 {
 			addScenario(r, named)
 		}
 	}
-	for _, c := range g.causes(stages) {
+	for _, c := range causes {
 		addCause(r, c)
 	}
 
 	r.Limits = Limits(app)
 	r.Notes = appendNew(r.Notes, g.subject.Notes()...)
+	r.Doubts = g.doubts
+	for _, function := range g.subject.TooSlow() {
+		r.Doubts = append(r.Doubts, function+" took longer than its timeout, in real time, in every clean run: it waits or computes "+
+			"in a way that the simulated clock does not see, and Lambda would end it")
+	}
 	if g.ctx.Err() != nil {
 		r.Doubts = append(r.Doubts, "the gate was interrupted")
 	}
@@ -109,7 +117,13 @@ func addScenario(r *reports.Report, stages []*stage) {
 		}
 	}
 	if s.Reason = strings.Join(doubts, "\n"); s.Verdict == ledger.Skipped {
-		s.Reason = cmp.Or(strings.Join(gaps, "; "), "the stack cannot form it")
+		s.Reason = cmp.Or(strings.Join(gaps, "; "), unformed)
+	}
+	for _, st := range stages {
+		// A shard leaves to the others what does not fall to it.
+		if s.Verdict != ledger.Skipped && st.runs == 0 && st.verdict != ledger.Inconclusive && st.target != nil && st.Shards == 0 {
+			r.Notes = appendNew(r.Notes, fmt.Sprintf("Not run in %s: %s, as %s.", s.Name, st.workName(st.work), cmp.Or(st.skipped, unformed)))
+		}
 	}
 	r.Scenarios = append(r.Scenarios, s)
 }
@@ -137,6 +151,16 @@ func (g *gate) causes(stages []*stage) []*cause {
 		}
 	}
 	shrinking.Wait()
+	// A smaller schedule is a run like any other, so the gate must not pass over an error that one showed.
+	if slices.ContainsFunc(sightings, func(s sighting) bool { return s.Severity == ledger.Error }) {
+		return causes
+	}
+	for _, c := range causes {
+		if c.worse != nil {
+			c.on.keep(c.worse)
+			return g.causes(stages)
+		}
+	}
 	return causes
 }
 

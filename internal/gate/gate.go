@@ -32,7 +32,7 @@ type Options struct {
 	Scenarios []string
 	// Runs is the number of seeded combinations. 0 is DefaultRuns, or with a Budget as many as fit in it.
 	Runs int
-	// Budget is the real time after which the search starts no more runs. 0 is without limit.
+	// Budget is the real time, over all the work, after which the search starts no more runs. 0 is without limit.
 	Budget time.Duration
 	// Shard of Shards, from 1, is the share of sweep and search to run. Both are 0 for the whole.
 	Shard, Shards int
@@ -101,6 +101,8 @@ type gate struct {
 	slots chan struct{}
 	// breakdowns counts the runs that the harness could not finish.
 	breakdowns atomic.Int32
+	// doubts belong to no one scenario.
+	doubts []string
 	// keepSchedules turns shrinking off.
 	keepSchedules bool
 }
@@ -138,6 +140,10 @@ func (g *gate) examineWork(index int) []*stage {
 		}
 		if !clean.sound() {
 			st.skipped = "the clean run must pass before faults can be judged"
+			// A baseline or an acceptance may excuse the clean run's finding, but not that nothing else ran.
+			if clean.verdict != ledger.Inconclusive {
+				g.doubts = appendNew(g.doubts, fmt.Sprintf("no fault was tried on %s, since its clean run did not pass", g.workName(index)))
+			}
 		}
 		if st.skipped == "" {
 			playing.Go(func() { st.skipped = s.play(st) })
@@ -159,8 +165,24 @@ func (g *gate) playClean(index int) *stage {
 		st.keep(st.unsound(st.schedule()))
 		return st
 	}
+	if len(st.consumers) == 0 {
+		st.keep(&trial{err: fmt.Errorf("no function gets %s, the copy of the sample at which faults are aimed: "+
+			"a filter turns away its id, version or amount, so choose a sample whose next few values pass too", st.middle())})
+		return st
+	}
+	for _, function := range st.unaimed() {
+		st.notes = append(st.notes, fmt.Sprintf("%s gets only some copies of the sample, so the named scenarios are not aimed at it.", function))
+	}
 	st.sites = st.require(st.schedule())[0].sites
 	return st
+}
+
+func (g *gate) workName(index int) string {
+	all := g.subject.App().Work
+	if len(all) == 1 {
+		return "the work for " + all[0].To
+	}
+	return fmt.Sprintf("entry %d of the work, for %s", index+1, all[index].To)
 }
 
 func (g *gate) progress(text string) {

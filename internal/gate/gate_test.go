@@ -186,14 +186,19 @@ func TestSavedJournalsAreJudgedAgain(t *testing.T) {
 
 func TestSecretsOfTheAppAreKnown(t *testing.T) {
 	app := stack.App{
-		Stack: stack.Stack{Functions: []stack.Function{{Env: map[string]string{"API_KEY": "from-env", "TABLE": "Orders"}}}},
+		Stack: stack.Stack{Functions: []stack.Function{{Env: map[string]string{"API_KEY": "from-env", "TABLE": "Orders", "USE_TOKEN": "true", "PARTITION_KEY": "id"}}}},
 		Stubs: []stack.Stub{
 			{Match: "secretsmanager:GetSecretValue", Body: []byte(`{"Name":"db","SecretString":"{\"pin\":\"from-json\"}"}`)},
 			{Match: "ssm:GetParameters", Body: []byte(`{"Parameters":[{"Value":"from-ssm"},{"Value":"https://pay.test"}]}`)},
 			{Match: "GET https://rates.test", Body: []byte(`{"Value":"public"}`)},
+			{Match: "POST https://login.test", Headers: map[string]string{"Authorization": "Bearer from-header"}, Body: []byte(`{"access_token":"from-body"}`)},
+			{Match: "GET https://keys.test", Body: []byte(`{"stripe_key":"from-its-shape-0123"}`)},
+			{Match: "kms:Decrypt", Body: []byte(`{"Plaintext":"ZnJvbS1rbXM="}`)},
 		},
 	}
-	if got, want := secretsOf(app), []string{"from-env", "from-json", "from-ssm"}; !slices.Equal(got, want) {
+	if got, want := secretsOf(app), []string{
+		"from-env", "from-json", "from-ssm", "Bearer from-header", "from-header", "from-body", "from-its-shape-0123", "from-kms", "ZnJvbS1rbXM=",
+	}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }

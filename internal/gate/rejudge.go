@@ -47,7 +47,10 @@ func Rejudge(r *reports.Report) {
 			r.Notes = appendNew(r.Notes, f.ID+" is kept from the report, though the saved journals do not show it.")
 		}
 	}
+	// Whoever made the report may have known of a failure that is not in it.
+	saved := r.Verdict
 	r.Conclude()
+	r.Verdict = r.Verdict.Worse(saved)
 }
 
 func scenarioOf(r *reports.Report, journal string) string {

@@ -9,7 +9,7 @@ import (
 )
 
 // reruns is how often a schedule is run again before its findings are called flaky.
-const reruns = 2
+const reruns = 4
 
 // cause is the findings that one schedule shows.
 type cause struct {
@@ -17,37 +17,37 @@ type cause struct {
 	trial    *trial
 	findings []ledger.Finding
 	flaky    bool
+	// worse is the first run, of those made in shrinking, that showed an error.
+	worse *trial
 }
 
-func (c *cause) shownBy(s schedule) (*trial, bool) {
-	t := c.on.tryAll([]schedule{s})[0]
-	return t, t.err == nil && !slices.ContainsFunc(c.findings, func(f ledger.Finding) bool { return !t.shows(f) })
+func (c *cause) shownBy(t *trial) bool {
+	if c.worse == nil && t.verdict() == ledger.Fail {
+		c.worse = t
+	}
+	return t.err == nil && !slices.ContainsFunc(c.findings, func(f ledger.Finding) bool { return !t.shows(f) })
 }
 
-// shrink takes away one thing at a time, for as long as every finding still shows. A smaller schedule
-// that shows them is a rerun too.
+// shrink takes away one thing at a time, for as long as every finding still shows, and then sees
+// whether the result repeats itself.
 func (c *cause) shrink() {
 	if c.on.engine.Lacks(backend.Search) != "" || c.on.engine.RealTime() || c.on.reference.Check().Verdict() != ledger.Pass {
 		return
 	}
-	original := c.trial
 	for skip := 0; !c.on.stopped(); {
 		smaller := c.on.simplifications(c.trial.schedule)
 		if skip >= len(smaller) {
 			break
 		}
-		if t, shown := c.shownBy(smaller[skip]); shown {
+		if t := c.on.tryAll(smaller[skip : skip+1])[0]; c.shownBy(t) {
 			c.trial = t
 		} else {
 			skip++
 		}
 	}
-	for range reruns {
-		if _, shown := c.shownBy(c.trial.schedule); !shown && !c.on.stopped() {
+	for _, t := range c.on.tryAll(slices.Repeat([]schedule{c.trial.schedule}, reruns)) {
+		if !c.shownBy(t) && !c.on.stopped() {
 			c.flaky = true
-		}
-		if c.flaky || c.trial != original {
-			break
 		}
 	}
 }

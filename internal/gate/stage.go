@@ -101,7 +101,7 @@ func (st *stage) require(all ...schedule) []*trial {
 func (st *stage) attempt(all ...schedule) []*trial {
 	trials := st.tryAll(all)
 	for _, t := range trials {
-		if idle := len(t.unfired()); idle == 0 || idle < len(t.schedule.Faults) || t.verdict() != ledger.Pass {
+		if idle := len(t.unfired()); idle == 0 || idle < len(t.schedule.Faults) || t.verdict() != ledger.Pass || len(t.Findings) > 0 {
 			st.keep(t)
 		}
 	}

@@ -23,6 +23,7 @@ const (
 		`"delay":899000000000,"for":600000000000,"operation":"dynamodb:TransactWriteItems","operation":"dynamodb:UpdateItem","operation":"dynamodb:PutItem","resource":"Table","occurrence":1,` +
 		`{"scenario":"sweep","day":"2027-01-01T00:00:00Z","schedule":{"items":[0,1,2,3],"faults":[{"kind":"duplicate-delivery","items":["-2"],"function":"Function","times":1}],"settings":{"seed":1}}}`
 	maxTokenBytes = 64 << 10
+	maxTokenItems = 64
 )
 
 // Token is one run, ready to be made again.
@@ -31,9 +32,13 @@ type Token struct {
 	// Day is the simulated date of the run, which a handler may put in its keys.
 	Day      time.Time `json:"day"`
 	Schedule schedule  `json:"schedule"`
+	// RealTime is set when the run waited for real, as it then must again.
+	RealTime bool `json:"realTime,omitempty"`
 }
 
-func (st *stage) token(s schedule) string { return Token{st.name, st.engine.Day(), s}.String() }
+func (st *stage) token(s schedule) string {
+	return Token{st.name, st.engine.Day(), s, st.engine.RealTime()}.String()
+}
 
 // String returns text that a shell takes as one word.
 func (t Token) String() string {
@@ -69,7 +74,7 @@ func ParseToken(text string) (Token, error) {
 		return Token{}, damaged
 	}
 	items := t.Schedule.Items
-	if !slices.Contains(Scenarios(), t.Scenario) || len(items) == 0 || slices.Min(items) < malformed || slices.Max(items) >= itemCount {
+	if !slices.Contains(Scenarios(), t.Scenario) || len(items) == 0 || len(items) > maxTokenItems || slices.Min(items) < malformed || slices.Max(items) >= itemCount {
 		return Token{}, damaged
 	}
 	for _, f := range t.Schedule.Faults {

@@ -52,7 +52,7 @@ func (p *Program) prepareCommand(command []string) error {
 	if err := p.refuseGoDrivers(path); err != nil {
 		return err
 	}
-	p.argv = append([]string{path}, command[1:]...)
+	p.argv, p.ownClock = append([]string{path}, command[1:]...), true
 	p.note("%s runs as it is: it keeps the machine's clock, and its calls are seen only if it honours AWS_ENDPOINT_URL or HTTPS_PROXY", filepath.Base(path))
 	return nil
 }

@@ -133,6 +133,9 @@ func (h *Host) Close() error {
 	return os.RemoveAll(h.root)
 }
 
+// TempDir makes a folder that goes with the host, however that ends.
+func (h *Host) TempDir() (string, error) { return os.MkdirTemp(h.root, "files-") }
+
 // enter registers work that Close must wait for. The caller ends it with busy.Done.
 func (h *Host) enter() error {
 	h.mu.Lock()

@@ -33,7 +33,12 @@ type Program struct {
 	// workers, if set, lends the program's processes a Node that has run before.
 	workers *workerPool
 	notes   []string
+	// ownClock is set for a program that runs as it is, and so cannot be given the run's clock.
+	ownClock bool
 }
+
+// KeepsOwnClock is true when the program's processes read the machine's clock, whatever the run's says.
+func (p *Program) KeepsOwnClock() bool { return p.ownClock }
 
 // Notes tells how running the function here differs from what its template asks for.
 func (p *Program) Notes() []string { return slices.Clone(p.notes) }

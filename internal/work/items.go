@@ -161,9 +161,29 @@ func Of(app stack.App, to string) (stack.Work, bool) {
 	return app.Work[i], true
 }
 
+// entryOf is Of for an item, which tells apart several entries for one resource.
+func entryOf(app stack.App, item stack.Item) (stack.Work, bool) {
+	first, known := Of(app, item.To)
+	skip := item.Sample
+	for _, w := range app.Work {
+		if w.To == first.To {
+			if skip--; skip < 0 {
+				return w, true
+			}
+		}
+	}
+	return first, known
+}
+
+// Attributes returns the message attributes with which an item is sent.
+func Attributes(app stack.App, item stack.Item) map[string]string {
+	w, _ := entryOf(app, item)
+	return w.Attributes
+}
+
 // Complete fills in what an item leaves out: its body from its fields, or its fields from its body.
 func Complete(app stack.App, item stack.Item) (stack.Item, error) {
-	w, known := Of(app, item.To)
+	w, known := entryOf(app, item)
 	item.To = w.To
 	switch {
 	case item.ID == "":

@@ -20,14 +20,19 @@ type Row struct {
 // Seeder gives the rows that a run's items need, each once.
 type Seeder struct {
 	app     stack.App
-	samples map[string]*sample
+	samples map[source]*sample
 	// given holds the table and key of each row so far.
 	given map[string]bool
 }
 
+type source struct {
+	to     string
+	sample int
+}
+
 // NewSeeder returns a seeder, and the rows that are present before every run.
 func NewSeeder(app stack.App) (*Seeder, []Row) {
-	s := &Seeder{app: app, samples: map[string]*sample{}, given: map[string]bool{}}
+	s := &Seeder{app: app, samples: map[source]*sample{}, given: map[string]bool{}}
 	return s, s.rows(func(_ stack.Key, row any) any { return row })
 }
 
@@ -36,11 +41,12 @@ func (s *Seeder) For(item stack.Item) []Row {
 	if len(s.app.Rows) == 0 || item.Malformed {
 		return nil
 	}
-	from, known := s.samples[item.To]
+	at := source{item.To, item.Sample}
+	from, known := s.samples[at]
 	if !known {
-		w, _ := Of(s.app, item.To)
+		w, _ := entryOf(s.app, item)
 		from, _ = newSample(w) // Without a sample there is nothing to copy.
-		s.samples[item.To] = from
+		s.samples[at] = from
 	}
 	if from == nil {
 		return nil
