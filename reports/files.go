@@ -6,14 +6,35 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/aftermath/aftermath/internal/atomicfile"
 	"github.com/aftermath/aftermath/ledger"
 )
 
 const reportFile = "report.json"
+
+// files are in the order in which they are written.
+var files = []struct {
+	name  string
+	write func(io.Writer, *Report) error
+}{
+	{journalsFile, writeJournals}, {"report.html", writeHTML}, {"junit.xml", writeJUnit},
+	{"summary.md", writeMarkdown}, {reportFile, writeJSON},
+}
+
+// Remove deletes what Save wrote into dir, and nothing else.
+func Remove(dir string) error {
+	for _, file := range slices.Backward(files) {
+		if err := os.Remove(filepath.Join(dir, file.name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	return nil
+}
 
 // Save writes report.json, report.html, junit.xml, summary.md and journals.json.gz into dir, with
 // secrets redacted. Each file is replaced whole or not at all, and report.json last.
@@ -22,13 +43,7 @@ func Save(dir string, r *Report) error {
 		return err
 	}
 	p := r.publicWithJournals()
-	for _, file := range []struct {
-		name  string
-		write func(io.Writer, *Report) error
-	}{
-		{journalsFile, writeJournals}, {"report.html", writeHTML}, {"junit.xml", writeJUnit},
-		{"summary.md", writeMarkdown}, {reportFile, writeJSON},
-	} {
+	for _, file := range files {
 		write := func(w io.Writer) error { return file.write(w, p) }
 		if err := atomicfile.Write(filepath.Join(dir, file.name), write); err != nil {
 			return err

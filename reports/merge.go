@@ -74,6 +74,8 @@ func checkShards(parts []*Report) ([]string, error) {
 				parts[0].Shard, p.Shard, parts[0].Seed, p.Seed)
 		case p.App != parts[0].App:
 			return nil, fmt.Errorf("shards %s and %s are of different apps, %q and %q", parts[0].Shard, p.Shard, parts[0].App, p.App)
+		case !slices.EqualFunc(p.Scenarios, parts[0].Scenarios, func(a, b Scenario) bool { return a.Name == b.Name }):
+			return nil, fmt.Errorf("shards %s and %s ran different scenarios; give them all the same --scenario", parts[0].Shard, p.Shard)
 		case seen[index]:
 			return nil, fmt.Errorf("shard %s was given twice", p.Shard)
 		}

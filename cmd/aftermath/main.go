@@ -38,7 +38,9 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		return exitPass
 	}
 	exit, ok := errors.AsType[*exitError](err)
-	if !ok {
+	if !ok && ctx.Err() != nil {
+		exit = &exitError{exitInconclusive, errors.New("interrupted")}
+	} else if !ok {
 		exit = &exitError{exitBadInput, err}
 	}
 	if exit.cause != nil {

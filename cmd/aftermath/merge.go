@@ -13,6 +13,9 @@ func newMergeCommand() *cobra.Command {
 		Short: "Join the reports of a gate's shards into one",
 		Args:  cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, dirs []string) error {
+			if err := prepareOut(out, dirs...); err != nil {
+				return err
+			}
 			parts := make([]*reports.Report, len(dirs))
 			for i, dir := range dirs {
 				var err error

@@ -1,17 +1,21 @@
 package main
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
 	"github.com/aftermath/aftermath/internal/draw"
+	"github.com/aftermath/aftermath/internal/filelock"
 	"github.com/aftermath/aftermath/reports"
 )
 
@@ -35,11 +39,52 @@ func isTerminal(w io.Writer) bool {
 	return ok && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb"
 }
 
+// prepareOut finds a folder that cannot be written before the runs rather than after. It removes an
+// earlier run's reports, which would pass for this one's if it ended without any, unless they are among its inputs.
+func prepareOut(dir string, inputs ...string) error {
+	if dir == "" {
+		return errors.New("--out needs the name of a folder")
+	}
+	err := os.MkdirAll(dir, 0o755)
+	if err == nil {
+		err = locked(dir, func() error {
+			if slices.ContainsFunc(inputs, func(input string) bool { return holdsReport(dir, input) }) {
+				return nil
+			}
+			return reports.Remove(dir)
+		})
+	}
+	if err != nil {
+		return fmt.Errorf("--out %s cannot be written: %w", dir, err)
+	}
+	return nil
+}
+
+// holdsReport is true when path names dir, or the report.json in it.
+func holdsReport(dir, path string) bool {
+	named, err := os.Stat(path)
+	return err == nil && slices.ContainsFunc([]string{dir, filepath.Join(dir, "report.json")}, func(own string) bool {
+		info, err := os.Stat(own)
+		return err == nil && os.SameFile(info, named)
+	})
+}
+
+// locked keeps two commands with one --out from leaving a mixture of their files.
+func locked(dir string, write func() error) error {
+	// An interrupted command still writes its report.
+	unlock, err := filelock.Lock(context.Background(), filepath.Join(dir, ".lock"))
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	return write()
+}
+
 // deliver prints a report, saves it unless dir is empty, and returns what ends the command.
 func deliver(cmd *cobra.Command, r *reports.Report, dir string) error {
 	var saveErr error
 	if dir != "" {
-		saveErr = reports.Save(dir, r)
+		saveErr = locked(dir, func() error { return reports.Save(dir, r) })
 	}
 	out := cmd.OutOrStdout()
 	if err := errors.Join(saveErr, reports.WriteTerminal(out, r)); err != nil {
@@ -55,20 +100,30 @@ func deliver(cmd *cobra.Command, r *reports.Report, dir string) error {
 type progressLine struct {
 	mu sync.Mutex
 	to io.Writer
+	// width is how many characters fit on it.
+	width int
 }
 
 func newProgressLine(cmd *cobra.Command) *progressLine {
 	if !isTerminal(cmd.ErrOrStderr()) {
 		return &progressLine{to: io.Discard}
 	}
-	return &progressLine{to: cmd.ErrOrStderr()}
+	terminal := cmd.ErrOrStderr().(*os.File)
+	columns, _, _ := term.GetSize(int(terminal.Fd()))
+	return &progressLine{to: terminal, width: cmp.Or(columns, 80) - 1}
 }
 
 // show is cut short, since a line that wraps cannot be rewritten.
 func (p *progressLine) show(text string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	fmt.Fprintf(p.to, "\r\x1b[K%.70s", draw.Plain(text))
+	fmt.Fprintf(p.to, "\r\x1b[K%.*s", p.width, draw.Plain(text))
 }
 
-func (p *progressLine) clear() { p.show("") }
+// end wipes the line for good, as work that was left behind may still report.
+func (p *progressLine) end() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	fmt.Fprint(p.to, "\r\x1b[K")
+	p.to = io.Discard
+}

@@ -16,6 +16,11 @@ func newReproCommand() *cobra.Command {
 		Short: "Run one finding's smallest schedule, and tell its story",
 		Args:  cobra.RangeArgs(1, 2),
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if out != "" {
+				if err := prepareOut(out); err != nil {
+					return err
+				}
+			}
 			token, err := gate.ParseToken(args[0])
 			if err != nil {
 				return err
@@ -26,10 +31,11 @@ func newReproCommand() *cobra.Command {
 			}
 			progress := newProgressLine(cmd)
 			options.Day, options.Progress = token.Day, progress.show
+			options.RealTime = options.RealTime || token.RealTime
 			return withEngine(cmd, options, func(e *engine.Engine) error {
 				report := gate.Reproduce(cmd.Context(), e, app, token)
 				report.Dir = appDir(args[1:])
-				progress.clear()
+				progress.end()
 				return deliver(cmd, report, out)
 			})
 		},

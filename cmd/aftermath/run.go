@@ -1,8 +1,10 @@
 package main
 
 import (
+	"context"
+	"errors"
 	"fmt"
-	"os"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -11,6 +13,7 @@ import (
 	"github.com/aftermath/aftermath/internal/config"
 	"github.com/aftermath/aftermath/internal/engine"
 	"github.com/aftermath/aftermath/internal/gate"
+	"github.com/aftermath/aftermath/ledger"
 	"github.com/aftermath/aftermath/reports"
 )
 
@@ -46,6 +49,9 @@ func newRunCommand() *cobra.Command {
 }
 
 func (c *runCommand) run(cmd *cobra.Command, dir string) error {
+	if err := prepareOut(c.out, c.baseline); err != nil {
+		return err
+	}
 	if err := c.checkFlags(cmd); err != nil {
 		return err
 	}
@@ -58,10 +64,6 @@ func (c *runCommand) run(cmd *cobra.Command, dir string) error {
 		if baseline, err = reports.Load(c.baseline); err != nil {
 			return err
 		}
-	}
-	// A folder that cannot be made is better found before the runs than after.
-	if err := os.MkdirAll(c.out, 0o755); err != nil {
-		return err
 	}
 
 	progress := newProgressLine(cmd)
@@ -76,15 +78,35 @@ func (c *runCommand) run(cmd *cobra.Command, dir string) error {
 		report, err = gate.Run(cmd.Context(), e, app, c.gate)
 		return err
 	})
-	progress.clear()
+	progress.end()
 	if err != nil {
 		return err
 	}
 	report.Dir = dir
 	if baseline != nil {
-		report.Compare(baseline)
+		compare(cmd.Context(), report, baseline)
+	} else if c.against != "" {
+		report.Notes = append(report.Notes, "The app did not exist at "+c.against+", so every finding is new.")
 	}
 	return deliver(cmd, report, c.out)
+}
+
+func compare(ctx context.Context, report, baseline *reports.Report) {
+	for _, s := range baseline.Scenarios {
+		if s.Verdict == ledger.Inconclusive {
+			reason, _, _ := strings.Cut(s.Reason, "\n")
+			report.Notes = append(report.Notes, fmt.Sprintf("A finding may be older than it seems, since the baseline's %s was inconclusive: %s", s.Name, reason))
+			break
+		}
+	}
+	// These may be in the baseline's words.
+	report.Secrets = append(report.Secrets, baseline.Secrets...)
+	report.Compare(baseline)
+	if ctx.Err() != nil {
+		// What an interruption left undone has not regressed.
+		report.Baseline.Regressions = nil
+		report.Conclude()
+	}
 }
 
 func (c *runCommand) checkFlags(cmd *cobra.Command) error {
@@ -102,6 +124,16 @@ func (c *runCommand) checkFlags(cmd *cobra.Command) error {
 		c.gate.Shards, _ = strconv.Atoi(total)
 		if c.gate.Shard < 1 || c.gate.Shard > c.gate.Shards {
 			return fmt.Errorf("--shard %s: give I/N with I from 1 to N, such as 2/4", c.shard)
+		}
+	}
+	searches := len(c.gate.Scenarios) == 0 || slices.Contains(c.gate.Scenarios, "search")
+	if !searches && (c.gate.Runs > 0 || c.gate.Budget > 0) {
+		return errors.New("--runs and --budget bound the search, which --scenario leaves out")
+	}
+	for _, flag := range []string{"against", "baseline", "shard"} {
+		// As when a CI variable is not set.
+		if given := cmd.Flags().Lookup(flag); given.Changed && given.Value.String() == "" {
+			return fmt.Errorf("--%s is empty", flag)
 		}
 	}
 	return c.gate.Validate()

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"os"
 	"path/filepath"
 	"slices"
@@ -8,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/aftermath/aftermath/ledger"
+	"github.com/aftermath/aftermath/reports"
 )
 
 func TestFromInitToAFindingAndItsFix(t *testing.T) {
@@ -58,6 +60,13 @@ func TestAgainstACommitOnlyNewFindingsFail(t *testing.T) {
 	p.commit()
 	p.gate(exitPass, "2 known findings", flags...)
 	p.expect(exitBadInput, "not a commit here", "run", p.dir, "--out", p.out, "--against", "--output=x")
+	if left, _ := filepath.Glob(filepath.Join(p.out, "[^.]*")); len(left) > 0 {
+		t.Errorf("the last run's pass is still there: %v", left)
+	}
+
+	p.edit("template.yaml", "CodeUri: .", "CodeUri: "+p.dir)
+	p.commit()
+	p.expect(exitBadInput, "today's and not that commit's", "run", p.dir, "--out", p.out, "--against", "HEAD")
 }
 
 func TestABaselineOrAnAcceptanceLetsAKnownFindingPass(t *testing.T) {
@@ -70,6 +79,16 @@ func TestABaselineOrAnAcceptanceLetsAKnownFindingPass(t *testing.T) {
 	p.gate(exitPass, "billed monthly", "--scenario", "resend")
 	p.edit("aftermath.yaml", "2999", "2001")
 	p.gate(exitFindings, id, "--scenario", "resend")
+}
+
+func TestAnInterruptionIsNoRegression(t *testing.T) {
+	stopped, stop := context.WithCancel(t.Context())
+	stop()
+	baseline := &reports.Report{Scenarios: []reports.Scenario{{Name: "sweep", Verdict: ledger.Pass}}}
+	r := &reports.Report{Scenarios: []reports.Scenario{{Name: "sweep", Verdict: ledger.Inconclusive}}}
+	if compare(stopped, r, baseline); r.Verdict != ledger.Inconclusive {
+		t.Errorf("verdict %s", r.Verdict)
+	}
 }
 
 func TestShardsMergeAndAMissingOneIsNoPass(t *testing.T) {
@@ -92,12 +111,16 @@ func TestAHandlerThatDoesNotBuildIsInconclusive(t *testing.T) {
 
 func TestBadUsageAndInputExitWithTheCause(t *testing.T) {
 	p := newProject(t)
+	t.Chdir(p.out)
 	for says, args := range map[string][]string{
 		"Did you mean":     {"runn"},
 		"unknown flag":     {"run", "--fast"},
 		"unknown scenario": {"run", p.dir, "--scenario", "poisson"},
 		"unknown backend":  {"run", p.dir, "--backend", "aws", "--out", p.out},
 		"give I/N":         {"run", p.dir, "--shard", "3/2"},
+		"leaves out":       {"run", p.dir, "--scenario", "poison", "--budget", "1m"},
+		"is empty":         {"run", p.dir, "--against", ""},
+		"be written":       {"run", p.dir, "--out", filepath.Join(p.dir, "main.go")},
 		"negative":         {"run", p.dir, "--runs", "-4"},
 		"aftermath init":   {"run", t.TempDir()},
 		"absent.json":      {"run", p.dir, "--baseline", "absent.json"},
