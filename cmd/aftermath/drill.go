@@ -88,9 +88,12 @@ func (c *drillCommand) run(cmd *cobra.Command, args []string) error {
 	if c.plan {
 		return harnessFailure(d.WritePlan(out))
 	}
-	// A folder that cannot be made is better found before the drill than after.
-	if err := os.MkdirAll(c.out, 0o755); err != nil {
-		return err
+	// A folder that cannot be written is better found before the drill than after.
+	if err = os.MkdirAll(c.out, 0o755); err == nil {
+		err = locked(c.out, func() error { return incident.Remove(c.out) })
+	}
+	if err != nil {
+		return fmt.Errorf("--out %s cannot be written: %w", c.out, err)
 	}
 	if c.live {
 		return c.playLive(cmd, d)
@@ -103,7 +106,7 @@ func (c *drillCommand) playUnattended(cmd *cobra.Command, d *drill.Drill) error 
 	c.engine.Progress = progress.show
 	return withEngine(cmd, c.engine, func(e *engine.Engine) error {
 		report, err := drill.Run(cmd.Context(), e, d)
-		progress.clear()
+		progress.end()
 		if err != nil {
 			return harnessFailure(err)
 		}
@@ -147,7 +150,8 @@ Players: run this, with your own name as the key, and then use the aws CLI
 
 func (c *drillCommand) deliver(cmd *cobra.Command, r *incident.Report) error {
 	out := cmd.OutOrStdout()
-	if err := errors.Join(incident.Save(c.out, r), incident.WriteText(out, r)); err != nil {
+	saveErr := locked(c.out, func() error { return incident.Save(c.out, r) })
+	if err := errors.Join(saveErr, incident.WriteText(out, r)); err != nil {
 		return harnessFailure(err)
 	}
 	fmt.Fprintln(out, "Incident report:", draw.Plain(filepath.Join(c.out, incident.Page)))

@@ -86,6 +86,9 @@ func TestABuiltInDrillNeedsNoSetUp(t *testing.T) {
 	code, output = drillWith(t, "wrong.yaml", "--out", "wrong")
 	g.Expect([]any{code, output}).To(HaveExactElements(exitFindings, ContainSubstring("quarantined in BookFailures")))
 	g.Expect(savedIncident(t, "wrong").Open).To(HaveLen(54))
+
+	drillWith(t, "zero-concurrency", "--backend", "none")
+	g.Expect(filepath.Join(defaultOut, "incident.json")).NotTo(BeAnExistingFile(), "an earlier pass must not stand for a drill that never ran")
 }
 
 func TestAnInterruptedLiveDrillWritesItsReport(t *testing.T) {

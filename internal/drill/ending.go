@@ -32,7 +32,9 @@ func (g *Game) abortOn(ctx context.Context, err error) {
 func (g *Game) end(ctx context.Context, ending incident.Ending, why string) {
 	var result *ledger.Result
 	var unjudged error
-	if ending != incident.Broken {
+	if ending == incident.Broken {
+		_ = g.look(ctx) // A broken run may not answer, and then the last sample stands.
+	} else {
 		unjudged = errors.Join(g.run.Checkpoint(ctx), g.look(ctx))
 	}
 	var failures []string
@@ -161,6 +163,9 @@ func (g *Game) review(r *incident.Report) (failures, doubts []string) {
 		if use.Fired == 0 {
 			doubts = append(doubts, "a fault never fired: "+use.Description)
 		}
+	}
+	for _, function := range g.subject.TooSlow() {
+		doubts = append(doubts, function+" always ran past its timeout in real time, which the simulated clock does not see")
 	}
 	for resource := range g.drill.StopWhen.Pressure {
 		if g.run.CallsTo(resource, time.Time{}) == 0 {

@@ -12,6 +12,7 @@ import (
 	"github.com/aftermath/aftermath/internal/backend"
 	"github.com/aftermath/aftermath/internal/drill/incident"
 	"github.com/aftermath/aftermath/internal/engine"
+	"github.com/aftermath/aftermath/internal/redact"
 	"github.com/aftermath/aftermath/internal/signals"
 	"github.com/aftermath/aftermath/ledger"
 	"github.com/aftermath/aftermath/stack"
@@ -88,7 +89,8 @@ func Start(ctx context.Context, e *engine.Engine, d *Drill, o Options) (*Game, e
 		return nil, &backend.UnsupportedError{Reason: fmt.Sprintf("%s cannot be played on %s: %s", d.Name, e.BackendName(), reason)}
 	}
 	if err := g.checkApp(); err != nil {
-		return nil, err
+		// It may quote a handler's output.
+		return nil, errors.New(redact.Text(err.Error(), d.secrets...))
 	}
 	var err error
 	if g.run, err = g.subject.Start(ctx, engine.Settings{Seed: d.Seed, Parallel: d.Parallel}); err != nil {

@@ -15,6 +15,7 @@ import (
 
 	"github.com/aftermath/aftermath/internal/config"
 	"github.com/aftermath/aftermath/internal/drill/builtin"
+	"github.com/aftermath/aftermath/internal/gate"
 	"github.com/aftermath/aftermath/internal/yamlfile"
 	"github.com/aftermath/aftermath/stack"
 )
@@ -38,7 +39,8 @@ const (
 // Drill is a drill file that has been checked against its app. It does not change.
 type Drill struct {
 	file
-	app stack.App
+	app     stack.App
+	secrets []string
 	// arrivals and injections are in time order, and steps in the order in which they are taken.
 	arrivals   []arrival
 	injections []injection
@@ -102,6 +104,7 @@ func decode(path string, root *yamlfile.Node, load func(path string, at place, r
 	if d.app, err = load(path, top.at("app"), d.App); err != nil {
 		return nil, err
 	}
+	d.secrets = gate.Lint(d.app).Secrets
 	for _, check := range []func(place) error{d.checkSizes, d.readTraffic, d.readFaults, d.readSteps, d.checkLimits, d.checkCriteria} {
 		if err := check(top); err != nil {
 			return nil, err

@@ -27,7 +27,7 @@ var update = flag.Bool("update", false, "write the JSON Schema again")
 
 func TestBadInputNamesItsLineAndCause(t *testing.T) {
 	for body, cause := range map[string]string{
-		"trafic: []":                                                                       `did you mean "traffic"`,
+		"traffics: []":                                                                     `did you mean "traffic"`,
 		"traffic: []":                                                                      "needs some traffic",
 		"traffic: [{for: 10, perMinute: 1}]":                                               "a duration with its unit",
 		"traffic: [{perMinute: 1}]":                                                        "either perMinute and for, or burst",

@@ -63,7 +63,7 @@ func (g *Game) report(result *ledger.Result) *incident.Report {
 		Schema: incident.Schema, Name: d.Name, Summary: d.Summary, Hypothesis: d.Hypothesis, Backend: g.engine.BackendName(), Seed: d.Seed, Live: g.options.Live,
 		Start: g.start, Seconds: g.elapsed().Seconds(), WallSeconds: time.Since(g.opened).Seconds(), Invocations: len(j.Invocations),
 		Timeline: folded(g.timeline), People: g.people(), Samples: g.samples, Latest: g.latest, WaitingFor: g.waitingFor,
-		Faults: j.Faults, CaptureFailures: g.captureFailures(j), Alarms: g.alarmStates(j.PartialMetrics),
+		Secrets: d.secrets, Faults: j.Faults, CaptureFailures: g.captureFailures(j), Alarms: g.alarmStates(j.PartialMetrics),
 	}
 	for i := range r.Faults {
 		r.Faults[i].Description = describe(g.injected[min(i, len(g.injected)-1)])

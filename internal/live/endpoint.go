@@ -139,7 +139,7 @@ func (s *Stage) messaging(c call) wire.Response {
 	switch {
 	case c.Operation == "PutFunctionConcurrency" || c.Operation == "DeleteFunctionConcurrency":
 		return s.setConcurrency(c, lack == "")
-	case lack == "", c.isRead(), slices.Contains(moves, c.Operation), c.request.Header.Get("X-Amz-Invocation-Type") == "Event":
+	case lack == "", c.isRead() && c.Operation != "TestEventPattern", slices.Contains(moves, c.Operation), c.request.Header.Get("X-Amz-Invocation-Type") == "Event":
 		return c.passTo(s.run.Messaging())
 	}
 	return c.unsupported(lack)

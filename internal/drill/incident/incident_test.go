@@ -71,7 +71,8 @@ func TestTextStaysText(t *testing.T) {
 
 func TestSecretsAreRedacted(t *testing.T) {
 	r := failed("plain")
-	r.Reasons[0], r.Notes[0], r.Timeline[0].Refused, r.Findings[0].Summary = "password=hunter22", "token=hunter22", "secret=hunter22", "apiKey=hunter22"
+	r.Reasons[0], r.Notes[0], r.Timeline[0].Refused, r.Findings[0].Summary = "password=hunter22", "token=hunter22", "cannot sign with hunter22", "apiKey=hunter22"
+	r.Secrets = []string{"hunter22"}
 	g := NewWithT(t)
 	g.Expect(written(t, r)).To(HaveEach(And(Not(ContainSubstring("hunter22")), ContainSubstring("[redacted]"))))
 	g.Expect(r.Reasons[0]).To(Equal("password=hunter22"), "the report itself is left alone")

@@ -21,21 +21,21 @@ type outline struct{ *Report }
 
 // public copies the report without the secrets that handlers, players and errors may have put in it.
 func (r *Report) public() outline {
-	p := *r
+	p, hide := *r, redact.With(r.Secrets)
 	redacted := func(lines []string) []string {
 		lines = slices.Clone(lines)
 		for i := range lines {
-			lines[i] = redact.Text(lines[i])
+			lines[i] = hide(lines[i])
 		}
 		return lines
 	}
 	p.Reasons, p.Notes, p.WaitingFor = redacted(r.Reasons), redacted(r.Notes), redacted(r.WaitingFor)
 	p.Timeline, p.Findings = slices.Clone(r.Timeline), slices.Clone(r.Findings)
 	for i, e := range p.Timeline {
-		p.Timeline[i].Text, p.Timeline[i].Refused = redact.Text(e.Text), redact.Text(e.Refused)
+		p.Timeline[i].Text, p.Timeline[i].Refused = hide(e.Text), hide(e.Refused)
 	}
 	for i, f := range p.Findings {
-		p.Findings[i].Summary, p.Findings[i].Fix = redact.Text(f.Summary), redact.Text(f.Fix)
+		p.Findings[i].Summary, p.Findings[i].Fix = hide(f.Summary), hide(f.Fix)
 	}
 	return outline{&p}
 }

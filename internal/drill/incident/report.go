@@ -56,6 +56,8 @@ type Report struct {
 	// Latest is the state of the stack now, which may be newer than the last sample.
 	Latest Sample   `json:"-"`
 	Notes  []string `json:"notes,omitempty"`
+	// Secrets are values that must appear in nothing that is written.
+	Secrets []string `json:"-"`
 }
 
 // Ending is how a drill came to its end.

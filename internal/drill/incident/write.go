@@ -2,8 +2,10 @@ package incident
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -26,6 +28,16 @@ func Save(dir string, r *Report) error {
 		write func(io.Writer) error
 	}{{"incident.json", o.writeJSON}, {"incident.md", o.writeMarkdown}, {Page, o.writeHTML}} {
 		if err := atomicfile.Write(filepath.Join(dir, file.name), file.write); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Remove deletes an earlier drill's report from dir, so that it cannot pass for the next one's.
+func Remove(dir string) error {
+	for _, name := range []string{"incident.json", "incident.md", Page} {
+		if err := os.Remove(filepath.Join(dir, name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
 	}

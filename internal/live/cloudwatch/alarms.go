@@ -80,7 +80,7 @@ func (r reader) describeAlarmHistory() (object, error) {
 		changes, _ := r.changes(a)
 		state := signals.InsufficientData
 		for _, t := range changes {
-			if t.Alarm = nameOf(a); !t.At.Before(from) && !(bounded && t.At.After(until)) {
+			if t.Alarm = nameOf(a); !t.At.Before(from) && (!bounded || !t.At.After(until)) {
 				all = append(all, change{t, state})
 			}
 			state = t.State
