@@ -95,7 +95,7 @@ func hints(j *ledger.Journal, invocation int) string {
 		case w.call.Canned:
 			hint = fmt.Sprintf("%s %s got a made-up answer: add an entry under `stubs`", w.call.Operation, w.Resource)
 		case strings.HasPrefix(w.call.Operation, "dynamodb:") && (w.Class == ledger.Read || w.Outcome == ledger.Declined || w.landed() && w.Before+w.After == ""):
-			hint = fmt.Sprintf("%s looked for %.120s in %s: if that row must exist first, add it under `tables`", w.call.Operation, w.Key, w.Resource)
+			hint = fmt.Sprintf("%s looked for %.120s in %s: if that row must exist first, add it under `tables`", w.call.Operation, cmp.Or(w.Key, "a row"), w.Resource)
 		}
 		if hint != "" && !slices.Contains(all, hint) {
 			all = append(all, hint)
