@@ -47,10 +47,15 @@ func examineWith(t *testing.T, options engine.Options, app stack.App, o Options)
 }
 
 func TestAHandlerThatHangsIsInconclusive(t *testing.T) {
-	for name, statements := range map[string]string{"waits": "threading.Event().wait()", "naps": "while True: time.sleep(1e-8)"} {
+	for name, statements := range map[string]string{
+		"waits":               "threading.Event().wait()",
+		"naps":                "while True: time.sleep(1e-8)",
+		"waits after a fault": "try: book()\nexcept OSError: threading.Event().wait()",
+	} {
 		t.Run(name, func(t *testing.T) {
-			r := examineWith(t, engine.Options{Watchdog: 400 * time.Millisecond}, scripted(t, statements), Options{})
-			if r.Verdict != ledger.Inconclusive || !strings.Contains(scenarioNamed(t, r, "clean").Reason, "it hangs") {
+			r := examineWith(t, engine.Options{Watchdog: 400 * time.Millisecond}, scripted(t, statements), only("poison"))
+			hung := slices.ContainsFunc(r.Scenarios, func(s reports.Scenario) bool { return strings.Contains(s.Reason, "it hangs") })
+			if r.Verdict != ledger.Inconclusive || !hung {
 				explain(t, r, "want inconclusive, as it hangs")
 			}
 		})

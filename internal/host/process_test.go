@@ -90,6 +90,17 @@ func TestKillEndsASpinningHandlerAndItsChildren(t *testing.T) {
 	})
 }
 
+func TestADaemonDoesNotOutliveTheHost(t *testing.T) {
+	testenv.Need(t, "setsid")
+	g, h := NewWithT(t), must(New(Options{}))
+	defer h.Close()
+	r := start(t, prepare(t, h, stack.Code{Command: []string{"sh", "-c", `(setsid sh -c 'echo $$; exec sleep 600' &); sleep 600`}}))
+	var logs []string
+	g.Eventually(func() []string { logs = r.Logs(); return logs }, patience).ShouldNot(BeEmpty())
+	g.Expect(h.Close()).To(Succeed())
+	expectState(t, "Z", must(strconv.Atoi(logs[0])))
+}
+
 // idle never asks for an event, which is a hang at init. A test can speak the Runtime API in its place.
 var idle = stack.Code{Command: []string{"sleep", "600"}}
 

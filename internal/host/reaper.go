@@ -12,7 +12,8 @@ import (
 
 // reaperScript waits for its input to end, which happens however the harness ends. Then it kills the
 // watched groups and their descendants, and removes the host's folder. A frozen process cannot
-// notice by itself that the harness is gone, and macOS has no parent-death signal.
+// notice by itself that the harness is gone, and macOS has no parent-death signal. A child that has
+// left its group and lost its parent is known, on Linux, by the TMPDIR that only this host gives out.
 const reaperScript = `
 read -r _
 groups=$(ls "$1/groups")
@@ -23,6 +24,10 @@ if [ -n "$groups" ]; then
 	for group in $groups; do kill -s KILL -- "-$group"; done
 	for pid in $strays; do kill -s KILL "$pid"; done
 fi
+for stray in $(grep -lsF "TMPDIR=$1/tmp-" /proc/[0-9]*/environ); do
+	stray=${stray#/proc/}
+	kill -s KILL "${stray%/environ}"
+done
 rm -rf "$1" || { sleep 1; chmod -R u+rwx "$1"; rm -rf "$1"; }
 `
 
