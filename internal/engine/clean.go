@@ -27,6 +27,9 @@ var otherDates = map[reconcile.Variant]time.Duration{
 	reconcile.NearDate: 25*time.Hour + 17*time.Minute + 23337123*time.Microsecond,
 }
 
+// otherLag is how long work waits on those dates, so that a stored delay shows as noise.
+const otherLag = 2345 * time.Millisecond
+
 // cleanRun is a reconcile.CleanRuns.
 func (s *Subject) cleanRun(items []stack.Item, v reconcile.Variant) (*ledger.Journal, error) {
 	return s.journals.get(reconcile.RunName(items, v), func() (j *ledger.Journal, err error) {
@@ -45,6 +48,9 @@ func (s *Subject) cleanRun(items []stack.Item, v reconcile.Variant) (*ledger.Jou
 			before := r.mark()
 			if err := r.Send(ctx, batch...); err != nil {
 				return nil, err
+			}
+			if otherDates[v] > 0 && !s.engine.RealTime() {
+				r.clock.AdvanceTo(r.Now().Add(otherLag))
 			}
 			if err := r.runUntil(ctx, time.Time{}); err != nil {
 				return nil, err

@@ -2,6 +2,7 @@ package reconcile
 
 import (
 	"cmp"
+	"maps"
 	"math/big"
 	"slices"
 	"strings"
@@ -277,11 +278,12 @@ func (r *Reference) classifyRow(d *mismatch) {
 			continue
 		}
 		attribute, _, _ := strings.Cut(path, ".")
-		_, isClean := want[path]
-		if !isClean && r.app.Stack.Table(resource) != nil && !r.attributes[child(valuePath(resource), attribute)] {
+		// An attribute that only failure paths fill, such as lastError, is their own business.
+		failurePath := got[path] != nil && r.app.Stack.Table(resource) != nil && !r.changed[child(valuePath(resource), attribute)]
+		if failurePath || strings.HasSuffix(path, ".replay-name") {
 			continue
 		}
-		kind, shortfall := r.classifyField(child(valuePath(resource), path), seed[path], want[path], got[path])
+		kind, shortfall := r.classifyField(child(valuePath(resource), path), seed[path], want[path], got[path], maps.Equal(wanted, made))
 		replaced := r.latest[child(valuePath(resource), path)]
 		if kind == ledger.KindDiverged && (fewerWrites && !replaced || newestFewer) {
 			kind = ledger.KindLost
@@ -296,7 +298,8 @@ func (r *Reference) classifyRow(d *mismatch) {
 	}
 }
 
-func (r *Reference) classifyField(path string, seed, want, got any) (ledger.Kind, *big.Rat) {
+// classifyField takes sameWrites to say that each item wrote the row as often as in the clean run.
+func (r *Reference) classifyField(path string, seed, want, got any, sameWrites bool) (ledger.Kind, *big.Rat) {
 	if r.latest[path] {
 		return ledger.KindDiverged, nil
 	}
@@ -328,7 +331,7 @@ func (r *Reference) classifyField(path string, seed, want, got any) (ledger.Kind
 		return ledger.KindDiverged, nil
 	}
 	ratio := new(big.Rat).Quo(moved, step)
-	if !r.noise.counters[path] && !r.sums[path] && !ratio.IsInt() {
+	if !r.noise.counters[path] && !r.sums[path] && (sameWrites || !ratio.IsInt()) {
 		return ledger.KindDiverged, nil
 	}
 	kind := byDirection(ratio.Cmp(big.NewRat(1, 1)))

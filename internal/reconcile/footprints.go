@@ -61,6 +61,8 @@ type Footprints struct {
 	reached map[string]bool
 	// attributes are the top-level names that clean runs store, as paths.
 	attributes map[string]bool
+	// changed are those that they give a value, rather than find in a seed row or leave null.
+	changed map[string]bool
 	// labels holds the words, such as a status, that clean runs store at each path.
 	labels map[string]map[string]bool
 	// contextual are the fields of messages and calls that depend on earlier items, as a kind and a path.
@@ -83,6 +85,7 @@ func Learn(app stack.App, items []stack.Item, clean CleanRuns) (*Footprints, err
 		made: map[string]bool{}, transient: map[string]bool{}, followed: map[string]bool{}, perBatch: map[string]bool{},
 		attributes: map[string]bool{}, sums: map[string]bool{}, latest: map[string]bool{},
 		tallies: map[string][]string{}, labels: map[string]map[string]bool{}, contextual: map[string]bool{}, reached: map[string]bool{},
+		changed: map[string]bool{},
 	}
 	if len(items) == 0 {
 		return f, nil
@@ -256,6 +259,7 @@ func (f *Footprints) learnKinds(runs []*ledger.Journal) {
 			}
 			if stored, ok := f.value(w.Resource, w.After).(map[string]any); ok {
 				f.learnAttributes(valuePath(w.Resource), stored)
+				f.learnChanges(w)
 			}
 		}
 		for _, row := range f.rows(j) {
@@ -284,6 +288,16 @@ func (f *Footprints) learnAttributes(root string, stored map[string]any) {
 			f.labels[path][scalarText(leaf)] = true
 		}
 	})
+}
+
+func (f *Footprints) learnChanges(w write) {
+	before, _ := parse(w.Before).(map[string]any)
+	after, _ := parse(w.After).(map[string]any)
+	for name, v := range after {
+		if v != nil && v != "" && canonical(v) != canonical(before[name]) {
+			f.changed[child(valuePath(w.Resource), name)] = true
+		}
+	}
 }
 
 // isLabel is true for a word that the code chose, rather than an id, an amount or a time.

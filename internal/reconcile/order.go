@@ -81,8 +81,9 @@ func (g *judgement) clearedAt(t *trail, function string) int {
 	if at := t.completedAt(g.needs[t.ID], function); at > 0 {
 		cleared = at
 	}
-	// The attempt that was acknowledged may have had nothing left to write.
-	if d, ok := t.acknowledgement(function); ok {
+	// The attempt that was acknowledged may have had nothing left to write, unless it failed and
+	// sent the item to the back of the queue.
+	if d, ok := t.acknowledgement(function); ok && (cleared == math.MaxInt || cleared < d.in.EndSeq || !t.sentOnAfterFailing(d.in)) {
 		last := d.in.Seq
 		for _, w := range t.writes {
 			if w.landed() && w.call.Seq < d.in.EndSeq {
@@ -107,14 +108,24 @@ func (g *judgement) clearedAt(t *trail, function string) int {
 	return cleared
 }
 
-// allows is false for an order that swaps two items of a FIFO group. Repeats and redriven items are
-// exempt (FIFO-12).
-func (g *judgement) allows(order []string) bool {
+// sentOnAfterFailing is true when an invocation answered a fault with a message for the item.
+func (t *trail) sentOnAfterFailing(inv *ledger.Invocation) bool {
+	return slices.ContainsFunc(t.writes, func(w need) bool {
+		return w.afterFault && w.landed() && w.Class == ledger.Message && inv.Seq < w.call.Seq && w.call.Seq < inv.EndSeq
+	})
+}
+
+// allows is false for an order that swaps two items of a FIFO group, in one function or in any.
+// Repeats and redriven items are exempt (FIFO-12).
+func (g *judgement) allows(order []string, function string) bool {
 	position := make(map[string]int, len(order))
 	for i, id := range order {
 		position[id] = i
 	}
 	for _, l := range g.lanes() {
+		if function != "" && l.function != function {
+			continue
+		}
 		last := -1
 		for _, t := range l.items {
 			at, present := position[t.ID]

@@ -42,10 +42,12 @@ type consumer struct {
 	handle func(*run, payment) bool
 	// handleBatch takes the place of handle for a handler that merges items.
 	handleBatch func(*run, []payment) bool
-	fifo        bool
-	seed        map[string]row
-	expect      map[string]stack.Expectation
-	totals      []stack.Total
+	// also is a second function that gets every item: in clean runs by itself, and in a script by deliverAlso.
+	also   func(*run, payment) bool
+	fifo   bool
+	seed   map[string]row
+	expect map[string]stack.Expectation
+	totals []stack.Total
 }
 
 // run builds a journal by hand, with no process and no backend.
@@ -167,7 +169,14 @@ func (r *run) deliverEach(ids ...string) {
 	}
 }
 
-func (r *run) deliver(ids ...string) { r.invoke("Consumer", "Queue", r.consumer, ids...) }
+func (r *run) deliver(ids ...string) {
+	r.invoke("Consumer", "Queue", r.consumer, ids...)
+	if r.also != nil && r.variant != "" {
+		r.deliverAlso(ids...)
+	}
+}
+
+func (r *run) deliverAlso(ids ...string) { r.invoke("Other", "OtherQueue", handling(r.also), ids...) }
 
 func (r *run) invoke(function, queue string, by consumer, ids ...string) {
 	r.journal.Invocations = append(r.journal.Invocations, ledger.Invocation{Seq: r.next(), Start: r.now(), Function: function, Queue: queue})

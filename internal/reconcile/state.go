@@ -106,6 +106,8 @@ func (g *judgement) bestOrder(reference []string, got *world) (match, error) {
 	var first *world
 	orderMatters := false
 	tried := map[string]bool{}
+	// Each consumer gets the items in an order of its own. suited holds those that one tried has matched.
+	suited := map[string]bool{}
 	try := func(order []string) (done bool, err error) {
 		key := strings.Join(order, "\x00")
 		if tried[key] {
@@ -117,8 +119,12 @@ func (g *judgement) bestOrder(reference []string, got *world) (match, error) {
 			return true, err
 		}
 		candidate := match{comparison: g.compare(want, got), reordered: first != nil}
-		if !g.allows(order) {
+		if !g.allows(order, "") {
 			candidate.illegal = order
+		}
+		for function := range g.reached {
+			suited[function] = suited[function] || g.allows(order, function) &&
+				!slices.ContainsFunc(candidate.mismatches, func(d mismatch) bool { return d.involves(function) })
 		}
 		if first == nil || candidate.betterThan(best) {
 			best = candidate
@@ -148,8 +154,29 @@ func (g *judgement) bestOrder(reference []string, got *world) (match, error) {
 			}
 		}
 	}
+	best.mismatches = slices.DeleteFunc(best.mismatches, func(d mismatch) bool { return d.writtenOnlyBy(suited) })
+	if len(suited) > 1 && !slices.ContainsFunc(sortedKeys(suited), func(function string) bool { return !suited[function] }) {
+		best.illegal = nil
+	}
 	best.exhaustive = !orderMatters || len(reference) <= maxPermuted
 	return best, nil
+}
+
+func (d mismatch) writes() (all []write) {
+	for _, side := range []*fact{d.want, d.got} {
+		if side != nil {
+			all = append(all, side.writes...)
+		}
+	}
+	return all
+}
+
+func (d mismatch) involves(function string) bool {
+	return slices.ContainsFunc(d.writes(), func(w write) bool { return w.function == function })
+}
+
+func (d mismatch) writtenOnlyBy(functions map[string]bool) bool {
+	return !slices.ContainsFunc(d.writes(), func(w write) bool { return !functions[w.function] })
 }
 
 func (m match) betterThan(other match) bool {
@@ -272,7 +299,7 @@ func (g *judgement) blameShortfall(d mismatch) []string {
 	writers := slices.DeleteFunc(d.either().items(), func(id string) bool { return g.trails[id] == nil })
 	short := slices.DeleteFunc(slices.Clone(writers), func(id string) bool { return made[id] >= wanted[id] })
 	if len(short) > 0 || len(writers) == 0 {
-		return short
+		return slices.DeleteFunc(short, func(id string) bool { return g.wasRenumbered(id, d) })
 	}
 	for _, suspect := range []func(*trail) bool{
 		func(t *trail) bool {
@@ -289,6 +316,16 @@ func (g *judgement) blameShortfall(d mismatch) []string {
 		}
 	}
 	return writers[:1]
+}
+
+// wasRenumbered is true when an item's row is there under another sequence number, as after an extra one.
+func (g *judgement) wasRenumbered(id string, d mismatch) bool {
+	if d.got == nil || len(d.want.writes) > 1 || !(need{write: d.want.last()}).keyVaries(g.Reference) {
+		return false
+	}
+	return slices.ContainsFunc(g.trails[id].writes, func(w need) bool {
+		return w.landed() && w.Before == "" && g.kind(w.call.Operation, w.Entry) == d.want.kind
+	})
 }
 
 func (g *judgement) reportExtra(kind ledger.Kind, d mismatch) {

@@ -53,6 +53,24 @@ func TestALogOfOtherOutcomesIsNoDuplicate(t *testing.T) {
 	logging(row{"outcome": "RETRIED", "amount": 501}).expectOf(t, repeating, "duplicate")
 }
 
+func TestAnAttributeThatOnlyFailuresFillIsNotJudged(t *testing.T) {
+	counting := func(attribute string) consumer {
+		return consumer{seed: map[string]row{"acc-x": {"pk": "acc-x", "balance": 10, "repeats": 0}}, handle: func(r *run, p payment) bool {
+			return r.transact(marker(r, p), addition(p)) == ledger.Landed || r.write(change{key: p.Account, add: map[string]int{attribute: 1}})
+		}}
+	}
+	counting("repeats").expectOf(t, repeating, "")
+	counting("balance").expectOf(t, repeating, "duplicate")
+}
+
+func TestALargerNumberIsNoDuplicateWhenNothingWasWrittenTwice(t *testing.T) {
+	sized := consumer{handleBatch: func(r *run, batch []payment) bool {
+		return !slices.ContainsFunc(batch, func(p payment) bool { return !r.write(change{key: p.ID, set: row{"fee": len(batch)}}) })
+	}}
+	sized.expectOf(t, repeating, "")
+	sized.expectOf(t, inOrder, "diverged")
+}
+
 func TestAReceiptMayTellOfALaterBalance(t *testing.T) {
 	receipts := func(onRetry row) consumer {
 		return handling(func(r *run, p payment) bool {
@@ -130,6 +148,17 @@ func TestAFailureInTheItemsOwnRowParksItOnlyWithItsBody(t *testing.T) {
 		t.Errorf("ledger: %+v", l)
 	}
 	failing(false).expectOf(t, failingOnce("API"), "lost, retry-set")
+}
+
+func TestAnOutboxRowIsNoQuarantine(t *testing.T) {
+	outbox := func(checksSend bool) consumer {
+		return handling(func(r *run, p payment) bool {
+			return r.write(change{key: "outbox#" + p.ID, set: row{"body": encode(p)}}) &&
+				(r.send("Topic", p) || !checksSend) && r.write(change{key: "outbox#" + p.ID})
+		})
+	}
+	outbox(true).expectOf(t, failingOnce("Table"), "")
+	outbox(false).expectOf(t, failingOnce("Topic"), "lost, retry-set")
 }
 
 func TestAConsumerOfTheDLQMustKeepWhatItTakes(t *testing.T) {

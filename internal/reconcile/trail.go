@@ -97,11 +97,12 @@ func (r *Reference) parks(w write, item stack.Item) bool {
 		}
 		return body
 	}
-	if !r.made[r.kind(w.call.Operation, w.Entry)] {
+	kind := r.kind(w.call.Operation, w.Entry)
+	if !r.made[kind] {
 		return !slices.ContainsFunc(r.needs[item.ID], w.isRekeyed) && holdsValues(w.Content+w.After, body())
 	}
 	// Where clean runs write too, the body's values prove nothing. It takes the body itself, which they do not keep there.
-	if !w.afterFault || item.Malformed {
+	if !w.afterFault || item.Malformed || r.transient[kind] {
 		return false
 	}
 	whole := canonical(body())

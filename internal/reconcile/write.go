@@ -14,27 +14,36 @@ type write struct {
 	*ledger.Entry
 	call     *ledger.Call
 	function string
-	// afterFault is set when the call before it in its invocation was hit by a fault.
+	// afterFault is set when the call before it in its invocation was for the same item, and was hit by a fault.
 	afterFault bool
 }
 
 // entries yields every entry of a journal, in order.
 func entries(j *ledger.Journal) iter.Seq[write] {
 	return func(yield func(write) bool) {
-		faulted := map[int]bool{}
+		faulted := map[int]*ledger.Call{}
 		for c := range j.Calls {
 			call := &j.Calls[c]
-			afterFault := faulted[call.Invocation]
-			if afterFault || call.Fault != "" {
-				faulted[call.Invocation] = call.Fault != ""
+			before := faulted[call.Invocation]
+			if call.Fault != "" {
+				faulted[call.Invocation] = call
+			} else if before != nil {
+				delete(faulted, call.Invocation)
 			}
 			for e := range call.Entries {
+				afterFault := before != nil && sharesItem(before, &call.Entries[e])
 				if !yield(write{&call.Entries[e], call, j.Invocations[call.Invocation].Function, afterFault}) {
 					return
 				}
 			}
 		}
 	}
+}
+
+func sharesItem(call *ledger.Call, e *ledger.Entry) bool {
+	return slices.ContainsFunc(call.Entries, func(other ledger.Entry) bool {
+		return slices.ContainsFunc(other.Items, func(id string) bool { return slices.Contains(e.Items, id) })
+	})
 }
 
 // mayBeEffect leaves out reads, and the writes that are never judged.

@@ -1,0 +1,53 @@
+package reconcile
+
+import (
+	"fmt"
+	"testing"
+)
+
+// history appends each item to a list, once.
+func history(name string) func(*run, payment) bool {
+	return func(r *run, p payment) bool {
+		ids, _ := r.read(name)["ids"].([]string)
+		return r.write(change{key: name + "#" + p.ID, set: row{}, only: isNew}, change{key: name, set: row{"ids": append(ids[:len(ids):len(ids)], p.ID)}})
+	}
+}
+
+func TestEachConsumerMayGetTheItemsInItsOwnOrder(t *testing.T) {
+	script := func(r *run) {
+		r.deliver(a, b, c, d)
+		r.deliverAlso(c, a, d, b)
+	}
+	consumer{handle: history("first"), also: history("second")}.expectOf(t, script, "")
+
+	// One consumer has one order, however many histories it keeps.
+	both := handling(func(r *run, p payment) bool {
+		return history("first")(r, p) && (p.ID == b && r.receives[b] == 1 && r.variant == "" || history("second")(r, p))
+	})
+	both.expectOf(t, repeating, "diverged")
+}
+
+func TestSendingAFailureToTheBackOfAFIFOQueueBreaksItsOrder(t *testing.T) {
+	requeueing := consumer{fifo: true, handle: func(r *run, p payment) bool { return credit(r, p) || r.send("Queue", p) }}
+	script := func(failing string) func(*run) {
+		return func(r *run) {
+			r.refuse(failing, "Table")
+			r.deliver(a, b, c, d)
+			r.deliver(failing)
+		}
+	}
+	requeueing.expectOf(t, script(c), "")
+	requeueing.expectOf(t, script(b), "order, retry-set")
+}
+
+func TestAnExtraEntryThatRenumbersTheRestLosesNoneOfThem(t *testing.T) {
+	numbered := handling(func(r *run, p payment) bool {
+		n := 1
+		for r.read(fmt.Sprint("entry#", n)) != nil {
+			n++
+		}
+		return r.write(change{key: fmt.Sprint("entry#", n), set: row{"id": p.ID}})
+	})
+	numbered.expectOf(t, func(r *run) { r.deliverEach(b, a, d, c) }, "")
+	numbered.expectOf(t, func(r *run) { r.deliverEach(a, b, b, c, d) }, "duplicate")
+}
