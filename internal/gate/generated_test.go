@@ -71,7 +71,7 @@ func (p consumerPlan) app(t *testing.T) stack.App {
 func generate(seed int) (p consumerPlan, mistake string) {
 	random := rand.New(rand.NewPCG(uint64(seed), 0))
 	toss := func() bool { return random.IntN(2) == 0 }
-	p = consumerPlan{Source: []string{"queue", "async", "fifo"}[random.IntN(3)], Hashed: toss(), Noisy: toss(), OneTable: toss(), Concurrent: toss() && toss()}
+	p = consumerPlan{Source: []string{"queue", "async", "fifo"}[random.IntN(3)], Hashed: toss(), Noisy: toss(), OneTable: toss(), Concurrent: random.IntN(4) == 0}
 	for range 1 + random.IntN(3) {
 		p.Steps = append(p.Steps, correctSteps[random.IntN(len(correctSteps))])
 	}
