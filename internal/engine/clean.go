@@ -18,6 +18,7 @@ import (
 const (
 	thawQuiet         = 200 * time.Millisecond
 	thawQuietNoEffect = 1500 * time.Millisecond
+	maxThawQuiet      = 5 * time.Second
 	maxThawSteps      = 50
 )
 
@@ -74,10 +75,11 @@ func (r *Run) thaw(ctx context.Context) {
 	quiet := thawQuietNoEffect
 	for _, c := range r.journal.Calls {
 		if slices.ContainsFunc(c.Entries, func(e ledger.Entry) bool { return e.Class != ledger.Read && e.Class != ledger.Telemetry }) {
-			// On a busy machine, background work is as slow as the handler was.
-			quiet = min(max(thawQuiet, r.longestWait), thawQuietNoEffect)
+			quiet = thawQuiet
 		}
 	}
+	// On a busy machine, background work is as slow as the handler was.
+	quiet = max(quiet, min(2*r.longestWait, maxThawQuiet))
 	for _, w := range r.idle {
 		w.process.Thaw()
 		for range maxThawSteps {

@@ -117,13 +117,18 @@ func quoteLogs(inv ledger.Invocation) string {
 func (r *Reference) findLateWrites(j *ledger.Journal, found findings) {
 	for w := range entries(j) {
 		if w.call.Late && mayBeEffect(w.Entry) {
-			found.add(ledger.Finding{
-				Kind: ledger.KindLost, Function: w.function, Operation: w.call.Operation, Resource: w.Resource, Items: w.Items,
-				Summary: fmt.Sprintf("%s %s was still unfinished when the handler answered, and Lambda freezes the process then (RT-11)", w.call.Operation, w.Resource),
-				Fix:     "Wait for every call before the handler returns: await the promise, or join the goroutine or thread.",
-				Story:   j.Story(w.Items...),
-			})
+			f := lateFinding(w)
+			f.Story = j.Story(w.Items...)
+			found.add(f)
 		}
+	}
+}
+
+func lateFinding(w write) ledger.Finding {
+	return ledger.Finding{
+		Kind: ledger.KindLost, Function: w.function, Operation: w.call.Operation, Resource: w.Resource, Items: w.Items,
+		Summary: fmt.Sprintf("%s %s was still unfinished when the handler answered, and Lambda freezes the process then (RT-11)", w.call.Operation, w.Resource),
+		Fix:     "Wait for every call before the handler returns: await the promise, or join the goroutine or thread.",
 	}
 }
 

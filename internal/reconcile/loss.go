@@ -36,6 +36,23 @@ func (g *judgement) findAbandoned() {
 	}
 }
 
+// findStragglers finds background work that was too slow to show in a clean run: a write of a kind
+// that those never make, for an untroubled item, while the process serves others.
+func (g *judgement) findStragglers() {
+	for _, item := range g.wellFormed {
+		t := g.trails[item.ID]
+		for _, w := range t.writes {
+			inv := &g.journal.Invocations[w.call.Invocation]
+			if !w.landed() || w.Guessed || slices.ContainsFunc(t.deliveries, func(d delivery) bool { return d.in == inv }) {
+				continue
+			}
+			if d, ok := t.acknowledgement(w.function); ok && d.in.EndSeq < inv.Seq && t.lastEvent(ledger.Hit) == nil && !g.made[g.kind(w.call.Operation, w.Entry)] {
+				g.found.add(lateFinding(w.write))
+			}
+		}
+	}
+}
+
 // waitingFunctions says which functions may still get the item: those that its copies are for, and
 // all that come after them.
 func (g *judgement) waitingFunctions(t *trail) func(string) bool {

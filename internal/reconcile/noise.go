@@ -27,12 +27,15 @@ type noise struct {
 	counters map[string]bool
 	// columns holds how many a noisy text has, as a line of CSV does. Those that are steady are not masked.
 	columns map[string]int
+	// steadyNumbers holds the numbers that were seen to stay the same at each path.
+	steadyNumbers map[string][]string
 }
 
 func newNoise() *noise {
 	return &noise{
 		prefixes: map[string][]string{}, words: map[string]bool{},
 		steadyKeys: map[string]map[string]bool{}, counters: map[string]bool{}, columns: map[string]int{},
+		steadyNumbers: map[string][]string{},
 	}
 }
 
@@ -77,6 +80,9 @@ func (n *noise) learnLeaf(path, a, b string, names *Names, admit func(a, b strin
 	if a == b {
 		if _, seen := n.words[path+"="+a]; !seen && !strings.ContainsAny(a, "0123456789") {
 			n.words[path+"="+a] = true
+		}
+		if _, isNumber := number(json.Number(a)); isNumber && !slices.Contains(n.steadyNumbers[path], a) {
+			n.steadyNumbers[path] = append(n.steadyNumbers[path], a)
 		}
 		return
 	}
@@ -138,7 +144,7 @@ func (m masker) mask(path string, v any) any {
 	}
 	text := scalarText(v)
 	_, isNumber := v.(json.Number)
-	if m.noise.words[path+"="+text] || isNumber && (m.noise.counters[path] || m.amounts[text]) {
+	if m.noise.words[path+"="+text] || isNumber && (m.noise.counters[path] || m.isAmount(path, text)) {
 		return v
 	}
 	longest := -1
@@ -160,6 +166,12 @@ func (m masker) mask(path string, v any) any {
 		return strings.Join(columns, ",")
 	}
 	return text[:longest] + m.maskText(text[longest:])
+}
+
+// isAmount is false for a receive count or a minute that equals an amount by chance. A place that
+// holds amounts is steady, and differs from item to item.
+func (m masker) isAmount(path, text string) bool {
+	return m.amounts[text] && len(m.noise.steadyNumbers[path]) >= min(2, len(m.amounts))
 }
 
 func (m masker) maskText(text string) string {

@@ -41,6 +41,7 @@ func (r *Reference) Reconcile(j *ledger.Journal) (ledger.Result, error) {
 	}
 
 	g.findAbandoned()
+	g.findStragglers()
 	g.checkGroupOrder()
 	if err := g.checkState(); err != nil {
 		return ledger.Result{}, err

@@ -96,7 +96,7 @@ func (r *Reference) Check() ledger.Result { return r.check }
 
 // SharesRows is true when several items write one row, so that their order can matter.
 func (r *Reference) SharesRows() bool {
-	return slices.ContainsFunc(r.masker.rows(r.whole), func(row *fact) bool { return len(row.items()) > 1 })
+	return slices.ContainsFunc(r.rows(r.whole), func(row *fact) bool { return len(row.items()) > 1 })
 }
 
 // Journal returns the clean run of all the well-formed items.

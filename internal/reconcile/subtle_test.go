@@ -150,6 +150,42 @@ func TestAFailureInTheItemsOwnRowParksItOnlyWithItsBody(t *testing.T) {
 	failing(false).expectOf(t, failingOnce("API"), "lost, retry-set")
 }
 
+func TestAWriteLeftForALaterInvocationIsLost(t *testing.T) {
+	// Clean runs end before the background work gets its turn.
+	background := func(of func(payment) payment) consumer {
+		return handling(func(r *run, p payment) bool {
+			return credit(r, p) && (r.variant != "" || p.ID != d || charge(r, of(p)))
+		})
+	}
+	script := func(r *run) { r.deliverEach(a, b, c, d) }
+	background(func(p payment) payment { return p }).expectOf(t, script, "")
+	background(func(payment) payment { return payments[0] }).expectOf(t, script, "lost")
+}
+
+func TestNoiseThatEqualsAnAmountByChanceIsStillNoise(t *testing.T) {
+	storing := func(attribute string) consumer {
+		return handling(func(r *run, p payment) bool {
+			stored := row{"amount": p.Amount, "second": r.now().Second()}
+			if r.variant == "" && r.receives[p.ID] > 1 {
+				stored[attribute] = payments[0].Amount
+			}
+			return r.write(change{key: p.ID, set: stored})
+		})
+	}
+	storing("second").expectOf(t, repeating, "")
+	storing("amount").expectOf(t, repeating, "diverged")
+}
+
+func TestAParkedBodyMayBeInBase64(t *testing.T) {
+	parking := func(kept func(payment) string) consumer {
+		return handling(func(r *run, p payment) bool {
+			return charge(r, p) || r.write(change{key: "failed#" + p.ID, set: row{"kept": []byte(kept(p))}})
+		})
+	}
+	parking(func(p payment) string { return encode(p) }).expectOf(t, failingOnce("API"), "")
+	parking(func(p payment) string { return p.ID }).expectOf(t, failingOnce("API"), "lost, retry-set")
+}
+
 func TestAnOutboxRowIsNoQuarantine(t *testing.T) {
 	outbox := func(checksSend bool) consumer {
 		return handling(func(r *run, p payment) bool {

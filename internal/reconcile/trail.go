@@ -1,6 +1,7 @@
 package reconcile
 
 import (
+	"encoding/base64"
 	"fmt"
 	"slices"
 	"strings"
@@ -99,7 +100,8 @@ func (r *Reference) parks(w write, item stack.Item) bool {
 	}
 	kind := r.kind(w.call.Operation, w.Entry)
 	if !r.made[kind] {
-		return !slices.ContainsFunc(r.needs[item.ID], w.isRekeyed) && holdsValues(w.Content+w.After, body())
+		encoded := item.Body != "" && strings.Contains(w.Content, base64.StdEncoding.EncodeToString([]byte(item.Body)))
+		return !slices.ContainsFunc(r.needs[item.ID], w.isRekeyed) && (encoded || holdsValues(w.Content+w.After, body()))
 	}
 	// Where clean runs write too, the body's values prove nothing. It takes the body itself, which they do not keep there.
 	if !w.afterFault || item.Malformed || r.transient[kind] {
