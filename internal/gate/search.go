@@ -58,10 +58,10 @@ func (st *stage) staples() []schedule {
 	rewritten.Settings.ReorderKeys = true
 	regrouped := st.schedule(faults.FailItem(st.middle()))
 	regrouped.Settings.Choices.MaxBatch = 2
-	amongFresh := st.schedule(faults.DuplicateDelivery(st.middle(), 0))
-	amongFresh.Settings.Choices.MaxBatch = itemCount - 1
 	twiceInBatch := st.schedule()
 	twiceInBatch.Items = []int{0, 1, 1, 2, 3}
+	amongFresh := twiceInBatch
+	amongFresh.Settings.Choices.MaxBatch = 2
 	return []schedule{
 		elsewhere, rewritten, regrouped, amongFresh, twiceInBatch,
 		st.schedule(faults.Reorder()),

@@ -171,7 +171,7 @@ func (m masker) mask(path string, v any) any {
 // isAmount is false for a receive count or a minute that equals an amount by chance. A place that
 // holds amounts is steady, and differs from item to item.
 func (m masker) isAmount(path, text string) bool {
-	return m.amounts[text] && len(m.noise.steadyNumbers[path]) >= min(2, len(m.amounts))
+	return m.amounts[text] && len(m.noise.steadyNumbers[path]) > 1
 }
 
 func (m masker) maskText(text string) string {

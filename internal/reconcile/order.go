@@ -115,17 +115,14 @@ func (t *trail) sentOnAfterFailing(inv *ledger.Invocation) bool {
 	})
 }
 
-// allows is false for an order that swaps two items of a FIFO group, in one function or in any.
-// Repeats and redriven items are exempt (FIFO-12).
-func (g *judgement) allows(order []string, function string) bool {
+// allows is false for an order that swaps two items of a FIFO group. Repeats and redriven items are
+// exempt (FIFO-12).
+func (g *judgement) allows(order []string) bool {
 	position := make(map[string]int, len(order))
 	for i, id := range order {
 		position[id] = i
 	}
 	for _, l := range g.lanes() {
-		if function != "" && l.function != function {
-			continue
-		}
 		last := -1
 		for _, t := range l.items {
 			at, present := position[t.ID]
@@ -139,6 +136,11 @@ func (g *judgement) allows(order []string, function string) bool {
 		}
 	}
 	return true
+}
+
+// takesFIFO is true for a function that is owed every group's order, even if a step before it regroups.
+func (g *judgement) takesFIFO(function string) bool {
+	return slices.ContainsFunc(g.lanes(), func(l *lane) bool { return l.function == function })
 }
 
 // cameAgain is true when the item was delivered after it had been acknowledged.

@@ -27,6 +27,24 @@ func TestEachConsumerMayGetTheItemsInItsOwnOrder(t *testing.T) {
 	both.expectOf(t, repeating, "diverged")
 }
 
+func TestOnlyAFIFOConsumerIsOwedTheOrderOfTheSource(t *testing.T) {
+	script := func(regrouped bool) func(*run) {
+		return func(r *run) {
+			r.deliver(a, b, c, d)
+			r.fifo = false
+			r.deliverAlso(a, c, b, d)
+			for i, attempt := range r.journal.Invocations[1].Attempts {
+				if regrouped {
+					r.journal.Invocations[1].Attempts[i].Group = attempt.Items[0]
+				}
+			}
+		}
+	}
+	pipeline := consumer{fifo: true, handle: credit, also: history("second")}
+	pipeline.expectOf(t, script(false), "")
+	pipeline.expectOf(t, script(true), "order")
+}
+
 func TestSendingAFailureToTheBackOfAFIFOQueueBreaksItsOrder(t *testing.T) {
 	requeueing := consumer{fifo: true, handle: func(r *run, p payment) bool { return credit(r, p) || r.send("Queue", p) }}
 	script := func(failing string) func(*run) {

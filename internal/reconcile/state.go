@@ -119,11 +119,11 @@ func (g *judgement) bestOrder(reference []string, got *world) (match, error) {
 			return true, err
 		}
 		candidate := match{comparison: g.compare(want, got), reordered: first != nil}
-		if !g.allows(order, "") {
+		if !g.allows(order) {
 			candidate.illegal = order
 		}
 		for function := range g.reached {
-			suited[function] = suited[function] || g.allows(order, function) &&
+			suited[function] = suited[function] || (candidate.illegal == nil || !g.takesFIFO(function)) &&
 				!slices.ContainsFunc(candidate.mismatches, func(d mismatch) bool { return d.involves(function) })
 		}
 		if first == nil || candidate.betterThan(best) {

@@ -1,0 +1,87 @@
+package reconcile
+
+import (
+	"math/big"
+	"strings"
+)
+
+// What clean runs teach about the values that rows hold.
+
+func (f *Footprints) learnAttributes(root string, stored map[string]any) {
+	for name := range stored {
+		f.attributes[child(root, name)] = true
+	}
+	eachLeaf(stored, root, func(path string, leaf any) {
+		if isLabel(leaf) {
+			if f.labels[path] == nil {
+				f.labels[path] = map[string]bool{}
+			}
+			f.labels[path][scalarText(leaf)] = true
+		}
+	})
+}
+
+func (f *Footprints) learnChanges(w write) {
+	before, _ := parse(w.Before).(map[string]any)
+	after, _ := parse(w.After).(map[string]any)
+	for name, v := range after {
+		if v != nil && v != "" && canonical(v) != canonical(before[name]) {
+			f.changed[child(valuePath(w.Resource), name)] = true
+		}
+	}
+}
+
+// isLabel is true for a word that the code chose, rather than an id, an amount or a time.
+func isLabel(leaf any) bool {
+	text, isText := leaf.(string)
+	return isText && !strings.ContainsAny(text, "0123456789") && !strings.Contains(text, noiseMark)
+}
+
+// learnSharedRows sees how items combine in a row that several write: by adding, or by replacing.
+func (f *Footprints) learnSharedRows() {
+	own := map[string]map[string]map[string]any{}
+	for id, j := range f.alone {
+		own[id] = map[string]map[string]any{}
+		for _, row := range f.rows(j) {
+			own[id][row.target] = fields(f.value(row.resource(), row.after()))
+		}
+	}
+	for _, row := range f.rows(f.together) {
+		writers := row.items()
+		if len(writers) < 2 {
+			continue
+		}
+		seed := fields(f.value(row.resource(), row.before()))
+		for path, final := range fields(f.value(row.resource(), row.after())) {
+			var separately []any
+			for _, id := range writers {
+				separately = append(separately, own[id][row.target][path])
+			}
+			full := child(valuePath(row.resource()), path)
+			switch last := canonical(separately[len(separately)-1]); {
+			case last == canonical(final) && last != canonical(separately[0]):
+				f.latest[full] = true
+			case addUp(seed[path], separately, final):
+				f.sums[full] = true
+			}
+		}
+	}
+}
+
+// addUp is true when final has moved from seed by the sum of the separate moves.
+func addUp(seed any, separately []any, final any) bool {
+	start, okStart := number(seed)
+	end, okEnd := number(final)
+	if !okStart || !okEnd || start.Cmp(end) == 0 {
+		return false
+	}
+	sum := new(big.Rat).Set(start)
+	for _, v := range separately {
+		n, ok := number(v)
+		if !ok {
+			return false
+		}
+		sum.Add(sum, n.Sub(n, start))
+	}
+	return sum.Cmp(end) == 0
+}
