@@ -2,6 +2,7 @@ package reconcile
 
 import (
 	"cmp"
+	"math/big"
 	"slices"
 
 	"github.com/aftermath/aftermath/ledger"
@@ -166,7 +167,7 @@ func (a *Attribution) namedBy(e *ledger.Entry) []string {
 // goes to the next item that has not made it.
 func (a *Attribution) guess(operation string, e *ledger.Entry) []string {
 	if a.footprints != nil && a.footprints.IsEffect(operation, e) {
-		if a.footprints.tallies[a.footprints.kind(operation, e)] != nil {
+		if a.footprints.tallies[a.footprints.kind(operation, e)] != nil || a.addsUpBatch(e) {
 			return a.batch
 		}
 		for _, id := range a.batch[slices.Index(a.batch, a.lastNamed)+1:] {
@@ -182,6 +183,21 @@ func (a *Attribution) guess(operation string, e *ledger.Entry) []string {
 		return []string{a.lastNamed}
 	}
 	return a.batch
+}
+
+// addsUpBatch is true for an increment by the amounts of the whole batch.
+func (a *Attribution) addsUpBatch(e *ledger.Entry) bool {
+	if len(e.Increments) == 0 {
+		return false
+	}
+	sum, holds := new(big.Rat), false
+	for _, item := range a.footprints.items {
+		if amount, ok := number(parse(item.Amount)); ok && a.inBatch[item.ID] {
+			sum.Add(sum, amount)
+		}
+	}
+	eachLeaf(parse(e.Content), "", func(_ string, leaf any) { holds = holds || scalarText(leaf) == decimal(sum) })
+	return holds && sum.Sign() != 0
 }
 
 func (a *Attribution) slots(item, operation string, e *ledger.Entry) []slot {

@@ -186,6 +186,18 @@ func TestAParkedBodyMayBeInBase64(t *testing.T) {
 	parking(func(p payment) string { return p.ID }).expectOf(t, failingOnce("API"), "lost, retry-set")
 }
 
+func TestOneIncrementForABatchBelongsToAllItsItems(t *testing.T) {
+	summing := consumer{handleBatch: func(r *run, batch []payment) bool {
+		total := payment{Account: "total"}
+		for _, p := range batch {
+			total.Amount += p.Amount
+		}
+		return r.write(addition(total))
+	}}
+	summing.expectOf(t, func(r *run) { r.refuse(a, "Table"); inOrder(r); inOrder(r) }, "")
+	summing.expectOf(t, func(r *run) { inOrder(r); inOrder(r) }, "duplicate")
+}
+
 func TestAnOutboxRowIsNoQuarantine(t *testing.T) {
 	outbox := func(checksSend bool) consumer {
 		return handling(func(r *run, p payment) bool {
