@@ -48,7 +48,7 @@ soak:
 	go test -count 1 -run Generated -v -timeout 60m ./internal/gate -consumers 200
 
 flake:
-	$(GINKGO) -p --randomize-all --repeat 49 ./suites
+	$(GINKGO) -p --randomize-all --timeout 3h --repeat 49 ./suites
 
 fuzz:
 	@for file in $$(grep -rl '^func Fuzz' --include '*_test.go' .); do \
