@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"math/big"
-	"net/http"
 	"slices"
 	"strings"
 
@@ -90,7 +89,7 @@ func hints(j *ledger.Journal, invocation int) string {
 		case w.call.Invocation != invocation || w.Class == ledger.Telemetry:
 		case strings.Contains(w.call.Error, "ResourceNotFound"):
 			hint = fmt.Sprintf("%s is not in the template: declare it under `externalTables`, or set the variable that names it under `functions`", w.Resource)
-		case strings.HasPrefix(w.call.Operation, "s3:") && w.call.Status == http.StatusNotFound:
+		case strings.HasPrefix(w.call.Operation, "s3:") && w.call.Status == 404:
 			hint = fmt.Sprintf("%s found no object, since buckets start empty: if it must exist first, answer that call under `stubs`", w.call.Operation)
 		case w.call.Canned:
 			hint = fmt.Sprintf("%s %s got a made-up answer: add an entry under `stubs`", w.call.Operation, w.Resource)

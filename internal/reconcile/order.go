@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/aftermath/aftermath/ledger"
+	"github.com/aftermath/aftermath/stack"
 )
 
 const fixGroupOrder = "Handle a FIFO batch one record at a time. Stop at the first failure, and return that record with every one not yet processed (ESM-14)."
@@ -162,10 +163,7 @@ func (g *judgement) checkVersions(order []string, got *world) error {
 		}
 		for path, setters := range g.setters(row) {
 			final := g.sent[setters[len(setters)-1]]
-			newer := slices.IndexFunc(setters, func(id string) bool {
-				item := g.sent[id]
-				return item.Group == final.Group && final.Version != "" && compareVersions(item.Version, final.Version) > 0
-			})
+			newer := slices.IndexFunc(setters, func(id string) bool { return supersedes(g.sent[id], final) })
 			if newer < 0 {
 				continue
 			}
@@ -189,6 +187,48 @@ func (g *judgement) checkVersions(order []string, got *world) error {
 		}
 	}
 	return nil
+}
+
+// checkDeletedVersions finds a newer item's row that an older item deleted, though version order keeps
+// it. That is how a version is overwritten when it is part of the key.
+func (g *judgement) checkDeletedVersions(order []string) error {
+	deletes := func(c ledger.Call) bool {
+		return slices.ContainsFunc(c.Entries, func(e ledger.Entry) bool { return e.Before != "" && e.After == "" })
+	}
+	if !slices.ContainsFunc(g.journal.Calls, deletes) {
+		return nil
+	}
+	for _, row := range g.rows(g.journal) {
+		w := row.last()
+		if w.After != "" || len(w.Items) != 1 {
+			continue
+		}
+		older := g.sent[w.Items[0]]
+		writers := row.items()
+		newer := slices.IndexFunc(writers, func(id string) bool { return supersedes(g.sent[id], older) })
+		if newer < 0 {
+			continue
+		}
+		want, err := g.cleanWorld(order)
+		if err != nil {
+			return err
+		}
+		if i := slices.IndexFunc(want.facts, func(one *fact) bool { return one.target == row.target && one.text != "" }); i >= 0 {
+			g.found.add(ledger.Finding{
+				Kind: ledger.KindOrder, Function: w.function, Operation: w.call.Operation, Resource: w.Resource,
+				Items:       []string{older.ID, writers[newer]},
+				Summary:     fmt.Sprintf("version %s deleted the newer version %s from %s %s", older.Version, g.sent[writers[newer]].Version, w.Resource, row.key),
+				Fix:         "Delete only the versions that are lower than the item's own.",
+				Differences: []ledger.Difference{mismatch{want: want.facts[i]}.difference()},
+			})
+			return nil
+		}
+	}
+	return nil
+}
+
+func supersedes(item, other stack.Item) bool {
+	return item.Group == other.Group && other.Version != "" && compareVersions(item.Version, other.Version) > 0
 }
 
 // setters yields, for each field that items overwrite, the items that changed it, in order.

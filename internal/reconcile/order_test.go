@@ -69,3 +69,21 @@ func TestAnExtraEntryThatRenumbersTheRestLosesNoneOfThem(t *testing.T) {
 	numbered.expectOf(t, func(r *run) { r.deliverEach(b, a, d, c) }, "")
 	numbered.expectOf(t, func(r *run) { r.deliverEach(a, b, b, c, d) }, "duplicate")
 }
+
+func TestAnOlderItemMayNotDeleteANewerVersionsRow(t *testing.T) {
+	keepingOne := func(doomed func(other, own int) bool) consumer {
+		return handling(func(r *run, p payment) bool {
+			name := func(version int) string { return fmt.Sprint(p.Account, "#v", version) }
+			done := r.write(change{key: name(p.Version), set: row{"id": p.ID}})
+			for version := range len(payments) + 1 {
+				if r.read(name(version)) != nil && doomed(version, p.Version) {
+					r.write(change{key: name(version)})
+				}
+			}
+			return done
+		})
+	}
+	late := func(r *run) { r.deliverEach(a, c, b, d) }
+	keepingOne(func(other, own int) bool { return other < own }).expectOf(t, late, "")
+	keepingOne(func(other, own int) bool { return other != own }).expectOf(t, late, "order")
+}

@@ -30,6 +30,9 @@ func (g *judgement) checkState() error {
 	if err := g.checkVersions(all, got); err != nil {
 		return err
 	}
+	if err := g.checkDeletedVersions(all); err != nil {
+		return err
+	}
 	for _, one := range best.unjudged {
 		g.note("%s %s writes something on a failure path only, which is not judged.", one.last().call.Operation, one.resource())
 	}
