@@ -149,6 +149,7 @@ func (r *Run) judge(ctx context.Context) *Outcome {
 	r.t.Helper()
 	result, err := r.run.Judge(ctx)
 	r.t.must(err)
+	result.Doubts = slices.Concat(result.Doubts, r.subject.Doubts())
 	r.latest = newOutcome(r, result)
 	r.t.must(r.latest.doubt())
 	return r.latest

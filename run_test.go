@@ -13,6 +13,7 @@ import (
 	"github.com/aftermath/aftermath/internal/backend"
 	"github.com/aftermath/aftermath/internal/embedded"
 	"github.com/aftermath/aftermath/internal/spy"
+	"github.com/aftermath/aftermath/internal/testenv"
 	"github.com/aftermath/aftermath/stack"
 )
 
@@ -59,6 +60,38 @@ func TestRuns(t *testing.T) {
 			run.Send(ctx, fixtures.Payments("A"))
 			run.Settle(ctx)
 		}).Failure).To(And(HavePrefix("inconclusive: "), ContainSubstring("unknown handler")))
+	})
+
+	t.Run("a handler that always outlasts its timeout gives no outcome", func(t *testing.T) {
+		testenv.Need(t, "python3")
+		app := fixtures.With(fixtures.AsyncLedger, func(app *stack.App) {
+			consumer := app.Stack.Function("Consumer")
+			app.Totals, consumer.Timeout = nil, time.Second
+			consumer.Code = stack.Code{Runtime: "python3.13", Handler: "index.handler", Inline: `
+import os, threading, urllib.request
+def handler(event, context):
+    threading.Event().wait(1.01)
+    urllib.request.urlopen(os.environ["RECEIPTS_URL"], event["paymentId"].encode())`}
+		})
+		NewWithT(t).Expect(try(func(ctx context.Context) {
+			run := Start(ctx, app)
+			run.Send(ctx, fixtures.Payments("A", "B"))
+			run.Settle(ctx)
+		}).Failure).To(HavePrefix("inconclusive: Consumer took longer than its timeout"))
+	})
+
+	t.Run("restoring one function leaves the other at zero concurrency", func(t *testing.T) {
+		g, ctx := NewWithT(t), ForTest(t)
+		run := Start(ctx, fixtures.With(fixtures.BusLedger, fixtures.SecondConsumer))
+		run.Inject(faults.ZeroConcurrency())
+		run.Send(ctx, fixtures.Payments("A"))
+		run.Settle(ctx)
+		run.SetConcurrency(ctx, "Consumer", 5)
+		run.Send(ctx, fixtures.Payments("A", "B")[1:])
+
+		outcome := run.Settle(ctx)
+		g.Expect(outcome.Held("FailedPayments")).To(HaveLen(1))
+		g.Expect(outcome.Held("FailedRewards")).To(HaveLen(2))
 	})
 
 	t.Run("a cancelled context gives no outcome", func(t *testing.T) {

@@ -164,9 +164,7 @@ func (g *Game) review(r *incident.Report) (failures, doubts []string) {
 			doubts = append(doubts, "a fault never fired: "+use.Description)
 		}
 	}
-	for _, function := range g.subject.TooSlow() {
-		doubts = append(doubts, function+" always ran past its timeout in real time, which the simulated clock does not see")
-	}
+	doubts = append(doubts, g.subject.Doubts()...)
 	for resource := range g.drill.StopWhen.Pressure {
 		if g.run.CallsTo(resource, time.Time{}) == 0 {
 			doubts = append(doubts, "no handler called "+resource+", so its limit on pressure watched nothing")

@@ -53,7 +53,7 @@ func (s *Subject) cleanRun(items []stack.Item, v reconcile.Variant) (*ledger.Jou
 			if otherDates[v] > 0 && !s.engine.RealTime() {
 				r.clock.AdvanceTo(r.Now().Add(otherLag))
 			}
-			if err := r.runUntil(ctx, time.Time{}); err != nil {
+			if err := r.RunUntil(ctx, time.Time{}); err != nil {
 				return nil, err
 			}
 			if len(r.journal.Items) > toldItems {

@@ -35,13 +35,17 @@ type injection struct {
 	busyUntil []time.Time
 	// copied holds the items that it has repeated or resent.
 	copied map[string]bool
+	// lifted holds the functions that a step has taken out of its reach.
+	lifted []string
 }
 
 func (f *injection) active() bool { return f.started && !f.ended }
 
 func (f *injection) exhausted() bool { return f.Limit > 0 && f.fired >= f.Limit }
 
-func (f *injection) covers(function string) bool { return f.Function == "" || f.Function == function }
+func (f *injection) covers(function string) bool {
+	return (f.Function == "" || f.Function == function) && !slices.Contains(f.lifted, function)
+}
 
 // Inject adds faults. One that the backend cannot form is a *backend.UnsupportedError.
 func (r *Run) Inject(ctx context.Context, all ...faults.Fault) error {
@@ -105,7 +109,8 @@ func (r *Run) SetConcurrency(ctx context.Context, function string, reserved *int
 	r.reserved[function] = reserved
 	for _, f := range r.injected {
 		if f.behaviour.While == faults.NoConcurrency && f.active() && f.covers(function) {
-			f.ended = true
+			f.lifted = append(f.lifted, function)
+			f.ended = !slices.ContainsFunc(r.app.Stack.Functions, func(other stack.Function) bool { return f.covers(other.ID) })
 		}
 	}
 	if reserved == nil {

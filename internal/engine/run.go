@@ -187,12 +187,9 @@ func (r *Run) Advance(ctx context.Context, d time.Duration) error {
 	return r.takeInventory(ctx)
 }
 
-// RunUntil runs up to a simulated time, and takes no inventory.
-func (r *Run) RunUntil(ctx context.Context, until time.Time) error { return r.runUntil(ctx, until) }
-
 // Drain runs until nothing moves, or only endless retries are left.
 func (r *Run) Drain(ctx context.Context) error {
-	if err := r.runUntil(ctx, time.Time{}); err != nil {
+	if err := r.RunUntil(ctx, time.Time{}); err != nil {
 		return err
 	}
 	return r.takeInventory(ctx)

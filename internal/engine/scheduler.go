@@ -49,8 +49,8 @@ func (r *Run) after(d time.Duration, t timer) {
 	r.timers = slices.Insert(r.timers, i, t)
 }
 
-// runUntil with a zero time runs until the stack is at rest.
-func (r *Run) runUntil(ctx context.Context, until time.Time) error {
+// RunUntil runs up to a simulated time, or with the zero time until the stack is at rest. It takes no inventory.
+func (r *Run) RunUntil(ctx context.Context, until time.Time) error {
 	for {
 		if err := ctx.Err(); err != nil {
 			return err

@@ -49,17 +49,17 @@ func (u *usage) timeClean(function *stack.Function, took time.Duration) {
 	}
 }
 
-// TooSlow lists the functions that waited or computed past their timeouts, in real time, whenever a
-// clean run invoked them. The simulated clock does not see that.
-func (s *Subject) TooSlow() []string {
-	var functions []string
+// Doubts says what keeps every run of the subject from a pass, whatever its journal shows.
+func (s *Subject) Doubts() []string {
+	var doubts []string
 	for id, late := range s.usage.alwaysLate.Range {
 		if late.(bool) {
-			functions = append(functions, id.(string))
+			doubts = append(doubts, id.(string)+" took longer than its timeout, in real time, in every clean run: "+
+				"it waits or computes in a way that the simulated clock does not see, and Lambda would end it")
 		}
 	}
-	slices.Sort(functions)
-	return functions
+	slices.Sort(doubts)
+	return doubts
 }
 
 // Usage is what a subject's runs have cost so far.

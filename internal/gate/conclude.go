@@ -65,11 +65,7 @@ func (g *gate) conclude(r *reports.Report, stages []*stage) *reports.Report {
 
 	r.Limits = Limits(app)
 	r.Notes = appendNew(r.Notes, g.subject.Notes()...)
-	r.Doubts = g.doubts
-	for _, function := range g.subject.TooSlow() {
-		r.Doubts = append(r.Doubts, function+" took longer than its timeout, in real time, in every clean run: it waits or computes "+
-			"in a way that the simulated clock does not see, and Lambda would end it")
-	}
+	r.Doubts = slices.Concat(g.doubts, g.subject.Doubts())
 	if g.ctx.Err() != nil {
 		r.Doubts = append(r.Doubts, "the gate was interrupted")
 	}
