@@ -59,6 +59,7 @@ func TestMergeRefusesWhatDoesNotBelongTogether(t *testing.T) {
 		"is not I/N":              func(r *reports.Report) { r.Shard = "3/2" },
 		"report of a whole run":   func(r *reports.Report) { r.Shard = "" },
 		"the same --seed":         func(r *reports.Report) { r.Seed = 2 },
+		"the same --scenario":     func(r *reports.Report) { r.Scenarios = append(r.Scenarios, reports.Scenario{Name: "replay"}) },
 		"different apps":          func(r *reports.Report) { r.App = "orders" },
 		"and localstack backends": func(r *reports.Report) { r.Backend = "localstack" },
 	} {

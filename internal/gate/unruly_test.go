@@ -144,6 +144,19 @@ while True:
 	}
 }
 
+func TestInRealTimeAHandlerKeepsTheMachinesClock(t *testing.T) {
+	// A new file bears the machine's time, whatever the handler's own clock says.
+	app := scripted(t, `open("/tmp/now", "w").close()
+assert abs(os.stat("/tmp/now").st_mtime - time.time()) < 3600
+book()`)
+	for realTime, want := range map[bool]ledger.Verdict{false: ledger.Inconclusive, true: ledger.Pass} {
+		options := engine.Options{RealTime: realTime, Day: time.Now().AddDate(0, 0, -2)}
+		if r := examineWith(t, options, app, only("clean")); r.Verdict != want {
+			explain(t, r, "with real time %t, want %s", realTime, want)
+		}
+	}
+}
+
 func TestEachSampleForOneQueueKeepsItsOwnAttributes(t *testing.T) {
 	testenv.Need(t, "python3")
 	app := With(QueueLedger, func(app *stack.App) {
