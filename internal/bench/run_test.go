@@ -92,19 +92,19 @@ func poisonRun(ctx context.Context, subject *engine.Subject, n int) error {
 }
 
 // poisonTimer has already built the handler and warmed the backend.
-func poisonTimer(b *testing.B, name string) func() time.Duration {
+func poisonTimer(b *testing.B, name string) func() (whole, inHandler time.Duration) {
 	e, err := engine.New(b.Context(), engine.Options{Backend: name})
 	if err != nil {
 		b.Skip(err)
 	}
 	b.Cleanup(func() { _ = e.Close() })
 	subject := e.Subject(fixtures.QueueLedger)
-	timed := func() time.Duration {
-		began := time.Now()
+	timed := func() (whole, inHandler time.Duration) {
+		began, before := time.Now(), subject.Usage()
 		if err := poisonRun(b.Context(), subject, 4); err != nil {
 			b.Fatal(err)
 		}
-		return time.Since(began)
+		return time.Since(began), subject.Usage().InHandlers - before.InHandlers
 	}
 	timed()
 	return timed
@@ -112,16 +112,21 @@ func poisonTimer(b *testing.B, name string) func() time.Duration {
 
 func BenchmarkPoison(b *testing.B) {
 	timed := poisonTimer(b, backend.Embedded)
+	var inHandler time.Duration
 	for b.Loop() {
-		timed()
+		_, waited := timed()
+		inHandler += waited
 	}
+	b.ReportMetric(100*float64(inHandler)/float64(b.Elapsed()), "%-in-handler")
 }
 
 func BenchmarkPoisonAgainstLocalStack(b *testing.B) {
 	onEmbedded, onLocalStack := poisonTimer(b, backend.Embedded), poisonTimer(b, backend.LocalStack)
 	var embedded, localStack time.Duration
 	for b.Loop() {
-		embedded, localStack = embedded+onEmbedded(), localStack+onLocalStack()
+		quick, _ := onEmbedded()
+		slow, _ := onLocalStack()
+		embedded, localStack = embedded+quick, localStack+slow
 	}
 	b.ReportMetric(localStack.Seconds()/float64(b.N), "s/localstack")
 	b.ReportMetric(float64(localStack)/float64(embedded), "times-faster")

@@ -1,22 +1,13 @@
 package engine
 
 import (
-	"os"
-	"runtime/debug"
 	"slices"
-	"sync"
 
 	"github.com/aftermath/aftermath/ledger"
 )
 
-const (
-	// toldItems is how many items of a clean run keep their whole story.
-	toldItems = 100
-	// manyItems is where a run's journal becomes most of the heap.
-	manyItems = 20_000
-	// tightGC is the collector's headroom then, in percent. The usual 100 would double the memory.
-	tightGC = 25
-)
+// toldItems is how many items of a clean run keep their whole story.
+const toldItems = 100
 
 // mark is a place in a journal.
 type mark struct{ invocations, calls, events int }
@@ -52,29 +43,4 @@ func (r *Run) abridge(from mark) {
 		j.Calls[from.calls+i].Invocation = like
 	}
 	j.Invocations = slices.Delete(j.Invocations, from.invocations, len(j.Invocations))
-}
-
-// collector is shared by all large runs, since its setting belongs to the whole process.
-var collector struct {
-	sync.Mutex
-	runs, usual int
-}
-
-// tightenGC trades some time for memory until it is released, unless the user has set GOGC.
-func tightenGC() (release func()) {
-	if os.Getenv("GOGC") != "" {
-		return func() {}
-	}
-	collector.Lock()
-	defer collector.Unlock()
-	if collector.runs++; collector.runs == 1 {
-		collector.usual = debug.SetGCPercent(tightGC)
-	}
-	return func() {
-		collector.Lock()
-		defer collector.Unlock()
-		if collector.runs--; collector.runs == 0 {
-			debug.SetGCPercent(collector.usual)
-		}
-	}
 }
