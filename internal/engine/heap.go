@@ -12,7 +12,7 @@ const (
 	// manyItems is where a run's journal becomes most of the heap.
 	manyItems = 20_000
 	// heapBudget leaves a process of 1 GiB room for what is not heap.
-	heapBudget = 750 << 20
+	heapBudget = 800 << 20
 	// Below leastHeadroom, in percent, the collector would take most of the time.
 	leastHeadroom, usualHeadroom = 25, 100
 )

@@ -6,7 +6,7 @@ import (
 )
 
 func TestTheCollectorTightensOnlyNearTheBudget(t *testing.T) {
-	for live, want := range map[int64]int{0: 100, 375 << 20: 100, 500 << 20: 50, 700 << 20: 25, 8 << 30: 25} {
+	for live, want := range map[int64]int{0: 100, 400 << 20: 100, 500 << 20: 60, 700 << 20: 25, 8 << 30: 25} {
 		if got := headroom(live); got != want {
 			t.Errorf("with %d MiB live, the headroom is %d%%, want %d%%", live>>20, got, want)
 		}
