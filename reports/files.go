@@ -12,6 +12,7 @@ import (
 	"slices"
 
 	"github.com/aftermath/aftermath/internal/atomicfile"
+	"github.com/aftermath/aftermath/internal/filelock"
 	"github.com/aftermath/aftermath/ledger"
 )
 
@@ -28,6 +29,7 @@ var files = []struct {
 
 // Remove deletes what Save wrote into dir, and nothing else.
 func Remove(dir string) error {
+	defer filelock.Folder(dir)()
 	for _, file := range slices.Backward(files) {
 		if err := os.Remove(filepath.Join(dir, file.name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
@@ -43,6 +45,8 @@ func Save(dir string, r *Report) error {
 		return err
 	}
 	p := r.publicWithJournals()
+	// Else two gates could leave one's summary beside the other's verdict.
+	defer filelock.Folder(dir)()
 	for _, file := range files {
 		write := func(w io.Writer) error { return file.write(w, p) }
 		if err := atomicfile.Write(filepath.Join(dir, file.name), write); err != nil {

@@ -133,3 +133,19 @@ func TestJournalsThatCannotBeReadAreRefused(t *testing.T) {
 		g.Expect(reports.Load(filepath.Join(dir, "report.json"))).NotTo(BeNil(), "a baseline needs no journals")
 	}
 }
+
+func TestSavesIntoOneFolderDoNotMix(t *testing.T) {
+	g := NewWithT(t)
+	for range 20 {
+		dir, done := t.TempDir(), make(chan error)
+		for _, r := range []*reports.Report{passing(), failing(2)} {
+			go func() { done <- reports.Save(dir, r) }()
+		}
+		g.Expect([]error{<-done, <-done}).To(HaveEach(Succeed()))
+		kept, err := reports.Load(dir)
+		g.Expect(err).NotTo(HaveOccurred())
+		for _, name := range []string{"report.html", "junit.xml", "summary.md"} {
+			g.Expect(strings.Contains(read(t, dir, name), failing(2).Findings[0].ID)).To(Equal(len(kept.Findings) > 0), name)
+		}
+	}
+}

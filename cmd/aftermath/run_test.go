@@ -1,7 +1,9 @@
 package main
 
 import (
+	"bytes"
 	"context"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -138,4 +140,25 @@ func TestVersionAndCompletion(t *testing.T) {
 	p.expect(exitPass, "aftermath version", "--version")
 	p.expect(exitPass, "__start_aftermath", "completion", "bash")
 	p.expect(exitPass, "zero-concurrency", "__complete", "run", "--scenario", "")
+}
+
+func TestTwoGatesThatShareAFolderLeaveOneWholeReport(t *testing.T) {
+	sound, broken := newProject(t), newProject(t)
+	broken.dropGuard()
+	codes := make(chan int)
+	for _, p := range []project{sound, broken} {
+		go func() {
+			codes <- execute(t.Context(), []string{"run", p.dir, "--scenario", "resend", "--out", sound.out}, io.Discard, io.Discard)
+		}()
+	}
+	if a, b := <-codes, <-codes; min(a, b) != exitPass || max(a, b) != exitFindings {
+		t.Fatalf("exits %d and %d, want a pass and a failure", a, b)
+	}
+	kept, err := reports.Load(sound.out)
+	sound.check(err)
+	summary, err := os.ReadFile(filepath.Join(sound.out, "summary.md"))
+	sound.check(err)
+	if bytes.Contains(summary, []byte("duplicate")) != (kept.Verdict == ledger.Fail) {
+		t.Errorf("report.json says %s, beside this summary:\n%s", kept.Verdict, summary)
+	}
 }

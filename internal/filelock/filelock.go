@@ -32,3 +32,14 @@ func Lock(ctx context.Context, path string) (unlock func(), err error) {
 		return nil, err
 	}
 }
+
+// Folder waits for the lock on a folder, and leaves no file in it. It is for short work that is better
+// done unlocked than not at all, so it is silent when the folder is missing or, as on NFS, cannot be locked.
+func Folder(path string) (unlock func()) {
+	folder, err := os.Open(path)
+	if err != nil {
+		return func() {}
+	}
+	_ = syscall.Flock(int(folder.Fd()), syscall.LOCK_EX)
+	return func() { folder.Close() }
+}
