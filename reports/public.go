@@ -25,7 +25,7 @@ func (r *Report) publicWithJournals() *Report {
 	p.Secrets = nil
 	if app := p.Subject; app != nil {
 		// Reconciliation needs none of these, and they are where secrets are kept.
-		app.Stubs = nil
+		app.Stubs, app.Objects = nil, nil
 		for i := range app.Stack.Functions {
 			app.Stack.Functions[i].Env, app.Stack.Functions[i].Code = nil, stack.Code{}
 		}

@@ -20,8 +20,9 @@ func TestNoSecretIsWritten(t *testing.T) {
 		r := soaked(text)
 		r.Secrets = []string{secret}
 		r.Subject = &stack.App{
-			Stack: stack.Stack{Functions: []stack.Function{{Env: map[string]string{"DSN": "c2VjcmV0"}, Code: stack.Code{Inline: "c2VjcmV0"}}}},
-			Rows:  map[string][]json.RawMessage{"Users": {json.RawMessage(`{"pin":` + secret + `}`), json.RawMessage(`{"token":"c2VjcmV0"}`)}},
+			Stack:   stack.Stack{Functions: []stack.Function{{Env: map[string]string{"DSN": "c2VjcmV0"}, Code: stack.Code{Inline: "c2VjcmV0"}}}},
+			Rows:    map[string][]json.RawMessage{"Users": {json.RawMessage(`{"pin":` + secret + `}`), json.RawMessage(`{"token":"c2VjcmV0"}`)}},
+			Objects: []stack.Object{{Body: []byte("secret")}},
 		}
 		dir := save(t, r)
 		unzipped, err := gzip.NewReader(strings.NewReader(read(t, dir, savedFiles[0])))

@@ -16,6 +16,8 @@ type App struct {
 	Work  []Work `json:"work"`
 	// Rows are present before every run, as plain JSON objects, by the logical id of their table.
 	Rows map[string][]json.RawMessage `json:"rows,omitempty"`
+	// Objects are in their buckets before every run.
+	Objects []Object `json:"objects,omitempty"`
 	// Totals must grow by the amounts of the completed items.
 	Totals []Total `json:"totals,omitempty"`
 	// Quarantine names the resources where the handler itself parks items.
@@ -61,6 +63,14 @@ type Item struct {
 	Amount  string `json:"amount,omitempty"`
 	// Malformed marks a body that no handler could act on.
 	Malformed bool `json:"malformed,omitempty"`
+}
+
+// Object is an S3 object.
+type Object struct {
+	// Bucket is a logical id, or the name of a bucket outside the stack.
+	Bucket string `json:"bucket"`
+	Key    string `json:"key"`
+	Body   []byte `json:"body,omitempty"`
 }
 
 // Total is a numeric attribute, summed over a table's rows.

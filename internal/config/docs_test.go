@@ -34,7 +34,7 @@ func TestTheManualsExamplesLoad(t *testing.T) {
 			if !strings.Contains(config, "work:") {
 				config = minimal + config
 			}
-			app, err := Load(files{"template.yaml": template, FileName: config, "src/cmd/consumer/main.go": ""}.write(t))
+			app, err := Load(files{"template.yaml": template, FileName: config, "src/cmd/consumer/main.go": "", "testdata/logo.png": logo}.write(t))
 			if err == nil {
 				err = validate(t, config)
 			}

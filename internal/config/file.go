@@ -14,6 +14,7 @@ type file struct {
 	Work           []work                      `json:"work" jsonschema:"Where items enter the stack, and what they look like."`
 	Tables         map[string][]*yamlfile.Node `json:"tables,omitempty" jsonschema:"Rows that are present before every run, by table."`
 	ExternalTables map[string]externalTable    `json:"externalTables,omitempty" jsonschema:"Tables that the template does not define, by an id of your choice."`
+	Objects        []object                    `json:"objects,omitempty" jsonschema:"S3 objects that are present before every run."`
 	Totals         []string                    `json:"totals,omitempty" jsonschema:"Table.attribute: sums that must grow by the amounts of the completed items."`
 	Quarantine     []string                    `json:"quarantine,omitempty" jsonschema:"Resources where the handler itself parks items."`
 	RetryHorizon   time.Duration               `json:"retryHorizon,omitempty" jsonschema:"How late a duplicate, resend or redrive may come. By default, 15m."`
@@ -52,6 +53,13 @@ type externalIndex struct {
 	Key     key      `json:"key"`
 	Local   bool     `json:"local,omitempty" jsonschema:"A local index, not a global one."`
 	Include []string `json:"include,omitempty" jsonschema:"The attributes projected beside the keys. By default, all."`
+}
+
+type object struct {
+	Bucket string          `json:"bucket" jsonschema:"A logical id, or the name of a bucket outside the template."`
+	Key    string          `json:"key"`
+	Body   json.RawMessage `json:"body,omitempty" jsonschema:"Stored as JSON, or as it is if it is text."`
+	File   string          `json:"file,omitempty" jsonschema:"The path of a file whose bytes are the body."`
 }
 
 type stub struct {

@@ -24,6 +24,9 @@ type Error = yamlfile.Error
 const (
 	maxWork = 100
 	maxRows = 10_000
+	// Every run stores every object again, some of them once for each item.
+	maxObjects     = 1000
+	maxObjectBytes = 4 << 20
 )
 
 // Load reads the config in a folder, and as much of its template as the work reaches.
@@ -96,7 +99,7 @@ func (l *loader) load(choose func() (template.Part, error)) (stack.App, error) {
 	}
 	for _, step := range []func() error{
 		l.readTemplate, l.readExternalTables, l.readWork, l.readQuarantine, takePart,
-		l.readFunctions, l.readRows, l.readTotals, l.readHorizon, l.readStubs, l.readEffects, l.readAccept,
+		l.readFunctions, l.readRows, l.readObjects, l.readTotals, l.readHorizon, l.readStubs, l.readEffects, l.readAccept,
 	} {
 		if err := step(); err != nil {
 			return stack.App{}, err

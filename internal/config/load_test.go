@@ -36,6 +36,10 @@ functions:
   Consumer: {env: {DEBUG: true}, package: ./cmd, allowUnseen: true}
 accept:
   - {id: retry-set-0a1b2c3d, reason: Known., expires: 2030-01-31}
+objects:
+  - {bucket: Uploads, key: in/o-1.csv, body: "a,b\n"}
+  - {bucket: shared-rates, key: today.json, body: {EUR: 1.080}}
+  - {bucket: Uploads, key: logo.png, file: logo.png}
 `
 
 func TestEverySettingReachesTheApp(t *testing.T) {
@@ -47,7 +51,12 @@ func TestEverySettingReachesTheApp(t *testing.T) {
 			To: "Orders", Sample: []byte(`{"orderId":"o-1","account":"a-1","seq":1,"amount":12.50}`),
 			ID: "orderId", Group: "account", Version: "seq", Amount: "amount", Attributes: map[string]string{"tier": "1"},
 		}},
-		Rows:       map[string][]json.RawMessage{"Accounts": {[]byte(`{"id":"7","balance":0.10}`)}},
+		Rows: map[string][]json.RawMessage{"Accounts": {[]byte(`{"id":"7","balance":0.10}`)}},
+		Objects: []stack.Object{
+			{Bucket: "Uploads", Key: "in/o-1.csv", Body: []byte("a,b\n")},
+			{Bucket: "shared-rates", Key: "today.json", Body: []byte(`{"EUR":1.080}`)},
+			{Bucket: "Uploads", Key: "logo.png", Body: []byte(logo)},
+		},
 		Totals:     []stack.Total{{Table: "Accounts", Attribute: "balance"}},
 		Quarantine: []string{"Audit"}, RetryHorizon: 2 * time.Hour,
 		Stubs:   []stack.Stub{{Match: "POST https://pay.example.com/*", Status: 201, Headers: map[string]string{"Retry-After": "1"}, Body: []byte(`{"id":"ch_1"}`)}},
@@ -148,6 +157,12 @@ func TestBadConfigsArePlacedAndExplained(t *testing.T) {
 		{"reason: Known., ", "", `:25: an entry of accept needs a value for "reason"`},
 		{"Known.", `" "`, ":25: say why"},
 		{"2030-01-31", "01/02/2030", ":25: expires must be a date such as 2030-01-31"},
+		{"bucket: Uploads", "bucket: Upload", `:27: there is no bucket "Upload"; did you mean "Uploads"?`},
+		{"key: in/o-1.csv", `key: ""`, ":27: an object's key has from 1 to 1024 bytes"},
+		{"key: logo.png", "key: in/o-1.csv", ":29: this object has the same bucket and key as the one on line 27"},
+		{"file: logo.png", "file: gone.png", ":29: the file gone.png cannot be read"},
+		{"file: logo.png", "file: src", ":29: the file src cannot be read"},
+		{"file: logo.png", "file: logo.png, body: a", ":29: give either body or file"},
 	} {
 		_, err := Load(withConfig(strings.Replace(full, c.right, c.wrong, 1)).write(t))
 		wantError(t, err, FileName+c.want)
@@ -167,6 +182,8 @@ func TestLimits(t *testing.T) {
 	for want, config := range map[string]string{
 		"from 1 to 100 entries":  "work: [&w {to: Orders, sample: {id: 1}}" + strings.Repeat(", *w", maxWork) + "]",
 		"limit of 10000 rows":    minimal + "tables: {Accounts: [" + strings.Repeat("{id: a},", maxRows+1) + "]}",
+		"limit of 1000 objects":  minimal + "objects: [" + strings.Repeat("{bucket: b, key: k},", maxObjects+1) + "]",
+		"limit of 4 MiB in all":  minimal + "objects: [{bucket: b, key: a, body: &b " + strings.Repeat("x", 3<<20) + "}, {bucket: b, key: b, body: *b}]",
 		"at most 10 attributes":  minimal + "    attributes: {a,b,c,d,e,f,g,h,i,j,k}",
 		"no message can be over": fmt.Sprintf("work: [{to: Orders, sample: {id: %s}}]", strings.Repeat("x", maxSampleBytes)),
 		"larger than the limit":  minimal + strings.Repeat("#", 4<<20),

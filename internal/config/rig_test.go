@@ -34,6 +34,7 @@ Resources:
       Environment: {Variables: {STAGE: !Ref Stage}}
       Events:
         Poll: {Type: SQS, Properties: {Queue: !GetAtt Orders.Arn}}
+  Uploads: {Type: AWS::S3::Bucket}
 `
 
 // Two more consumers, to append to shop.
@@ -56,6 +57,8 @@ const minimal = `work:
     id: orderId
 `
 
+const logo = "\x89PNG\r\n"
+
 type files map[string]string
 
 func (f files) writeTo(t testing.TB, dir string) string {
@@ -73,7 +76,7 @@ func (f files) writeTo(t testing.TB, dir string) string {
 func (f files) write(t testing.TB) string { return f.writeTo(t, t.TempDir()) }
 
 func withConfig(config string) files {
-	return files{"template.yaml": shop + mailer + pricer, "src/cmd/main.go": "", FileName: config}
+	return files{"template.yaml": shop + mailer + pricer, "src/cmd/main.go": "", "logo.png": logo, FileName: config}
 }
 
 func mustLoad(t *testing.T, dir string) stack.App {

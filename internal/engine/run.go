@@ -99,9 +99,9 @@ func (s *Subject) start(ctx context.Context, on backend.Backend, settings Settin
 		return nil, err
 	}
 	r.world = tap.NewWorld(s.app, r.deployment, r.clock.Now, r.settings.Seed)
-	var rows []work.Row
-	r.seeder, rows = work.NewSeeder(s.app)
-	if err = r.seed(rows); err == nil {
+	var seeds work.Seeds
+	r.seeder, seeds = work.NewSeeder(s.app)
+	if err = r.seed(seeds); err == nil {
 		err = r.applyChoices()
 	}
 	if err != nil {
@@ -112,8 +112,13 @@ func (s *Subject) start(ctx context.Context, on backend.Backend, settings Settin
 	return r, nil
 }
 
-func (r *Run) seed(rows []work.Row) error {
-	for _, row := range rows {
+func (r *Run) seed(seeds work.Seeds) error {
+	for _, object := range seeds.Objects {
+		if err := r.world.SeedObject(object); err != nil {
+			return fmt.Errorf("seed object %s in %s: %w", object.Key, object.Bucket, err)
+		}
+	}
+	for _, row := range seeds.Rows {
 		if err := r.world.Tables().Seed(row.Table, row.JSON); err != nil {
 			return fmt.Errorf("seed row for %s: %w", row.Table, err)
 		}
@@ -141,7 +146,7 @@ func (r *Run) Send(ctx context.Context, items ...stack.Item) error {
 	return r.submit(ctx, complete, submissions, ledger.Event{Kind: ledger.Sent})
 }
 
-// admit completes an item and, if it is new, enters it in the journal and seeds its rows.
+// admit completes an item and, if it is new, enters it in the journal and seeds its rows and objects.
 func (r *Run) admit(item stack.Item) (stack.Item, error) {
 	if index, again := r.sendOrder[item.ID]; again && item.Body == "" {
 		return r.journal.Items[index], nil

@@ -71,5 +71,5 @@ func TestAContrastNamesOnlyWhatDiffers(t *testing.T) {
 
 func TestAMissingObjectGetsAHint(t *testing.T) {
 	j := &ledger.Journal{Invocations: make([]ledger.Invocation, 1), Calls: []ledger.Call{{Operation: "s3:GetObject", Status: 404, Entries: make([]ledger.Entry, 1)}}}
-	wantText(t, hints(j, 0), "s3:GetObject found no object")
+	wantText(t, hints(j, 0), "if that object must exist first, add it under `objects`")
 }

@@ -90,7 +90,7 @@ func hints(j *ledger.Journal, invocation int) string {
 		case strings.Contains(w.call.Error, "ResourceNotFound"):
 			hint = fmt.Sprintf("%s is not in the template: declare it under `externalTables`, or set the variable that names it under `functions`", w.Resource)
 		case strings.HasPrefix(w.call.Operation, "s3:") && w.call.Status == 404:
-			hint = fmt.Sprintf("%s found no object, since buckets start empty: if it must exist first, answer that call under `stubs`", w.call.Operation)
+			hint = fmt.Sprintf("%s looked for %.120s in %s: if that object must exist first, add it under `objects`", w.call.Operation, cmp.Or(w.Key, "an object"), w.Resource)
 		case w.call.Canned:
 			hint = fmt.Sprintf("%s %s got a made-up answer: add an entry under `stubs`", w.call.Operation, w.Resource)
 		case strings.HasPrefix(w.call.Operation, "dynamodb:") && (w.Class == ledger.Read || w.Outcome == ledger.Declined || w.landed() && w.Before+w.After == ""):

@@ -106,7 +106,7 @@ func (f *Footprints) world(j *ledger.Journal, m masker) *world {
 			row.text = canonical(m.value(row.resource(), row.after()))
 			add(row)
 		case !row.everStored() && f.app.Stack.Table(row.resource()) == nil:
-			// Buckets start empty only here. On AWS the object that a handler deletes is there.
+			// On AWS the object that a handler deletes is there, whether or not the config seeds it.
 			row.text = `{"deleted":true}`
 			add(row)
 		}

@@ -8,6 +8,7 @@ import (
 	"github.com/aftermath/aftermath/internal/plain"
 	"github.com/aftermath/aftermath/internal/tap/objects"
 	"github.com/aftermath/aftermath/ledger"
+	"github.com/aftermath/aftermath/stack"
 )
 
 // s3Actions lists the operations whose IAM action has another name.
@@ -78,6 +79,14 @@ func (w *World) store() *objects.Store {
 		w.objects = objects.New(w.app.Stack.Buckets, w.now, int64(w.random.Uint64()))
 	}
 	return w.objects
+}
+
+// SeedObject stores an object without a call.
+func (w *World) SeedObject(o stack.Object) error {
+	if bucket := w.app.Stack.Bucket(o.Bucket); bucket != nil {
+		o.Bucket = bucket.Name
+	}
+	return w.store().Seed(o.Bucket, o.Key, o.Body)
 }
 
 func (c *Call) applyS3(r *objects.Request) Response {

@@ -68,6 +68,9 @@ func (s *sample) firstID(app stack.App) string {
 			others += replaceWord(string(row), s.id, placeholder)
 		}
 	}
+	for _, object := range app.Objects {
+		others += " " + replaceWord(object.Key, s.id, placeholder)
+	}
 	if s.Group != "" {
 		others += " " + s.group + " " + next(s.group, 1)
 	}

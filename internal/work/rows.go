@@ -17,43 +17,6 @@ type Row struct {
 	JSON  []byte
 }
 
-// Seeder gives the rows that a run's items need, each once.
-type Seeder struct {
-	app     stack.App
-	samples map[source]*sample
-	// given holds the table and key of each row so far.
-	given map[string]bool
-}
-
-type source struct {
-	to     string
-	sample int
-}
-
-// NewSeeder returns a seeder, and the rows that are present before every run.
-func NewSeeder(app stack.App) (*Seeder, []Row) {
-	s := &Seeder{app: app, samples: map[source]*sample{}, given: map[string]bool{}}
-	return s, s.rows(func(_ stack.Key, row any) any { return row })
-}
-
-// For copies, for a new item, each seed row that holds the sample's id or group.
-func (s *Seeder) For(item stack.Item) []Row {
-	if len(s.app.Rows) == 0 || item.Malformed {
-		return nil
-	}
-	at := source{item.To, item.Sample}
-	from, known := s.samples[at]
-	if !known {
-		w, _ := entryOf(s.app, item)
-		from, _ = newSample(w) // Without a sample there is nothing to copy.
-		s.samples[at] = from
-	}
-	if from == nil {
-		return nil
-	}
-	return s.rows(func(key stack.Key, row any) any { return from.copyRow(key, row, item) })
-}
-
 func (s *Seeder) rows(change func(stack.Key, any) any) []Row {
 	var rows []Row
 	for _, id := range slices.Sorted(maps.Keys(s.app.Rows)) {

@@ -7,9 +7,9 @@ import (
 	"github.com/aftermath/aftermath/stack"
 )
 
-func texts(rows []Row) []string {
+func texts(seeds Seeds) []string {
 	var all []string
-	for _, row := range rows {
+	for _, row := range seeds.Rows {
 		all = append(all, string(row.JSON))
 	}
 	return all
@@ -25,7 +25,7 @@ func TestSeedRowsAreCopiedOnceForEachNewIDAndGroup(t *testing.T) {
 	}}
 	seeder, first := NewSeeder(app)
 	items := mustItems(t, app, 4)
-	same(t, len(first), 3)
+	same(t, len(first.Rows), 3)
 	same(t, texts(seeder.For(items[0])), []string(nil))
 	same(t, texts(seeder.For(items[1])), []string{`{"account":"acct-1","due":51,"pk":"PAY#pay-2"}`})
 	same(t, texts(seeder.For(items[3])), []string{`{"account":"acct-2","due":57,"pk":"PAY#pay-4"}`, `{"limit":50,"pk":"acct-2"}`})

@@ -2,10 +2,13 @@
 package objects
 
 import (
+	"encoding/json"
+	"errors"
 	"io"
 	"maps"
 	"net/http"
 	"net/url"
+	"strconv"
 	"strings"
 	"time"
 
@@ -67,6 +70,19 @@ func (s *Store) ensureBucket(name string) {
 			_ = s.memory.SetVersioningConfiguration(name, gofakes3.VersioningConfiguration{Status: gofakes3.VersioningEnabled})
 		}
 	}
+}
+
+// Seed stores an object.
+func (s *Store) Seed(bucket, key string, body []byte) error {
+	header := http.Header{"Content-Length": {strconv.Itoa(len(body))}, "Content-Type": {http.DetectContentType(body)}}
+	if json.Valid(body) {
+		header.Set("Content-Type", "application/json")
+	}
+	if response := s.serve(http.MethodPut, bucket, key, nil, header, body); response.Status != http.StatusOK {
+		_, message := wire.ReadError(response)
+		return errors.New(message)
+	}
+	return nil
 }
 
 // Value returns the current version of an object as plain JSON, or "" when there is none.
