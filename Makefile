@@ -50,11 +50,12 @@ soak:
 flake:
 	$(GINKGO) -p --randomize-all --timeout 3h --repeat 49 ./suites
 
+# Go shrinks each new input for up to a minute by default, which on a whole template leaves no time to fuzz.
 fuzz:
 	@for file in $$(grep -rl '^func Fuzz' --include '*_test.go' .); do \
 		for target in $$(sed -n 's/^func \(Fuzz[A-Za-z]*\).*/\1/p' $$file); do \
 			echo "== $$target"; \
-			go test -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) $$(dirname $$file) || exit 1; \
+			go test -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 20x $$(dirname $$file) || exit 1; \
 		done; \
 	done
 
