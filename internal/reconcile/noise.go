@@ -29,13 +29,15 @@ type noise struct {
 	columns map[string]int
 	// steadyNumbers holds the numbers that were seen to stay the same at each path.
 	steadyNumbers map[string][]string
+	// figures holds what is known of the numbers inside noisy texts, by path and caption.
+	figures map[string]map[string]*figure
 }
 
 func newNoise() *noise {
 	return &noise{
 		prefixes: map[string][]string{}, words: map[string]bool{},
 		steadyKeys: map[string]map[string]bool{}, counters: map[string]bool{}, columns: map[string]int{},
-		steadyNumbers: map[string][]string{},
+		steadyNumbers: map[string][]string{}, figures: map[string]map[string]*figure{},
 	}
 }
 
@@ -95,6 +97,7 @@ func (n *noise) learnLeaf(path, a, b string, names *Names, admit func(a, b strin
 	if !admit(a, b) {
 		return
 	}
+	n.learnFigures(path, a, b)
 	n.words[path+"="+a], n.words[path+"="+b] = false, false
 	if prefix := steadyPrefix(a, b, names); !slices.Contains(n.prefixes[path], prefix) {
 		n.prefixes[path] = append(n.prefixes[path], prefix)
@@ -165,7 +168,7 @@ func (m masker) mask(path string, v any) any {
 		}
 		return strings.Join(columns, ",")
 	}
-	return text[:longest] + m.maskText(text[longest:])
+	return text[:longest] + m.maskText(text[longest:]) + m.noise.steadyFigures(path, text)
 }
 
 // isAmount is false for a receive count or a minute that equals an amount by chance. A place that

@@ -46,6 +46,7 @@ func (r *Reference) Reconcile(j *ledger.Journal) (ledger.Result, error) {
 	if err := g.checkState(); err != nil {
 		return ledger.Result{}, err
 	}
+	g.checkUndone()
 	g.checkRetrySets()
 	g.checkCollateral()
 	g.checkPending()

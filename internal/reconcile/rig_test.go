@@ -290,15 +290,20 @@ func (r *run) transact(changes ...change) ledger.Outcome {
 // write is true unless a fault stopped it.
 func (r *run) write(changes ...change) bool { return r.transact(changes...) != ledger.Faulted }
 
-func (r *run) post(body any, token string) bool {
+func (r *run) post(body any, token string) bool { return r.postTo("API", body, token) }
+
+func (r *run) postTo(url string, body any, token string) bool {
 	return r.call("POST", func([]ledger.Entry) ledger.Outcome {
 		if token != "" && r.tokens[token] {
 			return ledger.Deduplicated
 		}
 		r.tokens[token] = true
 		return ledger.Landed
-	}, ledger.Entry{Class: ledger.Action, Resource: "API", Content: encode(body), Token: token}) != ledger.Faulted
+	}, ledger.Entry{Class: ledger.Action, Resource: url, Content: encode(body), Token: token}) != ledger.Faulted
 }
+
+// loseReply marks the last call as one that landed, but whose answer never came.
+func (r *run) loseReply() { r.journal.Calls[len(r.journal.Calls)-1].Fault = "lose-reply" }
 
 func (r *run) send(resource string, body any) bool {
 	landed := func([]ledger.Entry) ledger.Outcome { return ledger.Landed }

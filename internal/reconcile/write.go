@@ -16,6 +16,8 @@ type write struct {
 	function string
 	// afterFault is set when the call before it in its invocation was for the same item, and was hit by a fault.
 	afterFault bool
+	// again is set when that call was to the same place, so that this one may be its retry.
+	again bool
 }
 
 // entries yields every entry of a journal, in order.
@@ -31,8 +33,10 @@ func entries(j *ledger.Journal) iter.Seq[write] {
 				delete(faulted, call.Invocation)
 			}
 			for e := range call.Entries {
-				afterFault := before != nil && sharesItem(before, &call.Entries[e])
-				if !yield(write{&call.Entries[e], call, j.Invocations[call.Invocation].Function, afterFault}) {
+				w := write{Entry: &call.Entries[e], call: call, function: j.Invocations[call.Invocation].Function}
+				w.afterFault = before != nil && sharesItem(before, w.Entry)
+				w.again = w.afterFault && before.Operation == call.Operation && before.Entries[0].Resource == w.Resource
+				if !yield(w) {
 					return
 				}
 			}

@@ -1,0 +1,42 @@
+package reconcile
+
+import (
+	"fmt"
+	"maps"
+	"testing"
+)
+
+func TestATimeInATextHidesNoAmount(t *testing.T) {
+	for name, format := range map[string]func(at any, cents int) string{
+		"xml":      func(at any, cents int) string { return fmt.Sprintf("<At>%s</At><Amt>%d</Amt>", at, cents) },
+		"sentence": func(at any, cents int) string { return fmt.Sprintf("On %s: $%d.%02d", at, cents/100, cents%100) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			statement := func(onRepeat int) consumer {
+				return handling(func(r *run, p payment) bool {
+					if r.receives[p.ID] > 1 {
+						p.Amount *= onRepeat
+					}
+					return r.write(change{key: p.ID, set: row{"text": format(r.now(), p.Amount)}})
+				})
+			}
+			statement(1).expectOf(t, repeating, "")
+			statement(2).expectOf(t, repeating, "diverged")
+		})
+	}
+}
+
+func TestOtherNumbersInANoisyTextStayMasked(t *testing.T) {
+	logging := handling(func(r *run, p payment) bool {
+		text := fmt.Sprintf("at %d invocation %d paid %d", r.now().Unix(), len(r.journal.Invocations), p.Amount)
+		return r.write(change{key: p.ID, set: row{"text": text}})
+	})
+	logging.expectOf(t, repeating, "")
+}
+
+func TestPartsOfAnIDAreNoFigures(t *testing.T) {
+	got := figuresIn("ref 9f3a77c1-abcd-4123-8000-1b2c3d4e5f60, fee 12, fee 1,250.50 €-3")
+	if want := map[string]string{"fee ": "12 1,250.50", "€-": "3"}; !maps.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
