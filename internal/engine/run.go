@@ -36,6 +36,8 @@ type Settings struct {
 	ColdStarts bool `json:"coldStarts,omitempty"`
 	// ExpireRows deletes a row as soon as its TTL has passed, which DDB-11 allows.
 	ExpireRows bool `json:"expireRows,omitempty"`
+	// BeforeMidnight starts the run this long before its day ends, rather than early in it.
+	BeforeMidnight time.Duration `json:"beforeMidnight,omitempty"`
 	// ReorderKeys makes a resend write its JSON keys in another order.
 	ReorderKeys bool            `json:"reorderKeys,omitempty"`
 	Choices     backend.Choices `json:"choices,omitzero"`
@@ -83,6 +85,9 @@ func (s *Subject) Start(ctx context.Context, settings Settings) (*Run, error) {
 func (s *Subject) start(ctx context.Context, on backend.Backend, settings Settings, v reconcile.Variant) (*Run, error) {
 	r := &Run{subject: s, app: s.app, settings: settings, variant: v, callCost: callCost}
 	start := s.engine.Day().Add(startOfDay)
+	if settings.BeforeMidnight > 0 {
+		start = s.engine.Day().Add(24*time.Hour - settings.BeforeMidnight)
+	}
 	if shift := otherDates[v]; shift > 0 {
 		start, r.callCost, r.settings.Seed = start.Add(shift), 3*callCost+137*time.Microsecond, int64(shift)
 	}

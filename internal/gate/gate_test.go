@@ -48,6 +48,7 @@ func TestEachScenarioCatchesItsTwin(t *testing.T) {
 		{"replay", "keys on the replay", With(BusLedger, KeyedByReplayAndPayment), []ledger.Kind{"duplicate"}},
 		{"sweep", "has no transaction", With(AsyncLedger, WithoutTransaction), []ledger.Kind{"duplicate", "lost"}},
 		{"search", "overwrites", With(AsyncLedger, Overwriting), []ledger.Kind{"order"}},
+		{"search", "keys on the date", With(QueueLedger, KeyedByDay), []ledger.Kind{"duplicate"}},
 	} {
 		t.Run(c.scenario+" "+c.twin, func(t *testing.T) {
 			r := examine(t, c.app, only(c.scenario))
@@ -162,7 +163,8 @@ func TestShardsMergeToTheWhole(t *testing.T) {
 
 func TestABudgetEndsASearchWithNoCount(t *testing.T) {
 	r := examine(t, QueueLedger, Options{Scenarios: []string{"search"}, Budget: time.Nanosecond})
-	if s := scenarioNamed(t, r, "search"); s.Verdict != ledger.Pass || s.Runs > len((&stage{gate: &gate{}, target: &target{items: Payments("A", "B", "C", "D")}}).staples()) {
+	fixed := scenarioNamed(t, examine(t, QueueLedger, Options{Scenarios: []string{"search"}, Runs: NoRuns}), "search")
+	if s := scenarioNamed(t, r, "search"); s.Verdict != ledger.Pass || s.Runs != fixed.Runs {
 		t.Errorf("search: %+v", s)
 	}
 }

@@ -34,6 +34,7 @@ func Rejudge(r *reports.Report) {
 		if err != nil {
 			r.Notes = appendNew(r.Notes, "The journal of "+name+" was not judged again: "+err.Error()+".")
 		}
+		scheduleOf(r, name).excuse(&result)
 		for _, f := range result.Findings {
 			shown[f.ID] = true
 			if !slices.ContainsFunc(r.Findings, func(known ledger.Finding) bool { return known.ID == f.ID }) {
@@ -58,6 +59,16 @@ func scenarioOf(r *reports.Report, journal string) string {
 		return r.Findings[i].Scenario
 	}
 	return journal
+}
+
+// scheduleOf is empty for a journal that no finding's token describes.
+func scheduleOf(r *reports.Report, journal string) schedule {
+	for _, f := range r.Findings {
+		if token, err := ParseToken(f.Repro); f.Cause == journal && err == nil {
+			return token.Schedule
+		}
+	}
+	return schedule{}
 }
 
 func judgeSaved(r *reports.Report, j *ledger.Journal) (ledger.Result, error) {

@@ -43,6 +43,7 @@ func (s schedule) conditions() []condition {
 	add(s.ReplayBackwards, "replayed newest first", 1, func(s *schedule) { s.ReplayBackwards = false })
 	add(set.ColdStarts, "a new process for every invocation", 1, func(s *schedule) { s.Settings.ColdStarts = false })
 	add(set.ExpireRows, "rows deleted as soon as their TTL passes", 1, func(s *schedule) { s.Settings.ExpireRows = false })
+	add(set.BeforeMidnight > 0, fmt.Sprintf("sent %s before midnight UTC", set.BeforeMidnight), 2, func(s *schedule) { s.Settings.BeforeMidnight = 0 })
 	add(set.ReorderKeys, "resent with its JSON keys in another order", 1, func(s *schedule) { s.Settings.ReorderKeys = false })
 	add(len(set.Turns) > 0, fmt.Sprintf("calls taken in the turns %v", set.Turns), 0, func(s *schedule) { s.Settings.Turns = nil })
 	add(choices.MaxBatch > 0, fmt.Sprintf("batches of at most %d", choices.MaxBatch), 1, func(s *schedule) { s.Settings.Choices.MaxBatch = 0 })

@@ -14,6 +14,8 @@ const (
 	searchWave = 32
 	// searchOutage outlasts an SDK's retries, and one retry by Lambda.
 	searchOutage = 90 * time.Second
+	// overnightDelay has midnight in its middle, and room for the longest batching window before that.
+	overnightDelay = 12 * time.Minute
 )
 
 func playSearch(st *stage) string {
@@ -62,8 +64,11 @@ func (st *stage) staples() []schedule {
 	twiceInBatch.Items = []int{0, 1, 1, 2, 3}
 	amongFresh := twiceInBatch
 	amongFresh.Settings.Choices.MaxBatch = 2
+	delay := min(overnightDelay, st.subject.App().Horizon()*9/10)
+	overnight := st.schedule(faults.DuplicateDelivery(st.middle(), delay))
+	overnight.Settings.BeforeMidnight = delay / 2
 	return []schedule{
-		elsewhere, rewritten, regrouped, amongFresh, twiceInBatch,
+		elsewhere, rewritten, regrouped, amongFresh, twiceInBatch, overnight,
 		st.schedule(faults.Reorder()),
 		st.schedule(faults.DuplicateDelivery(last, 0), faults.StaleRead().Of(last)),
 		st.schedule(faults.FailItem(st.items[0].ID)),

@@ -128,11 +128,8 @@ func (st *stage) settle(run *engine.Run, t *trial) error {
 	if t.Result, err = run.Judge(st.ctx); err != nil {
 		return err
 	}
-	if t.schedule.Settings.ReorderKeys {
-		// Other bytes rightly leave another checksum.
-		t.Findings = slices.DeleteFunc(t.Findings, func(f ledger.Finding) bool { return f.Kind == ledger.KindDiverged })
-	}
 	t.journal, t.sites, t.turns = run.Journal(), run.Sites(), run.Turns()
+	t.schedule.excuse(&t.Result)
 	if t.Verdict() == ledger.Pass {
 		t.Doubts = unfinished(t.Ledger)
 	}

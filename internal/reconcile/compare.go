@@ -211,7 +211,7 @@ func (r *Reference) classifyRow(d *mismatch) {
 		}
 		attribute, _, _ := strings.Cut(path, ".")
 		// An attribute that only failure paths fill, such as lastError, is their own business.
-		failurePath := got[path] != nil && r.app.Stack.Table(resource) != nil && !r.changed[child(valuePath(resource), attribute)]
+		failurePath := got[path] != nil && r.app.Stack.Table(resource) != nil && !r.changed[r.attributeKind(resource, attribute)]
 		if failurePath || strings.HasSuffix(path, ".replay-name") {
 			continue
 		}

@@ -1,6 +1,7 @@
 package reconcile
 
 import (
+	"fmt"
 	"maps"
 	"testing"
 )
@@ -48,4 +49,13 @@ func TestASecondChargeIsNotExcusedByADroppedField(t *testing.T) {
 	}
 	dropping("secure").expectOf(t, repeating, "duplicate")
 	dropping("amount").expectOf(t, repeating, "")
+}
+
+func TestAnAttributeWithAChangingNameIsStillJudged(t *testing.T) {
+	naming := func(name func(*run, payment) string) consumer {
+		return handling(func(r *run, p payment) bool { return r.write(change{key: p.ID, set: row{name(r, p): p.Amount}}) })
+	}
+	naming(func(_ *run, p payment) string { return "paid" + p.ID }).expectOf(t, repeating, "")
+	naming(func(r *run, _ payment) string { return fmt.Sprint("paid", r.now().Unix()) }).expectOf(t, repeating, "duplicate")
+	naming(func(r *run, p payment) string { return fmt.Sprint("paid", len(r.read(p.ID))) }).expectOf(t, repeating, "diverged")
 }

@@ -3,6 +3,7 @@ package reconcile
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -68,6 +69,16 @@ func (all findings) list() []ledger.Finding {
 	})
 	return list
 }
+
+// OnlyExtraRows is true when all that a finding shows is rows or objects that a clean run lacks.
+func OnlyExtraRows(f ledger.Finding) bool {
+	return len(f.Differences) < maxDifferences && !slices.ContainsFunc(f.Differences, func(d ledger.Difference) bool {
+		return d.Key == "" || d.Clean != "" && !copied.MatchString(d.Clean)
+	})
+}
+
+// copied matches the side of a difference that counts the copies of a fact.
+var copied = regexp.MustCompile(`^\d+ × `)
 
 func (d mismatch) difference() ledger.Difference {
 	one := d.either()

@@ -60,7 +60,7 @@ type Footprints struct {
 	reached map[string]bool
 	// attributes are the top-level names that clean runs store, as paths.
 	attributes map[string]bool
-	// changed are those that they give a value, rather than find in a seed row or leave null.
+	// changed are those that they give a value, rather than find in a seed row or leave null, by kind.
 	changed map[string]bool
 	// labels holds the words, such as a status, that clean runs store at each path.
 	labels map[string]map[string]bool
@@ -259,7 +259,7 @@ func (f *Footprints) learnKinds(runs []*ledger.Journal) {
 			}
 			if stored, ok := f.value(w.Resource, w.After).(map[string]any); ok {
 				f.learnAttributes(valuePath(w.Resource), stored)
-				f.learnChanges(w)
+				f.learnChanges(w, stored)
 			}
 		}
 		for _, row := range f.rows(j) {

@@ -57,7 +57,8 @@ func (n *noise) learn(path string, a, b any, names *Names, admit func(a, b strin
 		for k, member := range objectA {
 			if other, shared := objectB[k]; shared {
 				n.learn(child(path, k), member, other, names, admit)
-				if steady := n.steadyKeys[path]; steady != nil {
+				// A run at the same time does not show that a name is steady, unless it renamed others.
+				if steady := n.steadyKeys[path]; steady != nil && (renamed || admit(k, k)) {
 					steady[k] = true
 				}
 			}

@@ -2,6 +2,7 @@ package reconcile
 
 import (
 	"math/big"
+	"regexp"
 	"strings"
 )
 
@@ -21,15 +22,25 @@ func (f *Footprints) learnAttributes(root string, stored map[string]any) {
 	})
 }
 
-func (f *Footprints) learnChanges(w write) {
+func (f *Footprints) learnChanges(w write, masked map[string]any) {
 	before, _ := parse(w.Before).(map[string]any)
 	after, _ := parse(w.After).(map[string]any)
 	for name, v := range after {
 		if v != nil && v != "" && canonical(v) != canonical(before[name]) {
-			f.changed[child(valuePath(w.Resource), name)] = true
+			f.changed[f.attributeKind(w.Resource, name)] = true
 		}
 	}
+	if masked[noisyKeys] != nil {
+		f.changed[f.attributeKind(w.Resource, noisyKeys)] = true
+	}
 }
+
+// attributeKind is the same for attributes whose names differ only in a work id or a number.
+func (m masker) attributeKind(resource, name string) string {
+	return child(valuePath(resource), digits.ReplaceAllString(m.withoutIDs(name), "0"))
+}
+
+var digits = regexp.MustCompile(`\d+`)
 
 // isLabel is true for a word that the code chose, rather than an id, an amount or a time.
 func isLabel(leaf any) bool {

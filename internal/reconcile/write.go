@@ -102,16 +102,20 @@ func (m masker) kind(operation string, e *ledger.Entry) string {
 	return operation + " " + e.Resource
 }
 
-// generalise turns work ids, and words that hold a digit, into #.
-func (m masker) generalise(text string) string {
+// withoutIDs turns work ids into 0.
+func (m masker) withoutIDs(text string) string {
 	var named strings.Builder
 	from := 0
 	m.names.scan(text, func(start, end int, _ []string) {
 		named.WriteString(text[from:start] + "0")
 		from = end
 	})
-	text = named.String() + text[from:]
+	return named.String() + text[from:]
+}
 
+// generalise turns work ids, and words that hold a digit, into #.
+func (m masker) generalise(text string) string {
+	text = m.withoutIDs(text)
 	var general strings.Builder
 	for i := 0; i < len(text); {
 		end := i
