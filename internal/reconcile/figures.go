@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/aftermath/aftermath/stack"
 )
 
 // A text that holds a time is noise as a whole, but it may hold an amount too, as a statement or an
@@ -51,12 +53,16 @@ func (n *noise) learnFigures(path, a, b string) {
 	}
 }
 
-// keepMoney forgets all but the steady figures that are an item's amount, or differ from item to item.
-func (n *noise) keepMoney(amounts map[string]bool) {
+// keepItemFigures forgets all but the steady figures that are an item's amount or version, or differ from item to item.
+func (n *noise) keepItemFigures(items []stack.Item) {
+	own := map[string]bool{}
+	for _, item := range items {
+		own[scalarText(parse(item.Amount))], own[item.Version] = true, true
+	}
 	for _, figures := range n.figures {
 		maps.DeleteFunc(figures, func(_ string, f *figure) bool {
 			return f.noisy || !slices.ContainsFunc(f.steady, func(numbers string) bool {
-				return amounts[numbers] || len(f.steady) > 1 && len(numbers) >= leastFigureDigits
+				return own[numbers] || len(f.steady) > 1 && len(numbers) >= leastFigureDigits
 			})
 		})
 	}

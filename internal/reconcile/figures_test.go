@@ -28,7 +28,7 @@ func TestATimeInATextHidesNoAmount(t *testing.T) {
 
 func TestOtherNumbersInANoisyTextStayMasked(t *testing.T) {
 	logging := handling(func(r *run, p payment) bool {
-		text := fmt.Sprintf("at %d invocation %d paid %d", r.now().Unix(), len(r.journal.Invocations), p.Amount)
+		text := fmt.Sprintf("at %d invocation %d paid %d", r.now().Unix(), 10+len(r.journal.Invocations), p.Amount)
 		return r.write(change{key: p.ID, set: row{"text": text}})
 	})
 	logging.expectOf(t, repeating, "")
@@ -39,4 +39,29 @@ func TestPartsOfAnIDAreNoFigures(t *testing.T) {
 	if want := map[string]string{"fee ": "12 1,250.50", "€-": "3"}; !maps.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
+}
+
+func TestATimeInATextHidesNoVersion(t *testing.T) {
+	page := handling(func(r *run, p payment) bool {
+		return r.write(change{key: p.Account, set: row{"page": fmt.Sprintf("%s revision %d", r.now(), p.Version)}})
+	})
+	page.expectOf(t, inOrder, "")
+	page.expectOf(t, repeating, "order")
+}
+
+func TestAPlaceholderForATimeOrAnIDIsNoNoise(t *testing.T) {
+	storing := func(clean func(*run) any, onRepeat any) consumer {
+		return handling(func(r *run, p payment) bool {
+			v := clean(r)
+			if r.variant == "" && r.receives[p.ID] > 1 {
+				v = onRepeat
+			}
+			return r.write(change{key: p.ID, set: row{"v": v}})
+		})
+	}
+	unix := func(r *run) any { return r.now().Unix() }
+	storing(unix, 1900000000).expectOf(t, repeating, "")
+	storing(unix, 0).expectOf(t, repeating, "diverged")
+	storing(func(r *run) any { return r.now() }, "UNKNOWN").expectOf(t, repeating, "diverged")
+	storing(func(r *run) any { return float64(r.now().Unix()) / 7e9 }, 0).expectOf(t, repeating, "")
 }

@@ -124,7 +124,7 @@ func Learn(app stack.App, items []stack.Item, clean CleanRuns) (*Footprints, err
 	if recounted != nil {
 		f.learnNoise(alone[0], recounted, countsReceives)
 	}
-	f.noise.keepMoney(f.amounts)
+	f.noise.keepItemFigures(items)
 	f.learnKinds(append(alone, f.together))
 	if batched != nil {
 		f.learnBatchWrites(batched)

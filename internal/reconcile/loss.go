@@ -158,6 +158,9 @@ func (g *judgement) reportLost(t *trail, lacking *fact, differences ...ledger.Di
 		f.Function, f.Operation, f.Resource = cmp.Or(end.Function, f.Function), "", end.Resource
 		f.Summary = fmt.Sprintf("AWS dropped the work with no copy kept (%s). %s", cmp.Or(end.Detail, end.Rule), g.safetyNets(t))
 		f.Fix = "Give the consumer somewhere to put what it cannot process: an on-failure destination or DLQ for a function, a redrive policy for a queue."
+	case len(t.erased) > 0 && t.lastEvent(ledger.Redriven) == nil:
+		f.Summary = fmt.Sprintf("the handler parked the work in %s, but that copy was then overwritten or deleted", t.erased[0].Resource)
+		f.Fix = "Park each item under a key of its own, such as its work id, and keep it until it has been processed."
 	default:
 		f.Summary = fmt.Sprintf("the work was acknowledged, but its %s %s is missing and no copy survives", f.Operation, f.Resource)
 		f.Fix = g.fixLost(t, f.Function)

@@ -29,6 +29,8 @@ type noise struct {
 	columns map[string]int
 	// steadyNumbers holds the numbers that were seen to stay the same at each path.
 	steadyNumbers map[string][]string
+	// shortest holds the least width of each path's noisy values.
+	shortest map[string]int
 	// figures holds what is known of the numbers inside noisy texts, by path and caption.
 	figures map[string]map[string]*figure
 }
@@ -37,7 +39,7 @@ func newNoise() *noise {
 	return &noise{
 		prefixes: map[string][]string{}, words: map[string]bool{},
 		steadyKeys: map[string]map[string]bool{}, counters: map[string]bool{}, columns: map[string]int{},
-		steadyNumbers: map[string][]string{}, figures: map[string]map[string]*figure{},
+		steadyNumbers: map[string][]string{}, figures: map[string]map[string]*figure{}, shortest: map[string]int{},
 	}
 }
 
@@ -99,10 +101,32 @@ func (n *noise) learnLeaf(path, a, b string, names *Names, admit func(a, b strin
 		return
 	}
 	n.learnFigures(path, a, b)
+	if known, seen := n.shortest[path]; !seen || min(width(a), width(b)) < known {
+		n.shortest[path] = min(width(a), width(b))
+	}
 	n.words[path+"="+a], n.words[path+"="+b] = false, false
 	if prefix := steadyPrefix(a, b, names); !slices.Contains(n.prefixes[path], prefix) {
 		n.prefixes[path] = append(n.prefixes[path], prefix)
 	}
+}
+
+// idWidth is that of a Unix time, the shortest of the usual times and ids.
+const idWidth = 10
+
+// width leaves out a number's fraction. It is 0 for a word, which is no time or id.
+func width(text string) int {
+	if _, isNumber := number(json.Number(text)); isNumber {
+		text, _, _ = strings.Cut(text, ".")
+	}
+	if !digits.MatchString(text) {
+		return 0
+	}
+	return len(text)
+}
+
+// isPlaceholder is true for 0, or a word such as UNKNOWN, where clean runs always have a time or an id.
+func (n *noise) isPlaceholder(path, text string) bool {
+	return n.shortest[path] >= idWidth && len(text) < n.shortest[path] && (text == "0" || !digits.MatchString(text))
 }
 
 func splitColumns(text string) []string {
@@ -148,7 +172,7 @@ func (m masker) mask(path string, v any) any {
 	}
 	text := scalarText(v)
 	_, isNumber := v.(json.Number)
-	if m.noise.words[path+"="+text] || isNumber && (m.noise.counters[path] || m.isAmount(path, text)) {
+	if m.noise.words[path+"="+text] || m.noise.isPlaceholder(path, text) || isNumber && (m.noise.counters[path] || m.isAmount(path, text)) {
 		return v
 	}
 	longest := -1

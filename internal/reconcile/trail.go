@@ -1,12 +1,7 @@
 package reconcile
 
 import (
-	"encoding/base64"
-	"fmt"
 	"slices"
-	"strings"
-	"unicode/utf16"
-	"unicode/utf8"
 
 	"github.com/aftermath/aftermath/ledger"
 	"github.com/aftermath/aftermath/stack"
@@ -23,7 +18,9 @@ type trail struct {
 	copies []ledger.Copy
 	// parks are the writes by which the handler put it aside.
 	parks []write
-	lost  bool
+	// erased are those of them that a later write overwrote or deleted.
+	erased []*ledger.Entry
+	lost   bool
 }
 
 // delivery is one attempt, in its invocation.
@@ -55,7 +52,13 @@ func (r *Reference) trails(j *ledger.Journal) map[string]*trail {
 		each(j.Events[i].Items, func(t *trail) { t.events = append(t.events, &j.Events[i]) })
 	}
 	origins := deliveredOrigins(j)
+	// A row's or object's tenants are the items that are parked in it.
+	tenants := map[[2]string][]*trail{}
 	for w := range entries(j) {
+		place := [2]string{w.Resource, w.Key}
+		if len(tenants[place]) > 0 && w.Class == ledger.State && w.Outcome == ledger.Landed {
+			tenants[place] = slices.DeleteFunc(tenants[place], func(t *trail) bool { return r.evict(t, w) })
+		}
 		var target string
 		if mayBeEffect(w.Entry) {
 			target = r.target(w.Entry)
@@ -63,6 +66,9 @@ func (r *Reference) trails(j *ledger.Journal) map[string]*trail {
 		each(w.Items, func(t *trail) {
 			if !origins[w.MessageID] && r.parks(w, t.Item) {
 				t.parks = append(t.parks, w)
+				if w.Class == ledger.State {
+					tenants[place] = append(tenants[place], t)
+				}
 			} else if target != "" {
 				t.writes = append(t.writes, need{w, target})
 			}
@@ -74,80 +80,6 @@ func (r *Reference) trails(j *ledger.Journal) map[string]*trail {
 		}
 	}
 	return trails
-}
-
-// parks is true for a write to a quarantine resource, or a failure-path write in the stack that holds
-// the item's body.
-func (r *Reference) parks(w write, item stack.Item) bool {
-	if w.Outcome != ledger.Landed || w.call.Late || w.Class == ledger.Read || w.Class == ledger.State && w.After == "" {
-		return false
-	}
-	if slices.Contains(r.app.Quarantine, w.Resource) {
-		return !w.Guessed || item.Malformed
-	}
-	s := r.app.Stack
-	inStack := s.Table(w.Resource) != nil || s.Bucket(w.Resource) != nil || s.Topic(w.Resource) != nil ||
-		s.Bus(w.Resource) != nil || s.Queue(w.Resource) != nil && s.Consumer(w.Resource) == nil
-	if !inStack || w.Class != ledger.State && w.Class != ledger.Message {
-		return false
-	}
-	body := func() any {
-		body := parse(item.Body)
-		if envelope, ok := body.(map[string]any); ok && s.Bus(item.To) != nil {
-			return envelope["detail"]
-		}
-		return body
-	}
-	kind := r.kind(w.call.Operation, w.Entry)
-	if !r.made[kind] {
-		encoded := item.Body != "" && strings.Contains(w.Content, base64.StdEncoding.EncodeToString([]byte(item.Body)))
-		return !slices.ContainsFunc(r.needs[item.ID], w.isRekeyed) && (encoded || holdsValues(w.Content+w.After, body()))
-	}
-	// Where clean runs write too, the body's values prove nothing. It takes the body itself, which they do not keep there.
-	if !w.afterFault || item.Malformed || r.transient[kind] {
-		return false
-	}
-	whole := canonical(body())
-	holdsWhole := func(text string) bool { return strings.Contains(canonical(parse(text)), whole) }
-	return holdsWhole(w.Content) && !slices.ContainsFunc(r.needs[item.ID], func(n need) bool { return n.Resource == w.Resource && holdsWhole(n.Content) })
-}
-
-// isRekeyed is true when the write stores the very row that an item needs, under another key.
-func (w write) isRekeyed(n need) bool {
-	unkeyed := func(w write) map[string]any {
-		row, _ := parse(w.After).(map[string]any)
-		key, _ := parse(w.Key).(map[string]any)
-		for name := range key {
-			delete(row, name)
-		}
-		return row
-	}
-	return w.Resource == n.Resource && len(unkeyed(w)) > 0 && canonical(unkeyed(w)) == canonical(unkeyed(n.write))
-}
-
-// holdsValues is true when every value of a body can be read in the text, however it is nested.
-func holdsValues(text string, body any) bool {
-	plain := func(s string) string { return strings.NewReplacer(`\`, "", `"`, "").Replace(s) }
-	text, holds := plain(text), true
-	eachLeaf(body, "", func(_ string, leaf any) {
-		if _, isBool := leaf.(bool); leaf != nil && !isBool {
-			holds = holds && (strings.Contains(text, plain(scalarText(leaf))) || strings.Contains(text, plain(asciiEscaped(scalarText(leaf)))))
-		}
-	})
-	return holds
-}
-
-// asciiEscaped writes text as Python's json.dumps does, less the quotes.
-func asciiEscaped(text string) string {
-	var escaped strings.Builder
-	for _, unit := range utf16.Encode([]rune(text)) {
-		if unit < utf8.RuneSelf {
-			escaped.WriteByte(byte(unit))
-		} else {
-			fmt.Fprintf(&escaped, `\u%04x`, unit)
-		}
-	}
-	return escaped.String()
 }
 
 // lastEvent returns the item's latest event of one of these kinds, or nil.
@@ -197,50 +129,4 @@ func (t *trail) hitDuring(inv *ledger.Invocation) bool {
 	return slices.ContainsFunc(t.events, func(e *ledger.Event) bool {
 		return e.Kind == ledger.Hit && inv.Seq <= e.Seq && e.Seq <= inv.EndSeq
 	})
-}
-
-// parked returns the write that holds the item now. One that was redriven or completed since holds nothing.
-func (r *Reference) parked(t *trail) (write, bool) {
-	if len(t.parks) == 0 || t.completedAt(r.needs[t.ID], "") > 0 {
-		return write{}, false
-	}
-	last := t.parks[len(t.parks)-1]
-	redrive := t.lastEvent(ledger.Redriven)
-	return last, redrive == nil || redrive.Seq < last.call.Seq
-}
-
-// capturedFor returns the capture that brought the item to an invocation, if that is of the consumer
-// of a DLQ or destination.
-func (r *Reference) capturedFor(t *trail, inv *ledger.Invocation) *ledger.Event {
-	if r.reached[inv.Function] {
-		return nil
-	}
-	for _, e := range slices.Backward(t.events) {
-		if e.Kind == ledger.Captured && e.Seq < inv.Seq && e.Function != inv.Function {
-			return e
-		}
-	}
-	return nil
-}
-
-// Parking is an item that a handler put aside. Function is the one that failed it.
-type Parking struct {
-	Item, Place, Function string
-}
-
-// Parked lists the well-formed items that only the handler's own quarantine holds.
-func (r *Reference) Parked(j *ledger.Journal) []Parking {
-	var all []Parking
-	trails := r.trails(j)
-	for _, item := range r.wellFormed {
-		t := trails[item.ID]
-		if w, ok := r.parked(t); ok && len(t.copies) == 0 {
-			function := w.function
-			if captured := r.capturedFor(t, &j.Invocations[w.call.Invocation]); captured != nil {
-				function = captured.Function
-			}
-			all = append(all, Parking{item.ID, w.Resource, function})
-		}
-	}
-	return all
 }
