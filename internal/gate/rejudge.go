@@ -64,7 +64,10 @@ func scenarioOf(r *reports.Report, journal string) string {
 // scheduleOf is empty for a journal that no finding's token describes.
 func scheduleOf(r *reports.Report, journal string) schedule {
 	for _, f := range r.Findings {
-		if token, err := ParseToken(f.Repro); f.Cause == journal && err == nil {
+		if f.Cause != journal {
+			continue
+		}
+		if token, err := ParseToken(f.Repro); err == nil {
 			return token.Schedule
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"net/url"
 	"slices"
+	"strings"
 )
 
 // distinctiveLength is the length from which a name counts even when it is glued to other letters.
@@ -98,6 +99,8 @@ func standsAlone(text string, start, end int) bool {
 }
 
 func isDigit(c byte) bool { return '0' <= c && c <= '9' }
+
+func hasDigit(text string) bool { return strings.ContainsAny(text, "0123456789") }
 
 func isAlphanumeric(c byte) bool { return isDigit(c) || 'a' <= c|0x20 && c|0x20 <= 'z' }
 

@@ -83,7 +83,7 @@ func missingFrom(object, of map[string]any) []string {
 
 func (n *noise) learnLeaf(path, a, b string, names *Names, admit func(a, b string) bool) {
 	if a == b {
-		if _, seen := n.words[path+"="+a]; !seen && !strings.ContainsAny(a, "0123456789") {
+		if _, seen := n.words[path+"="+a]; !seen && !hasDigit(a) {
 			n.words[path+"="+a] = true
 		}
 		if _, isNumber := number(json.Number(a)); isNumber && !slices.Contains(n.steadyNumbers[path], a) {
@@ -101,8 +101,9 @@ func (n *noise) learnLeaf(path, a, b string, names *Names, admit func(a, b strin
 		return
 	}
 	n.learnFigures(path, a, b)
-	if known, seen := n.shortest[path]; !seen || min(width(a), width(b)) < known {
-		n.shortest[path] = min(width(a), width(b))
+	shorter := min(width(a), width(b))
+	if known, seen := n.shortest[path]; !seen || shorter < known {
+		n.shortest[path] = shorter
 	}
 	n.words[path+"="+a], n.words[path+"="+b] = false, false
 	if prefix := steadyPrefix(a, b, names); !slices.Contains(n.prefixes[path], prefix) {
@@ -118,7 +119,7 @@ func width(text string) int {
 	if _, isNumber := number(json.Number(text)); isNumber {
 		text, _, _ = strings.Cut(text, ".")
 	}
-	if !digits.MatchString(text) {
+	if !hasDigit(text) {
 		return 0
 	}
 	return len(text)
@@ -126,7 +127,7 @@ func width(text string) int {
 
 // isPlaceholder is true for 0, or a word such as UNKNOWN, where clean runs always have a time or an id.
 func (n *noise) isPlaceholder(path, text string) bool {
-	return n.shortest[path] >= idWidth && len(text) < n.shortest[path] && (text == "0" || !digits.MatchString(text))
+	return n.shortest[path] >= idWidth && len(text) < n.shortest[path] && (text == "0" || !hasDigit(text))
 }
 
 func splitColumns(text string) []string {

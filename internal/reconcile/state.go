@@ -63,9 +63,7 @@ func (g *judgement) partition(got *world) (settled, partial []string) {
 		}
 	}
 	for _, item := range g.journal.Items {
-		t := g.trails[item.ID]
-		_, parked := g.parked(t)
-		switch open := len(t.copies) > 0 || parked || t.lost; {
+		switch open := g.isOpen(g.trails[item.ID]); {
 		case (open || item.Malformed) && wrote[item.ID]:
 			partial = append(partial, item.ID)
 		case !open && !item.Malformed:
@@ -73,6 +71,12 @@ func (g *judgement) partition(got *world) (settled, partial []string) {
 		}
 	}
 	return settled, partial
+}
+
+// isOpen is true for an item that is still held somewhere, or was lost.
+func (g *judgement) isOpen(t *trail) bool {
+	_, parked := g.parked(t)
+	return len(t.copies) > 0 || parked || t.lost
 }
 
 func (g *judgement) inReferenceOrder(ids []string) []string {

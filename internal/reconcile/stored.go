@@ -45,7 +45,7 @@ var digits = regexp.MustCompile(`\d+`)
 // isLabel is true for a word that the code chose, rather than an id, an amount or a time.
 func isLabel(leaf any) bool {
 	text, isText := leaf.(string)
-	return isText && !strings.ContainsAny(text, "0123456789") && !strings.Contains(text, noiseMark)
+	return isText && !hasDigit(text) && !strings.Contains(text, noiseMark)
 }
 
 // learnSharedRows sees how items combine in a row that several write: by adding, or by replacing.

@@ -17,7 +17,8 @@ var undoing = regexp.MustCompile(`(?i)refund|void|cancel|revers|revert|rollback|
 func (g *judgement) checkUndone() {
 	for _, item := range g.wellFormed {
 		t := g.trails[item.ID]
-		if _, parked := g.parked(t); parked || t.lost || len(t.copies) > 0 {
+		acted := slices.ContainsFunc(t.writes, func(w need) bool { return w.Class == ledger.Action })
+		if !acted || g.isOpen(t) {
 			continue
 		}
 		if action, undo, found := g.undone(t); found {

@@ -126,7 +126,7 @@ func (m masker) generalise(text string) string {
 		case word == "":
 			general.WriteByte(text[i])
 			end++
-		case strings.ContainsAny(word, "0123456789"):
+		case hasDigit(word):
 			general.WriteString(leadingWords(word) + "#")
 		default:
 			general.WriteString(word)
