@@ -94,6 +94,14 @@ type Call struct {
 	Skewed bool `json:"skewed,omitempty"`
 	// Late is set when the call was still unfinished after the run's last invocation had ended.
 	Late bool `json:"late,omitempty"`
+	// Sites are the frames of the user's own code that made the call, innermost first.
+	Sites []Site `json:"sites,omitempty"`
+}
+
+// Site is a line of the user's own code or template. File starts at the folder of aftermath.yaml.
+type Site struct {
+	File string `json:"file"`
+	Line int    `json:"line"`
 }
 
 // Entry is one read or write in a call. A batch or a transaction has several.

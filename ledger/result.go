@@ -1,5 +1,7 @@
 package ledger
 
+import "encoding/json"
+
 // Verdict is the answer for a run, a scenario or a whole gate.
 type Verdict string
 
@@ -27,23 +29,56 @@ type Result struct {
 	Findings []Finding `json:"findings,omitempty"`
 	// Doubts say why the run cannot be called a pass, though it may have no finding.
 	Doubts []string `json:"doubts,omitempty"`
+	// Questions are differences that only the app's owner can settle. They keep the run from passing too.
+	Questions []Question `json:"questions,omitempty"`
+	// Excused lists the rules that let a difference pass.
+	Excused []Excuse `json:"excused,omitempty"`
 	// Notes are things that were seen and not judged.
 	Notes []string `json:"notes,omitempty"`
 	// CompletionOrder lists the completed items by when their effects had all landed.
 	CompletionOrder []string `json:"completionOrder,omitempty"`
 }
 
-// Verdict fails on an error finding, and is inconclusive on a doubt.
+// Verdict fails on an error finding, and is inconclusive on a doubt or a question.
 func (r Result) Verdict() Verdict {
 	for _, f := range r.Findings {
 		if f.Severity == Error {
 			return Fail
 		}
 	}
-	if len(r.Doubts) > 0 {
+	if len(r.Doubts)+len(r.Questions) > 0 {
 		return Inconclusive
 	}
 	return Pass
+}
+
+// Question is something that only the app's owner can tell.
+type Question struct {
+	Summary   string `json:"summary"`
+	Function  string `json:"function,omitempty"`
+	Operation string `json:"operation,omitempty"`
+	Resource  string `json:"resource,omitempty"`
+	Sites     []Site `json:"sites,omitempty"`
+	// Suggestion is the config that answers it.
+	Suggestion *Suggestion `json:"suggestion,omitempty"`
+	// Repro is the token of a run that raises it.
+	Repro string `json:"repro,omitempty"`
+}
+
+// Suggestion is a fragment of aftermath.yaml, and the case in which it is the right answer.
+type Suggestion struct {
+	Why    string          `json:"why"`
+	Config json.RawMessage `json:"config"`
+}
+
+// Excuse says that a named rule let the differences in one effect pass.
+type Excuse struct {
+	Rule      string `json:"rule"`
+	Function  string `json:"function"`
+	Operation string `json:"operation"`
+	Resource  string `json:"resource"`
+	// Runs counts the runs in which it did.
+	Runs int `json:"runs"`
 }
 
 // Fate is what became of an item.
@@ -142,6 +177,11 @@ type Finding struct {
 	Resource  string `json:"resource,omitempty"`
 	File      string `json:"file,omitempty"`
 	Line      int    `json:"line,omitempty"`
+	// Sites are those of the call that matters, and FaultSites those of the call that a fault hit.
+	Sites      []Site `json:"sites,omitempty"`
+	FaultSites []Site `json:"faultSites,omitempty"`
+	// Suggestion is the config that says "intended", where intent decides.
+	Suggestion *Suggestion `json:"suggestion,omitempty"`
 	// Faults describe the smallest schedule that shows it.
 	Faults []string `json:"faults,omitempty"`
 	// Rarity ranks that schedule: 0 needs no fault, and a higher one is less ordinary.
@@ -162,6 +202,8 @@ type Beat struct {
 	Text    string  `json:"text"`
 	// Fault marks a beat that the harness caused.
 	Fault bool `json:"fault,omitempty"`
+	// Culprit marks a call that the finding points at.
+	Culprit bool `json:"culprit,omitempty"`
 	// Logs are the handler's own lines, on the beat that ends an invocation.
 	Logs []string `json:"logs,omitempty"`
 }
