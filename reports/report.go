@@ -20,6 +20,10 @@ type Report struct {
 	Stats     Stats            `json:"stats"`
 	Findings  []ledger.Finding `json:"findings"`
 	Scenarios []Scenario       `json:"scenarios"`
+	// Questions keep the report from passing until the config answers them.
+	Questions []ledger.Question `json:"questions,omitempty"`
+	// Excused lists each rule that let a difference pass.
+	Excused []ledger.Excuse `json:"excused,omitempty"`
 	// Dir is the app's folder as the command was given it, which a repro command needs too.
 	Dir string `json:"dir,omitempty"`
 	// Strict is set when warnings fail the gate.
