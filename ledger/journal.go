@@ -34,7 +34,9 @@ type Invocation struct {
 	End       time.Time `json:"end"`
 	Function  string    `json:"function"`
 	RequestID string    `json:"requestId"`
-	// Queue is empty for an asynchronous invocation.
+	// From is missing in older journals: read it through Source.
+	From Source `json:"from,omitzero"`
+	// Queue is set when the source is a queue.
 	Queue    string    `json:"queue,omitempty"`
 	Attempts []Attempt `json:"attempts"`
 	Cold     bool      `json:"cold,omitempty"`
@@ -60,13 +62,14 @@ const (
 
 // Attempt is one delivery of a message or event.
 type Attempt struct {
-	// Items are those that the message carries or descends from; nearly always one.
+	// Items are those that the message carries or descends from; nearly always one. S3's test event has none.
 	Items     []string `json:"items"`
 	MessageID string   `json:"messageId"`
 	// Origin is the id that the sender was given, which differs from MessageID behind a topic or bus.
+	// Behind a table or bucket it is the id of the change.
 	Origin       string `json:"origin,omitempty"`
 	ReceiveCount int    `json:"receiveCount"`
-	// Group is set on a FIFO queue only.
+	// Group is the key whose order holds, on a source that is Ordered: a FIFO group, a row's key or a partition key.
 	Group string `json:"group,omitempty"`
 	// Returned is false when the delivery was acknowledged.
 	Returned bool `json:"returned,omitempty"`
@@ -120,7 +123,8 @@ type Entry struct {
 	After  string `json:"after,omitempty"`
 	// Increments are the dotted paths of the numbers that the write adds to or subtracts from.
 	Increments []string `json:"increments,omitempty"`
-	// MessageID is the id that a message was given.
+	// MessageID is the id that a message was given, or the change that a State write fed to a stream or
+	// a notification. The attempts that it leads to have it as their Origin.
 	MessageID string `json:"messageId,omitempty"`
 	// Token is what the service deduplicates the write on.
 	Token   string            `json:"token,omitempty"`
@@ -188,6 +192,9 @@ type Event struct {
 	Detail string `json:"detail,omitempty"`
 	// Rule is the id of the AWS rule that the event follows.
 	Rule string `json:"rule,omitempty"`
+	// Expires is when a stream lets the record go. On Captured it is set only if the destination holds
+	// a mere pointer, which dies then (STREAM-19). On Cycling, the shard is blocked until then (STREAM-11).
+	Expires time.Time `json:"expires,omitzero"`
 }
 
 // EventKind names an event.
@@ -243,7 +250,7 @@ type Inventory struct {
 // Copy is a message or event that the transport holds.
 type Copy struct {
 	Items []string `json:"items"`
-	// Place is the queue or destination that holds it, or the function whose event queue does.
+	// Place is the queue, stream or destination that holds it, or the function whose event queue does.
 	Place     string `json:"place"`
 	MessageID string `json:"messageId"`
 	// Function is the consumer that it is waiting for, or that failed it.

@@ -18,7 +18,7 @@ func (j *Journal) RetrySets() [][]string {
 	for _, inv := range j.Invocations {
 		var set []string
 		for _, a := range inv.Attempts {
-			if a.Returned && inv.Queue != "" {
+			if a.Returned && inv.Source().Acknowledges == ByDeletion {
 				set = append(set, a.Items...)
 			}
 		}
@@ -108,8 +108,11 @@ func (t *teller) tellInvocations() {
 			key := [2]string{inv.Function, strings.Join(a.Items, ",")}
 			attempts[key]++
 			ids := fmt.Sprintf("request %.8s", inv.RequestID)
-			if inv.Queue != "" {
+			switch inv.Source().Acknowledges {
+			case ByDeletion:
 				ids = fmt.Sprintf("message %.8s, receive %d, %s", a.MessageID, a.ReceiveCount, ids)
+			case ByCheckpoint:
+				ids = fmt.Sprintf("record %s, %s", a.MessageID[max(0, len(a.MessageID)-8):], ids)
 			}
 			t.add(inv.Seq, inv.Start, a.Items, Beat{Text: fmt.Sprintf("attempt %d: delivered to %s (%s)", attempts[key], inv.Function, ids)})
 			if inv.Ending != "" && t.add(inv.EndSeq, inv.End, a.Items, Beat{Text: endingPhrase(inv, a), Logs: logs}) {
@@ -120,15 +123,6 @@ func (t *teller) tellInvocations() {
 }
 
 func endingPhrase(inv Invocation, a Attempt) string {
-	fate := "acknowledged"
-	switch {
-	case a.Returned && inv.Queue != "":
-		fate = "returned to " + inv.Queue
-	case a.Returned:
-		fate = "not acknowledged"
-	case inv.Queue != "":
-		fate = "deleted from " + inv.Queue
-	}
 	how := map[Ending]string{
 		Succeeded: "the handler answered", Errored: "the handler raised an error", Crashed: "the process died",
 		TimedOut: "the function timed out", Throttled: "the handler never ran",
@@ -142,7 +136,21 @@ func endingPhrase(inv Invocation, a Attempt) string {
 		}
 		how += fmt.Sprintf(" (%.160s)", strings.Join(parts, ": "))
 	}
-	return how + "; " + fate
+	return how + "; " + fatePhrase(inv.Source(), a.Returned)
+}
+
+func fatePhrase(from Source, returned bool) string {
+	done, notDone := "acknowledged", "not acknowledged"
+	switch from.Acknowledges {
+	case ByDeletion:
+		done, notDone = "deleted from "+from.Resource, "returned to "+from.Resource
+	case ByCheckpoint:
+		done, notDone = "the checkpoint of "+from.Resource+" moved past it", "the checkpoint of "+from.Resource+" stayed before it"
+	}
+	if returned {
+		return notDone
+	}
+	return done
 }
 
 // errorField reads Lambda's error JSON, of which a journal may hold only the start.

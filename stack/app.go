@@ -29,15 +29,18 @@ type App struct {
 	Accept       []Acceptance  `json:"accept,omitempty"`
 	// Assumptions lists the values that were invented for parameters, imports and dynamic references.
 	Assumptions []string `json:"assumptions,omitempty"`
-	// Edges lists the places where work goes on and the verdict does not follow, such as a stream.
+	// Edges lists the places where work goes on and the verdict does not follow, such as a state machine.
 	Edges []string `json:"edges,omitempty"`
 }
 
 // Work says where items enter a stack and what they look like. Paths are dotted; a number indexes a list.
 type Work struct {
-	// To is a queue, topic or bus, or a function to invoke asynchronously.
+	// To is a queue, topic, bus or Kinesis stream, a table with a stream, a bucket with a notification,
+	// or a function to invoke asynchronously.
 	To string `json:"to"`
-	// Sample is a JSON object. For a bus it holds source, detail-type and detail.
+	// Key is the sample's key in a bucket. An item's key has its own id and group in place of the sample's.
+	Key string `json:"key,omitempty"`
+	// Sample is a JSON object. For a bus it holds source, detail-type and detail. For a table it is a row.
 	Sample  json.RawMessage `json:"sample"`
 	ID      string          `json:"id,omitempty"`
 	Group   string          `json:"group,omitempty"`

@@ -18,6 +18,9 @@ type Stack struct {
 	Rules     []Rule     `json:"rules,omitempty"`
 	Archives  []Archive  `json:"archives,omitempty"`
 	Alarms    []Alarm    `json:"alarms,omitempty"`
+
+	Streams        []Stream        `json:"streams,omitempty"`
+	StreamMappings []StreamMapping `json:"streamMappings,omitempty"`
 }
 
 // Resource is what every part of a stack has.
@@ -154,6 +157,8 @@ type Table struct {
 	Key          Key     `json:"key"`
 	Indexes      []Index `json:"indexes,omitempty"`
 	TTLAttribute string  `json:"ttlAttribute,omitempty"`
+	// StreamView is the view type of the table's stream, such as NEW_IMAGE (STREAM-2). It is empty without a stream.
+	StreamView string `json:"streamView,omitempty"`
 }
 
 // Key is the key schema of a table or index. Sort is zero when there is no sort key.
@@ -181,7 +186,10 @@ type Index struct {
 // Bucket is an S3 bucket.
 type Bucket struct {
 	Resource
-	Versioned bool `json:"versioned,omitempty"`
+	Versioned     bool           `json:"versioned,omitempty"`
+	Notifications []Notification `json:"notifications,omitempty"`
+	// EventBridge is set when the bucket sends all its events to the default bus (S3N-8).
+	EventBridge bool `json:"eventBridge,omitempty"`
 }
 
 // Topic is an SNS topic.
