@@ -71,11 +71,11 @@ Exit codes: 0 pass, 1 error findings, 2 bad usage or input, 3 inconclusive or th
 	root.AddCommand(
 		newInitCommand(),
 		newLintCommand(),
-		newRunCommand(),
-		newReproCommand(),
+		endingPromptly(newRunCommand()),
+		endingPromptly(newReproCommand()),
 		newServeCommand(),
 		newDrillCommand(),
-		newReportCommand(),
+		endingPromptly(newReportCommand()),
 		newMergeCommand(),
 	)
 	return root

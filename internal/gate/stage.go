@@ -66,6 +66,10 @@ func (st *stage) tryAll(all []schedule) []*trial {
 	trials := make([]*trial, len(all))
 	var running sync.WaitGroup
 	for i, s := range all {
+		if err := st.ctx.Err(); err != nil {
+			trials[i] = &trial{schedule: s, err: err}
+			continue
+		}
 		st.slots <- struct{}{}
 		running.Go(func() {
 			defer func() { <-st.slots }()
@@ -74,9 +78,13 @@ func (st *stage) tryAll(all []schedule) []*trial {
 				return
 			}
 			st.progress(fmt.Sprintf("%s, run %d", st.name, st.subject.Usage().Runs+1))
-			if trials[i] = st.try(s); trials[i].err != nil && trials[i].unsupported() == "" {
+			t, err := unlessInterrupted(st.ctx, func() (*trial, error) { return st.try(s), nil })
+			if err != nil {
+				t = &trial{schedule: s, err: err}
+			} else if t.err != nil && t.unsupported() == "" {
 				st.breakdowns.Add(1)
 			}
+			trials[i] = t
 		})
 	}
 	running.Wait()

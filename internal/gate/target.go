@@ -50,20 +50,9 @@ func (g *gate) study(index int) (*target, error) {
 		}
 	}
 	t := &target{work: index, items: items}
-	// Clean runs belong to the engine, so a cancelled gate leaves them behind rather than waiting.
-	studied := make(chan error, 1)
-	go func() {
-		var err error
-		t.reference, err = g.subject.Study(items)
-		studied <- err
-	}()
-	select {
-	case <-g.ctx.Done():
-		return nil, g.ctx.Err()
-	case err := <-studied:
-		if err != nil {
-			return nil, err
-		}
+	t.reference, err = unlessInterrupted(g.ctx, func() (*reconcile.Reference, error) { return g.subject.Study(items) })
+	if err != nil {
+		return nil, err
 	}
 	t.findConsumers(app.Stack)
 	return t, nil
