@@ -46,7 +46,6 @@ func (s *Subject) cleanRun(items []stack.Item, v reconcile.Variant) (*ledger.Jou
 			size = len(items)
 		}
 		for batch := range slices.Chunk(items, size) {
-			before := r.mark()
 			if err := r.Send(ctx, batch...); err != nil {
 				return nil, err
 			}
@@ -55,9 +54,6 @@ func (s *Subject) cleanRun(items []stack.Item, v reconcile.Variant) (*ledger.Jou
 			}
 			if err := r.RunUntil(ctx, time.Time{}); err != nil {
 				return nil, err
-			}
-			if len(r.journal.Items) > toldItems {
-				r.abridge(before)
 			}
 		}
 		if v == reconcile.Thawed {

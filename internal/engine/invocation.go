@@ -23,6 +23,8 @@ const (
 	maxResponseBytes = 2048
 	maxLogLines      = 60
 	maxLogLineBytes  = 1000
+	// loggedItems is how many items of a clean run keep the logs of invocations that succeeded.
+	loggedItems = 100
 )
 
 // invocation is a delivery that has begun.
@@ -197,7 +199,9 @@ func (r *Run) finish(ctx context.Context, inv *invocation, ending ledger.Ending,
 
 	if w := inv.worker; w != nil {
 		logs := w.process.Logs()
-		record.Logs = trimLogs(logs)
+		if r.variant == "" || ending != ledger.Succeeded || len(r.journal.Items) <= loggedItems {
+			record.Logs = trimLogs(logs)
+		}
 		r.measure(record, logs)
 		if r.variant != "" && !record.Cold && ending == ledger.Succeeded {
 			r.subject.usage.timeClean(inv.function, inv.busy)

@@ -73,8 +73,6 @@ type Run struct {
 	injector
 	retries
 	closed bool
-	// relaxGC is set once the run has many items.
-	relaxGC func()
 }
 
 // Start deploys the stack for a new run.
@@ -135,9 +133,6 @@ func (r *Run) seed(seeds work.Seeds) error {
 func (r *Run) Send(ctx context.Context, items ...stack.Item) error {
 	if len(r.journal.Items)+len(items) > work.MaxItems {
 		return fmt.Errorf("a run takes at most %d items", work.MaxItems)
-	}
-	if r.relaxGC == nil && len(r.journal.Items)+len(items) >= manyItems {
-		r.relaxGC = tightenGC()
 	}
 	complete := make([]stack.Item, len(items))
 	submissions := make([]backend.Submission, len(items))
@@ -271,9 +266,6 @@ func (r *Run) Close() error {
 		return nil
 	}
 	r.closed = true
-	if r.relaxGC != nil {
-		r.relaxGC()
-	}
 	for _, inv := range r.running {
 		if inv.worker != nil {
 			inv.worker.process.Kill()
