@@ -16,7 +16,7 @@ import (
 // layers are those of docs/architecture.md, lowest first. A package imports only from its own folder
 // and from lower layers.
 var layers = [][]string{
-	{"stack", "internal/atomicfile", "internal/checkout", "internal/filelock", "internal/lists", "internal/plain",
+	{"stack", "internal/checkout", "internal/outdir", "internal/plain",
 		"internal/redact", "internal/spy", "internal/testenv", "internal/tools", "internal/wildcard", "internal/yamlfile"},
 	{"ledger", "internal/pattern", "internal/template", "internal/wire"},
 	{"faults", "fixtures", "internal/backend", "internal/config", "internal/draw", "internal/dynamo", "internal/host",
@@ -111,7 +111,7 @@ func TestOnlyLocalStackBringsInTestcontainers(t *testing.T) {
 }
 
 func TestTheJudgeHasNoClockAndNoClient(t *testing.T) {
-	pure := []string{"stack", "ledger", "internal/reconcile", "internal/signals", "internal/plain", "internal/lists"}
+	pure := []string{"stack", "ledger", "internal/reconcile", "internal/signals", "internal/plain"}
 	outside := []string{"net/http", "os", "math/rand", "crypto/rand", "github.com/aws"}
 	clock := []string{"Now", "Since", "Until", "Sleep", "After", "AfterFunc", "Tick", "NewTimer", "NewTicker"}
 	for _, s := range sources(t) {

@@ -6,55 +6,30 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 
-	"github.com/aftermath/aftermath/internal/atomicfile"
-	"github.com/aftermath/aftermath/internal/filelock"
+	"github.com/aftermath/aftermath/internal/outdir"
 	"github.com/aftermath/aftermath/ledger"
 )
 
 const reportFile = "report.json"
 
 // files are in the order in which they are written.
-var files = []struct {
-	name  string
-	write func(io.Writer, *Report) error
-}{
-	{journalsFile, writeJournals}, {"report.html", writeHTML}, {"junit.xml", writeJUnit},
-	{"summary.md", writeMarkdown}, {reportFile, writeJSON},
+var files = []outdir.File[*Report]{
+	{Name: journalsFile, Write: writeJournals},
+	{Name: "report.html", Write: writeHTML},
+	{Name: "junit.xml", Write: writeJUnit},
+	{Name: "summary.md", Write: writeMarkdown},
+	{Name: reportFile, Write: writeJSON},
 }
 
 // Remove deletes what Save wrote into dir, and nothing else.
-func Remove(dir string) error {
-	defer filelock.Folder(dir)()
-	for _, file := range slices.Backward(files) {
-		if err := os.Remove(filepath.Join(dir, file.name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return err
-		}
-	}
-	return nil
-}
+func Remove(dir string) error { return outdir.Remove(dir, files) }
 
 // Save writes report.json, report.html, junit.xml, summary.md and journals.json.gz into dir, with
 // secrets redacted. Each file is replaced whole or not at all, and report.json last.
-func Save(dir string, r *Report) error {
-	if err := os.MkdirAll(dir, 0o755); err != nil {
-		return err
-	}
-	p := r.publicWithJournals()
-	// Else two gates could leave one's summary beside the other's verdict.
-	defer filelock.Folder(dir)()
-	for _, file := range files {
-		write := func(w io.Writer) error { return file.write(w, p) }
-		if err := atomicfile.Write(filepath.Join(dir, file.name), write); err != nil {
-			return err
-		}
-	}
-	return nil
-}
+func Save(dir string, r *Report) error { return outdir.Save(dir, files, r.publicWithJournals()) }
 
 func writeJSON(w io.Writer, r *Report) error {
 	encoder := json.NewEncoder(w)

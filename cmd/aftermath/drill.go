@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"os"
 	"path/filepath"
 	"text/tabwriter"
 	"time"
@@ -89,11 +88,8 @@ func (c *drillCommand) run(cmd *cobra.Command, args []string) error {
 		return harnessFailure(d.WritePlan(out))
 	}
 	// A folder that cannot be written is better found before the drill than after.
-	if err = os.MkdirAll(c.out, 0o755); err == nil {
-		err = locked(c.out, func() error { return incident.Remove(c.out) })
-	}
-	if err != nil {
-		return fmt.Errorf("--out %s cannot be written: %w", c.out, err)
+	if err := checkOut(c.out); err != nil {
+		return err
 	}
 	if c.live {
 		return c.playLive(cmd, d)
@@ -102,6 +98,9 @@ func (c *drillCommand) run(cmd *cobra.Command, args []string) error {
 }
 
 func (c *drillCommand) playUnattended(cmd *cobra.Command, d *drill.Drill) error {
+	if err := incident.Remove(c.out); err != nil {
+		return err
+	}
 	progress := newProgressLine(cmd)
 	c.engine.Progress = progress.show
 	return withEngine(cmd, c.engine, func(e *engine.Engine) error {
@@ -128,6 +127,10 @@ func (c *drillCommand) playLive(cmd *cobra.Command, d *drill.Drill) error {
 		}
 		stage := live.NewGame(game, c.stage.Options)
 		defer stage.Close()
+		// The last game day cannot be played again, so its report stays until this one has really begun.
+		if err := incident.Remove(c.out); err != nil {
+			return err
+		}
 		c.announce(cmd, d, listener)
 		var verdict error
 		err = stage.Serve(cmd.Context(), listener, func() { verdict = c.deliver(cmd, game.Report()) })
@@ -150,7 +153,7 @@ Players: run this, with your own name as the key, and then use the aws CLI
 
 func (c *drillCommand) deliver(cmd *cobra.Command, r *incident.Report) error {
 	out := cmd.OutOrStdout()
-	saveErr := locked(c.out, func() error { return incident.Save(c.out, r) })
+	saveErr := incident.Save(c.out, r)
 	if err := errors.Join(saveErr, incident.WriteText(out, r)); err != nil {
 		return harnessFailure(err)
 	}

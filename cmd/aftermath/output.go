@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -15,7 +14,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/aftermath/aftermath/internal/draw"
-	"github.com/aftermath/aftermath/internal/filelock"
+	"github.com/aftermath/aftermath/internal/outdir"
 	"github.com/aftermath/aftermath/reports"
 )
 
@@ -42,19 +41,20 @@ func isTerminal(w io.Writer) bool {
 // prepareOut finds a folder that cannot be written before the runs rather than after. It removes an
 // earlier run's reports, which would pass for this one's if it ended without any, unless they are among its inputs.
 func prepareOut(dir string, inputs ...string) error {
+	if err := checkOut(dir); err != nil {
+		return err
+	}
+	if slices.ContainsFunc(inputs, func(input string) bool { return holdsReport(dir, input) }) {
+		return nil
+	}
+	return reports.Remove(dir)
+}
+
+func checkOut(dir string) error {
 	if dir == "" {
 		return errors.New("--out needs the name of a folder")
 	}
-	err := os.MkdirAll(dir, 0o755)
-	if err == nil {
-		err = locked(dir, func() error {
-			if slices.ContainsFunc(inputs, func(input string) bool { return holdsReport(dir, input) }) {
-				return nil
-			}
-			return reports.Remove(dir)
-		})
-	}
-	if err != nil {
+	if err := outdir.Make(dir); err != nil {
 		return fmt.Errorf("--out %s cannot be written: %w", dir, err)
 	}
 	return nil
@@ -69,22 +69,11 @@ func holdsReport(dir, path string) bool {
 	})
 }
 
-// locked keeps two commands with one --out from leaving a mixture of their files.
-func locked(dir string, write func() error) error {
-	// An interrupted command still writes its report.
-	unlock, err := filelock.Lock(context.Background(), filepath.Join(dir, ".lock"))
-	if err != nil {
-		return err
-	}
-	defer unlock()
-	return write()
-}
-
 // deliver prints a report, saves it unless dir is empty, and returns what ends the command.
 func deliver(cmd *cobra.Command, r *reports.Report, dir string) error {
 	var saveErr error
 	if dir != "" {
-		saveErr = locked(dir, func() error { return reports.Save(dir, r) })
+		saveErr = reports.Save(dir, r)
 	}
 	out := cmd.OutOrStdout()
 	if err := errors.Join(saveErr, reports.WriteTerminal(out, r)); err != nil {

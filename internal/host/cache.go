@@ -12,9 +12,13 @@ import (
 	"path/filepath"
 	"strings"
 	"syscall"
+	"time"
 
-	"github.com/aftermath/aftermath/internal/filelock"
+	"github.com/gofrs/flock"
 )
+
+// lockRetry is how often a cache entry that another gate is making is asked for.
+const lockRetry = 20 * time.Millisecond
 
 // cachePath names the entry of the user's cache that holds the kind of thing with that key.
 func cachePath(kind string, key ...string) (string, error) {
@@ -44,11 +48,11 @@ func cached(ctx context.Context, kind string, key []string, fill func(dir string
 	if err != nil || exists(dir) {
 		return dir, err
 	}
-	unlock, err := filelock.Lock(ctx, dir+".lock")
-	if err != nil {
+	lock := flock.New(dir + ".lock")
+	if _, err := lock.TryLockContext(ctx, lockRetry); err != nil {
 		return "", err
 	}
-	defer unlock()
+	defer lock.Close()
 	if exists(dir) {
 		return dir, nil
 	}

@@ -17,7 +17,7 @@ import (
 	"sync"
 	"unicode"
 
-	"github.com/aftermath/aftermath/internal/filelock"
+	"github.com/gofrs/flock"
 )
 
 // goToolchain is the go command that builds one module.
@@ -84,11 +84,11 @@ func (h *Host) buildGo(ctx context.Context, dir, target string) (string, error) 
 	if err != nil {
 		return "", err
 	}
-	unlock, err := filelock.Lock(ctx, built+".lock")
-	if err != nil {
+	lock := flock.New(built + ".lock")
+	if _, err := lock.TryLockContext(ctx, lockRetry); err != nil {
 		return "", err
 	}
-	defer unlock()
+	defer lock.Close()
 	h.progress("building %s", importPath)
 	if _, err := h.runTool(ctx, dir, tool.env(), tool.command(), "build", "-overlay="+overlay, "-trimpath", "-buildvcs=false",
 		"-tags=lambda.norpc", "-ldflags=-s -w", "-o="+built, "--", target); err != nil {

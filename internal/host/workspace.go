@@ -4,10 +4,13 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
 	"strings"
 
+	"github.com/bmatcuk/doublestar/v4"
 	"go.yaml.in/yaml/v3"
 )
 
@@ -55,16 +58,14 @@ func findWorkspace(from string) (workspace, error) {
 func membersOf(root string, globs []string) map[string]string {
 	members := map[string]string{}
 	for _, glob := range globs {
-		// filepath.Glob has no **, so that stands for up to three folders.
-		for _, levels := range []string{"*", "*/*", "*/*/*"} {
-			found, _ := filepath.Glob(filepath.Join(root, strings.ReplaceAll(glob, "**", levels), "package.json"))
-			for _, path := range found {
-				var manifest struct{ Name string }
-				if !strings.Contains(path[len(root):], "/node_modules/") && readJSON(path, &manifest) == nil {
-					members[manifest.Name] = filepath.Dir(path)
-				}
+		_ = doublestar.GlobWalk(os.DirFS(root), path.Join(glob, "package.json"), func(found string, _ fs.DirEntry) error {
+			var manifest struct{ Name string }
+			file := filepath.Join(root, found)
+			if !strings.Contains("/"+found, "/node_modules/") && readJSON(file, &manifest) == nil {
+				members[manifest.Name] = filepath.Dir(file)
 			}
-		}
+			return nil
+		}, doublestar.WithNoFollow())
 	}
 	return members
 }

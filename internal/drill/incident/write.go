@@ -2,47 +2,28 @@ package incident
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
-	"io/fs"
-	"os"
-	"path/filepath"
 	"strings"
 
-	"github.com/aftermath/aftermath/internal/atomicfile"
 	"github.com/aftermath/aftermath/internal/draw"
+	"github.com/aftermath/aftermath/internal/outdir"
 )
 
 // Page is the name of the HTML report in its folder.
 const Page = "incident.html"
 
-// Save writes incident.json, incident.md and incident.html into dir, with secrets redacted.
-func Save(dir string, r *Report) error {
-	if err := os.MkdirAll(dir, 0o755); err != nil {
-		return err
-	}
-	o := r.public()
-	for _, file := range []struct {
-		name  string
-		write func(io.Writer) error
-	}{{"incident.json", o.writeJSON}, {"incident.md", o.writeMarkdown}, {Page, o.writeHTML}} {
-		if err := atomicfile.Write(filepath.Join(dir, file.name), file.write); err != nil {
-			return err
-		}
-	}
-	return nil
+var files = []outdir.File[outline]{
+	{Name: Page, Write: func(w io.Writer, o outline) error { return o.writeHTML(w) }},
+	{Name: "incident.md", Write: func(w io.Writer, o outline) error { return o.writeMarkdown(w) }},
+	{Name: "incident.json", Write: func(w io.Writer, o outline) error { return o.writeJSON(w) }},
 }
 
+// Save writes incident.json, incident.md and incident.html into dir, with secrets redacted.
+func Save(dir string, r *Report) error { return outdir.Save(dir, files, r.public()) }
+
 // Remove deletes an earlier drill's report from dir, so that it cannot pass for the next one's.
-func Remove(dir string) error {
-	for _, name := range []string{"incident.json", "incident.md", Page} {
-		if err := os.Remove(filepath.Join(dir, name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return err
-		}
-	}
-	return nil
-}
+func Remove(dir string) error { return outdir.Remove(dir, files) }
 
 func (o outline) writeJSON(w io.Writer) error {
 	encoder := json.NewEncoder(w)

@@ -13,7 +13,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/aftermath/aftermath/internal/filelock"
+	"github.com/gofrs/flock"
+
 	"github.com/aftermath/aftermath/localstack/internal/bridge"
 	"github.com/aftermath/aftermath/localstack/internal/plugin"
 )
@@ -185,8 +186,9 @@ func lock(ctx context.Context) (unlock func(), err error) {
 	if err != nil {
 		return nil, err
 	}
-	if unlock, err = filelock.Lock(ctx, filepath.Join(dir, "lock")); err != nil {
+	held := flock.New(filepath.Join(dir, "lock"))
+	if _, err := held.TryLockContext(ctx, retryEvery); err != nil {
 		return nil, fmt.Errorf("waiting for another process to start LocalStack: %w", err)
 	}
-	return unlock, nil
+	return func() { _ = held.Close() }, nil
 }
