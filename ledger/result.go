@@ -145,6 +145,7 @@ const (
 	KindSnowball   Kind = "snowball"
 	KindCapture    Kind = "capture"
 	KindConfig     Kind = "config"
+	KindInvariant  Kind = "invariant"
 )
 
 // Severity says whether a finding fails the gate.

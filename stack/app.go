@@ -20,6 +20,8 @@ type App struct {
 	Objects []Object `json:"objects,omitempty"`
 	// Totals must grow by the amounts of the completed items.
 	Totals []Total `json:"totals,omitempty"`
+	// Invariants must hold at the end of every run.
+	Invariants []Invariant `json:"invariants,omitempty"`
 	// Quarantine names the resources where the handler itself parks items.
 	Quarantine []string `json:"quarantine,omitempty"`
 	// RetryHorizon is 0 for DefaultRetryHorizon.
@@ -46,8 +48,14 @@ type Work struct {
 	Group   string          `json:"group,omitempty"`
 	Version string          `json:"version,omitempty"`
 	Amount  string          `json:"amount,omitempty"`
+	// Unique holds the paths of more fields that differ from item to item, or among steps from entity to entity.
+	Unique []string `json:"unique,omitempty"`
 	// Attributes are string message attributes, for a queue or topic.
 	Attributes map[string]string `json:"attributes,omitempty"`
+	// Steps make the work a workflow: one entity's events, in the order in which they happen. Each has its
+	// own To and Sample, and takes from the workflow any other setting that it leaves out. Group names
+	// the entity. A step whose events have no id of their own leaves ID out.
+	Steps []Work `json:"steps,omitempty"`
 }
 
 // Item is one business operation.
@@ -56,8 +64,11 @@ type Item struct {
 	ID string `json:"id"`
 	// To is where the item is sent. When empty, it is the To of the app's first Work.
 	To string `json:"to,omitempty"`
-	// Sample says which of the Work entries with that To the item belongs to, from 0.
+	// Sample says which of the Work entries with that To the item belongs to, from 0. For a step,
+	// it says which of the workflows.
 	Sample int `json:"sample,omitempty"`
+	// Step is the item's place in its workflow, from 1, and 0 for other work. Group is then its entity.
+	Step int `json:"step,omitempty"`
 	// Body is the message. When empty, it is the sample with this item's id, group, version and amount.
 	Body  string `json:"body,omitempty"`
 	Group string `json:"group,omitempty"`
@@ -80,6 +91,16 @@ type Object struct {
 type Total struct {
 	Table     string `json:"table"`
 	Attribute string `json:"attribute"`
+}
+
+// Invariant is a business rule.
+type Invariant struct {
+	Name string `json:"name"`
+	// Holds is a CEL expression over tables, writes and items.
+	Holds string `json:"holds"`
+	// File and Line say where it is written, if in a file.
+	File string `json:"file,omitempty"`
+	Line int    `json:"line,omitempty"`
 }
 
 // Stub is a canned answer to a handler's call.

@@ -28,14 +28,19 @@ type file struct {
 type scalar string
 
 type work struct {
-	To         string            `json:"to" jsonschema:"A queue, topic or bus, or a function to invoke asynchronously."`
-	Sample     *yamlfile.Node    `json:"sample" jsonschema:"One message, or the path of a JSON file that holds one. For a bus: source, detail-type and detail."`
+	To         string            `json:"to,omitempty" jsonschema:"A queue, topic or bus, or a function to invoke asynchronously."`
+	Sample     *yamlfile.Node    `json:"sample,omitempty" jsonschema:"One message, or the path of a JSON file that holds one. For a bus: source, detail-type and detail."`
 	ID         string            `json:"id,omitempty" jsonschema:"The dotted path of the work id in the sample."`
-	Group      string            `json:"group,omitempty" jsonschema:"The path of the FIFO message group, or of the entity that version belongs to."`
+	Group      string            `json:"group,omitempty" jsonschema:"The path of the FIFO message group, or of the entity that version or the steps belong to."`
 	Version    string            `json:"version,omitempty" jsonschema:"The path of a number or ISO 8601 time that grows from item to item. The highest must win."`
 	Amount     string            `json:"amount,omitempty" jsonschema:"The path of a number that the ledger sums."`
+	Unique     []string          `json:"unique,omitempty" jsonschema:"The paths of more fields that differ from item to item."`
 	Attributes map[string]scalar `json:"attributes,omitempty" jsonschema:"String message attributes, for a queue or topic."`
+	Steps      steps             `json:"steps,omitempty" jsonschema:"In place of a sample: one entity's events, in the order in which they happen."`
 }
+
+// steps take from their entry any setting that they leave out.
+type steps []work
 
 type externalTable struct {
 	Name    string                   `json:"name,omitempty" jsonschema:"The name that the handler uses. By default, the value of the parameter or import called as this entry is, or else the entry's id."`

@@ -22,8 +22,9 @@ type Error = yamlfile.Error
 
 // The limits on a config, beside those that package yamlfile puts on any file.
 const (
-	maxWork = 100
-	maxRows = 10_000
+	maxWork  = 100
+	maxSteps = 12
+	maxRows  = 10_000
 	// Every run stores every object again, some of them once for each item.
 	maxObjects     = 1000
 	maxObjectBytes = 4 << 20
@@ -60,6 +61,8 @@ type loader struct {
 	outline  stack.Stack
 	external []stack.Table
 	app      stack.App
+	// samples are the places of the app's Samples.
+	samples []place
 }
 
 // Path returns the path of the folder's config, or "".
@@ -176,13 +179,13 @@ func (l *loader) readTemplate() (err error) {
 // reached returns the part of the template that the config's work needs.
 func (l *loader) reached() (template.Part, error) {
 	roots := slices.Concat(l.app.Quarantine, sortedKeys(l.file.Tables))
-	for i, w := range l.app.Work {
+	for i, w := range l.app.Samples() {
 		part, err := l.template.Reach(w.To)
 		if err != nil {
 			return part, err
 		}
 		if len(part.Stack.Functions) == 0 {
-			return part, l.errorAt(at("work", i).and("to"), "work sent to %s reaches no function of the template%s", w.To,
+			return part, l.errorAt(l.samples[i].and("to"), "work sent to %s reaches no function of the template%s", w.To,
 				strings.Join(slices.Insert(part.Edges, 0, ""), "; "))
 		}
 		roots = append(roots, w.To)

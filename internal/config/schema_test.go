@@ -3,8 +3,10 @@ package config
 import (
 	"encoding/json"
 	"flag"
+	"maps"
 	"os"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -30,6 +32,7 @@ func generateSchema(t *testing.T) *jsonschema.Schema {
 		reflect.TypeFor[yamlfile.Node]():    {Types: []string{"object", "string"}},
 		reflect.TypeFor[[]*yamlfile.Node](): {Type: "array", Items: &jsonschema.Schema{Type: "object"}},
 		reflect.TypeFor[json.RawMessage]():  {},
+		reflect.TypeFor[steps]():            {Type: "array"},
 		reflect.TypeFor[expectation]():      {Enum: expect},
 		reflect.TypeFor[time.Duration]():    {Type: "string", Pattern: `^([0-9.]+ ?(ms|s|m|h) ?)+$`},
 		reflect.TypeFor[time.Time]():        {Type: "string", Format: "date"},
@@ -42,6 +45,14 @@ func generateSchema(t *testing.T) *jsonschema.Schema {
 	work.Type, work.Types, work.MinItems, work.MaxItems = "array", nil, new(1), new(maxWork)
 	work.Items.Properties["sample"].Types = []string{"object", "string"}
 	work.Items.Properties["attributes"].MaxProperties = new(maxAttributes)
+	step := work.Items.CloneSchemas()
+	step.Properties = maps.Clone(step.Properties)
+	delete(step.Properties, "steps")
+	step.PropertyOrder = slices.DeleteFunc(slices.Clone(step.PropertyOrder), func(key string) bool { return key == "steps" })
+	step.Required = []string{"sample"}
+	list := work.Items.Properties["steps"]
+	list.Items, list.MinItems, list.MaxItems = step, new(2), new(maxSteps)
+	work.Items.OneOf = []*jsonschema.Schema{{Required: []string{"to", "sample"}}, {Required: []string{"steps"}}}
 	s.Properties["accept"].Items.Properties["id"].Pattern = findingID.String()
 	status := s.Properties["stubs"].Items.Properties["status"]
 	status.Minimum, status.Maximum = new(200.0), new(599.0)

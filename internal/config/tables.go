@@ -134,7 +134,7 @@ func (l *loader) readTotals() error {
 		if err := l.checkID(p, id, "table", ids(l.app.Stack.Tables)); err != nil {
 			return err
 		}
-		if !slices.ContainsFunc(l.app.Work, func(w stack.Work) bool { return w.Amount != "" }) {
+		if !slices.ContainsFunc(l.app.Samples(), func(w stack.Work) bool { return w.Amount != "" }) {
 			return l.errorAt(p, "a total grows by the items' amounts, so the work needs an `amount`")
 		}
 		if key := l.app.Stack.Table(id).Key; attribute == key.Partition.Name || attribute == key.Sort.Name {

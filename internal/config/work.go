@@ -22,48 +22,78 @@ func (l *loader) readWork() error {
 	if l.root != nil && len(l.file.Work) == 0 || len(l.file.Work) > maxWork {
 		return l.errorAt(place{"work"}, "work needs from 1 to %d entries", maxWork)
 	}
-	s := l.outline
-	entries := slices.Concat(ids(s.Queues), ids(s.Topics), ids(s.Buses), ids(s.Functions))
 	for i, w := range l.file.Work {
 		p := at("work", i)
 		if l.root.Get("work").Is(yamlfile.Map) {
 			p = place{"work"}
 		}
-		if err := l.checkID(p.and("to"), w.To, "queue, topic, bus or function", entries); err != nil {
-			return err
+		read := l.readEntry
+		if w.Steps != nil {
+			read = l.readWorkflow
 		}
-		if len(w.Attributes) > 0 && s.Queue(w.To) == nil && s.Topic(w.To) == nil {
-			return l.errorAt(p.and("attributes"), "only a queue or a topic takes message attributes, and %s is neither", w.To)
-		}
-		if len(w.Attributes) > maxAttributes {
-			return l.errorAt(p.and("attributes"), "a message has at most %d attributes (SQS-3)", maxAttributes)
-		}
-		sample, err := l.readSample(p.and("sample"), &w)
+		entry, err := read(p, w)
 		if err != nil {
 			return err
 		}
-		if w.ID == "" {
-			if w.ID = proposeID(sample, w.Group, w.Version, w.Amount); w.ID == "" {
-				return l.errorAt(p, "no field of the sample is plainly the work id: add `id:` with the path of the one that differs for every operation%s",
-					yamlfile.Hint("", paths(sample)))
-			}
-			l.app.Assumptions = append(l.app.Assumptions, fmt.Sprintf("the work id of %s is taken to be %s", w.To, w.ID))
-		}
-		if err := l.checkPaths(p, w, sample); err != nil {
-			return err
-		}
-		data, err := sample.JSON()
-		if err != nil {
-			return err
-		}
-		if len(data) > maxSampleBytes {
-			return l.errorAt(p.and("sample"), "the sample is %d bytes, and no message can be over %d", len(data), maxSampleBytes)
-		}
-		l.app.Work = append(l.app.Work, stack.Work{
-			To: w.To, Sample: data, ID: w.ID, Group: w.Group, Version: w.Version, Amount: w.Amount, Attributes: texts(w.Attributes),
-		})
+		l.app.Work = append(l.app.Work, entry)
 	}
 	return nil
+}
+
+// readEntry reads work that has one sample.
+func (l *loader) readEntry(p place, w work) (stack.Work, error) {
+	sample, err := l.readMessage(p, &w)
+	if err != nil {
+		return stack.Work{}, err
+	}
+	if w.ID == "" {
+		if w.ID = proposeID(sample, append([]string{w.Group, w.Version, w.Amount}, w.Unique...)...); w.ID == "" {
+			return stack.Work{}, l.errorAt(p, "no field of the sample is plainly the work id: add `id:` with the path of the one "+
+				"that differs for every operation%s", yamlfile.Hint("", paths(sample)))
+		}
+		l.app.Assumptions = append(l.app.Assumptions, fmt.Sprintf("the work id of %s is taken to be %s", w.To, w.ID))
+	}
+	return l.checkedWork(p, w, sample)
+}
+
+// readMessage checks where an entry or a step is sent, and returns its sample.
+func (l *loader) readMessage(p place, w *work) (*yamlfile.Node, error) {
+	l.samples = append(l.samples, p)
+	if w.To == "" {
+		return nil, l.errorAt(p.and("to"), `an entry of work needs a value for "to"`)
+	}
+	if w.Sample == nil {
+		return nil, l.errorAt(p.and("sample"), `an entry of work needs a value for "sample"`)
+	}
+	s := l.outline
+	entries := slices.Concat(ids(s.Queues), ids(s.Topics), ids(s.Buses), ids(s.Functions))
+	if err := l.checkID(p.and("to"), w.To, "queue, topic, bus or function", entries); err != nil {
+		return nil, err
+	}
+	if len(w.Attributes) > 0 && s.Queue(w.To) == nil && s.Topic(w.To) == nil {
+		return nil, l.errorAt(p.and("attributes"), "only a queue or a topic takes message attributes, and %s is neither", w.To)
+	}
+	if len(w.Attributes) > maxAttributes {
+		return nil, l.errorAt(p.and("attributes"), "a message has at most %d attributes (SQS-3)", maxAttributes)
+	}
+	return l.readSample(p.and("sample"), w)
+}
+
+func (l *loader) checkedWork(p place, w work, sample *yamlfile.Node) (stack.Work, error) {
+	if err := l.checkPaths(p, w, sample); err != nil {
+		return stack.Work{}, err
+	}
+	data, err := sample.JSON()
+	if err != nil {
+		return stack.Work{}, err
+	}
+	if len(data) > maxSampleBytes {
+		return stack.Work{}, l.errorAt(p.and("sample"), "the sample is %d bytes, and no message can be over %d", len(data), maxSampleBytes)
+	}
+	return stack.Work{
+		To: w.To, Sample: data, ID: w.ID, Group: w.Group, Version: w.Version, Amount: w.Amount,
+		Unique: w.Unique, Attributes: texts(w.Attributes),
+	}, nil
 }
 
 func (l *loader) isBus(id string) bool { return l.outline.Bus(id) != nil }
@@ -107,7 +137,12 @@ func (l *loader) readSample(p place, w *work) (*yamlfile.Node, error) {
 
 func (l *loader) checkPaths(p place, w work, sample *yamlfile.Node) error {
 	used := map[string]string{}
-	for _, field := range []struct{ key, path string }{{"id", w.ID}, {"group", w.Group}, {"version", w.Version}, {"amount", w.Amount}} {
+	type setting struct{ key, path string }
+	settings := []setting{{"id", w.ID}, {"group", w.Group}, {"version", w.Version}, {"amount", w.Amount}}
+	for _, path := range w.Unique {
+		settings = append(settings, setting{"unique", path})
+	}
+	for _, field := range settings {
 		if field.path == "" {
 			continue
 		}

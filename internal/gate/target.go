@@ -38,16 +38,9 @@ func (g *gate) study(index int) (*target, error) {
 	if index < 0 || index >= len(app.Work) {
 		return nil, fmt.Errorf("the config has no entry %d under work", index+1)
 	}
-	items, err := work.Items(app, app.Work[index], itemCount)
+	items, err := work.ItemsOf(app, index, itemCount)
 	if err != nil {
 		return nil, err
-	}
-	for _, earlier := range app.Work[:index] {
-		for i := range items {
-			if earlier.To == items[i].To {
-				items[i].Sample++
-			}
-		}
 	}
 	t := &target{work: index, items: items}
 	t.reference, err = unlessInterrupted(g.ctx, func() (*reconcile.Reference, error) { return g.subject.Study(items) })

@@ -60,7 +60,7 @@ func (c *checker) checkFunction(f stack.Function) {
 
 func (c *checker) invokedAsync(f stack.Function) bool {
 	var receivers []string
-	for _, w := range c.app.Work {
+	for _, w := range c.app.Samples() {
 		receivers = append(receivers, w.To)
 	}
 	for _, t := range c.Topics {

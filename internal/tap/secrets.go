@@ -32,7 +32,7 @@ var (
 
 // isWorkID reports whether a field has the name of the work id, which the judge must be able to find.
 func (w *World) isWorkID(name string) bool {
-	for _, work := range w.app.Work {
+	for _, work := range w.app.Samples() {
 		if work.ID == name || strings.HasSuffix(work.ID, "."+name) {
 			return true
 		}

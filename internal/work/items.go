@@ -5,13 +5,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
-	"strconv"
-	"strings"
-	"time"
-
-	"github.com/cockroachdb/apd/v3"
 
 	"github.com/aftermath/aftermath/internal/plain"
 	"github.com/aftermath/aftermath/internal/reconcile"
@@ -22,10 +16,17 @@ import (
 const MaxItems = 1_000_000
 
 // Items returns n copies of a sample, each with its own id, version and amount. With a group, every
-// fourth item is in a second one.
+// fourth item is in a second one. Of a workflow it returns the steps of n entities, entity by entity.
 func Items(app stack.App, w stack.Work, n int) ([]stack.Item, error) {
-	if n > MaxItems {
-		return nil, fmt.Errorf("%d items are more than the limit of %d", n, MaxItems)
+	if total := n * len(w.Samples()); n > MaxItems || total > MaxItems {
+		return nil, fmt.Errorf("%d items are more than the limit of %d", max(n, total), MaxItems)
+	}
+	if len(w.Steps) > 0 {
+		flow, err := newWorkflow(w)
+		if err != nil {
+			return nil, err
+		}
+		return flow.items(n)
 	}
 	s, err := newSample(w)
 	if err != nil {
@@ -52,15 +53,25 @@ func Items(app stack.App, w stack.Work, n int) ([]stack.Item, error) {
 	return items, nil
 }
 
+// ItemsOf is Items for one of the app's entries, whose items then say which entry they belong to.
+func ItemsOf(app stack.App, index, n int) ([]stack.Item, error) {
+	w := app.Work[index]
+	items, err := Items(app, w, n)
+	alike := 0
+	for _, earlier := range app.Work[:index] {
+		if isWorkflow(earlier) == isWorkflow(w) && (isWorkflow(w) || earlier.To == w.To) {
+			alike++
+		}
+	}
+	for i := range items {
+		items[i].Sample = alike
+	}
+	return items, err
+}
+
 // firstID is the sample's id, unless that or the next few could be mistaken for other text.
 func (s *sample) firstID(app stack.App) string {
-	first := s.id
-	switch {
-	case digitsOnly.MatchString(first) && len(first) < 5:
-		first = "70101"
-	case len(first) < 3:
-		first += "-101"
-	}
+	first := findable(s.id)
 	const placeholder = "\x00"
 	others := s.bodyOf(stack.Item{ID: placeholder})
 	for _, rows := range app.Rows {
@@ -87,95 +98,34 @@ func (s *sample) firstID(app stack.App) string {
 	return first
 }
 
-var (
-	digitsOnly = regexp.MustCompile(`^\d+$`)
-	lastDigits = regexp.MustCompile(`^(.*?)(\d{1,15})(\D*)$`)
-	// A UUID, ULID or digest must keep its length and alphabet.
-	fixedWidth = regexp.MustCompile(`[0-9A-Za-z]{12}$`)
-)
-
-// next returns the text that comes steps after this one, in the same form.
-func next(text string, steps int) string {
-	if steps == 0 {
-		return text
-	}
-	if len(text) >= 20 && fixedWidth.MatchString(text) {
-		tail, _ := strconv.Atoi(text[len(text)-7:])
-		return fmt.Sprintf("%s%07d", text[:len(text)-7], (tail+steps)%10_000_000)
-	}
-	head, domain, isAddress := strings.Cut(text, "@")
-	if isAddress {
-		return next(head, steps) + "@" + domain
-	}
-	parts := lastDigits.FindStringSubmatch(text)
-	if parts == nil {
-		return fmt.Sprintf("%s-%d", text, steps+1)
-	}
-	n, _ := strconv.Atoi(parts[2])
-	return fmt.Sprintf("%s%0*d%s", parts[1], len(parts[2]), n+steps, parts[3])
-}
-
-func nextVersion(version string, steps int) string {
-	if t, err := time.Parse(time.DateOnly, version); err == nil {
-		return t.AddDate(0, 0, steps).Format(time.DateOnly)
-	}
-	// Only the date and time move, so that any fraction and zone stay as they were written.
-	for _, layout := range []string{"2006-01-02T15:04:05", time.DateTime} {
-		if t, err := time.Parse(layout, version[:min(len(version), len(layout))]); err == nil {
-			return t.Add(time.Duration(steps)*time.Second).Format(layout) + version[len(layout):]
-		}
-	}
-	if n, _, err := apd.NewFromString(version); err == nil && !strings.HasPrefix(version, "0") {
-		if _, err := apd.BaseContext.Add(n, n, apd.New(int64(steps), 0)); err == nil {
-			return n.Text('f')
-		}
-	}
-	return next(version, steps)
-}
-
-// nextAmount stays close to the sample, so as not to cross a handler's limits. The first steps are 0,
-// 1, 3, 7 and 15 units, so that no loss among them cancels a duplicate.
-func nextAmount(amount string, index int) (string, error) {
-	n, _, err := apd.NewFromString(amount)
-	if err != nil || n.Form != apd.Finite {
-		return "", fmt.Errorf("the sample's amount %q is not a number", amount)
-	}
-	steps := int64(index % 97)
-	if index < 5 {
-		steps = 1<<index - 1
-	}
-	if n.IsZero() {
-		steps++
-	}
-	step := apd.New(steps, min(n.Exponent, 0))
-	step.Negative = n.Negative
-	if _, err := apd.BaseContext.Add(n, n, step); err != nil {
-		return "", fmt.Errorf("the sample's amount %q: %w", amount, err)
-	}
-	return n.Text('f'), nil
-}
-
-// Of returns the work that enters the stack at that resource, or the first when to is empty.
+// Of returns the first work that enters the stack at that resource, or the first of all when to is empty.
+// A workflow enters where its first step does.
 func Of(app stack.App, to string) (stack.Work, bool) {
-	i := slices.IndexFunc(app.Work, func(w stack.Work) bool { return to == "" || w.To == to })
+	i := slices.IndexFunc(app.Work, func(w stack.Work) bool { return to == "" || w.Samples()[0].To == to })
 	if i < 0 {
 		return stack.Work{To: to}, false
 	}
 	return app.Work[i], true
 }
 
-// entryOf is Of for an item, which tells apart several entries for one resource.
+// entryOf returns the entry, or the step, of which an item is a copy.
 func entryOf(app stack.App, item stack.Item) (stack.Work, bool) {
-	first, known := Of(app, item.To)
-	skip := item.Sample
-	for _, w := range app.Work {
-		if w.To == first.To {
-			if skip--; skip < 0 {
-				return w, true
-			}
-		}
+	if flow, err := workflowOf(app, item); err == nil {
+		return flow.Samples()[item.Step-1], true
 	}
-	return first, known
+	// An item that is no step may still be sent where steps enter.
+	entries := slices.Concat(slices.DeleteFunc(slices.Clone(app.Work), isWorkflow), app.Samples())
+	if item.To == "" && len(entries) > 0 {
+		item.To = entries[0].To
+	}
+	entries = slices.DeleteFunc(entries, func(w stack.Work) bool { return w.To != item.To })
+	switch {
+	case len(entries) == 0:
+		return stack.Work{To: item.To}, false
+	case item.Sample < 0 || item.Sample >= len(entries):
+		return entries[0], true
+	}
+	return entries[item.Sample], true
 }
 
 // Attributes returns the message attributes with which an item is sent.
@@ -186,6 +136,9 @@ func Attributes(app stack.App, item stack.Item) map[string]string {
 
 // Complete fills in what an item leaves out: its body from its fields, or its fields from its body.
 func Complete(app stack.App, item stack.Item) (stack.Item, error) {
+	if item.Step != 0 && !item.Malformed {
+		return completeStep(app, item)
+	}
 	w, known := entryOf(app, item)
 	item.To = w.To
 	switch {

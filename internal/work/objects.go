@@ -24,11 +24,11 @@ func (s *Seeder) objects(change func(stack.Object) stack.Object) []stack.Object 
 	return objects
 }
 
-// copyObject returns the object unchanged unless its key holds the sample's id or group.
-func (s *sample) copyObject(o stack.Object, item stack.Item) stack.Object {
+// copyObject returns the object unchanged unless its key holds a name that changes.
+func (c changes) copyObject(o stack.Object) stack.Object {
 	copyOf := func(row plain.Object) plain.Object {
 		row[objectKey] = o.Key
-		return s.copyRow(objectSchema, row, item).(plain.Object)
+		return c.copyRow(objectSchema, row).(plain.Object)
 	}
 	key := copyOf(plain.Object{})[objectKey].(string)
 	if key == o.Key {

@@ -37,36 +37,28 @@ func (s *Seeder) rows(change func(stack.Key, any) any) []Row {
 	return rows
 }
 
-// copyRow follows the item's id and group. A row of the item's own follows its amount too, since a
-// handler may check that the two agree.
-func (s *sample) copyRow(key stack.Key, row any, item stack.Item) any {
+// copyRow follows the copy's names. A row of its own follows its amount too, since a handler may check
+// that the two agree.
+func (c changes) copyRow(key stack.Key, row any) any {
 	ownRow := false
 	copied := rewrite(row, "", func(path string, leaf any) any {
 		if _, isBool := leaf.(bool); leaf == nil || isBool {
 			return leaf
 		}
-		original := fmt.Sprint(leaf)
-		follow := func(text, samplePath, old, replacement string) string {
-			named := path == key.Partition.Name || path == key.Sort.Name || strings.HasSuffix("."+samplePath, "."+path)
-			if replacement == "" || !named && !isDistinctive(old) {
-				return text
-			}
-			return replaceWord(text, old, replacement)
-		}
-		text := follow(original, s.ID, s.id, item.ID)
-		if text != original {
-			ownRow = true
-		} else {
-			text = follow(text, s.Group, s.group, item.Group)
-		}
+		text, own := c.follow(fmt.Sprint(leaf), func(s swap) bool {
+			return path == key.Partition.Name || path == key.Sort.Name || strings.HasSuffix("."+s.path, "."+path)
+		})
+		ownRow = ownRow || own
 		return sameType(leaf, text)
 	})
-	if !ownRow || s.amount == "" || item.Amount == "" {
+	if !ownRow {
 		return copied
 	}
 	return rewrite(copied, "", func(_ string, leaf any) any {
-		if leaf == json.Number(s.amount) {
-			return sameType(leaf, item.Amount)
+		for _, amount := range c.amounts {
+			if amount.applies() && leaf == json.Number(amount.from) {
+				return sameType(leaf, amount.to)
+			}
 		}
 		return leaf
 	})

@@ -8,8 +8,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/aftermath/aftermath/internal/plain"
 	"github.com/aftermath/aftermath/stack"
@@ -20,53 +18,82 @@ type sample struct {
 	stack.Work
 	document                   any
 	id, group, version, amount string
-	// unique holds the paths of the other fields that differ from item to item.
-	unique map[string]bool
+	// unique holds the values at the paths in Unique, whose copies are stride apart.
+	unique []string
+	stride int
+	// envelopeIDs holds the paths of the fields that are unique by nature.
+	envelopeIDs map[string]bool
 }
 
 func newSample(w stack.Work) (*sample, error) {
+	s, err := readSample(w)
+	if err == nil && s.id == "" {
+		return nil, fmt.Errorf("the sample for %s has no work id at %q", w.To, w.ID)
+	}
+	return s, err
+}
+
+func readSample(w stack.Work) (*sample, error) {
 	document, ok := plain.Decode(w.Sample)
 	if !ok {
 		return nil, fmt.Errorf("the sample for %s is not JSON", w.To)
 	}
 	s := &sample{
 		Work: w, document: document, id: textAt(document, w.ID), group: textAt(document, w.Group),
-		version: textAt(document, w.Version), amount: textAt(document, w.Amount),
+		version: textAt(document, w.Version), amount: textAt(document, w.Amount), envelopeIDs: map[string]bool{},
 	}
-	if s.id == "" {
-		return nil, fmt.Errorf("the sample for %s has no work id at %q", w.To, w.ID)
+	for _, path := range w.Unique {
+		s.unique = append(s.unique, textAt(document, path))
 	}
-	s.unique = map[string]bool{}
+	s.stride = strideOf(s.unique)
 	rewrite(document, "", func(path string, leaf any) any {
-		if text, isText := leaf.(string); isText && text != "" && !strings.Contains(text, s.id) && s.isUniqueByNature(path) {
-			s.unique[path] = true
+		text, _ := leaf.(string)
+		if text != "" && (s.id == "" || !strings.Contains(text, s.id)) && s.isUniqueByNature(path) {
+			s.envelopeIDs[path] = true
 		}
 		return leaf
 	})
 	return s, nil
 }
 
-// bodyOf copies the sample for an item. Other mentions of the id and group, as in a URL, follow them.
-func (s *sample) bodyOf(item stack.Item) string {
-	values := map[string]string{s.Amount: item.Amount, s.Version: item.Version, s.Group: item.Group}
-	values[s.ID] = item.ID
+// changesFor says how an item differs from the sample.
+func (s *sample) changesFor(item stack.Item) changes {
+	c := changes{names: []swap{{s.ID, s.id, item.ID, true}}, amounts: []swap{{s.Amount, s.amount, item.Amount, true}}}
+	for i, path := range s.Unique {
+		value := next(s.unique[i], s.stride*ordinal(findable(s.id), item.ID))
+		if item.ID == s.id {
+			value = s.unique[i]
+		}
+		if item.Body != "" {
+			value = textAt(plain.Value([]byte(item.Body)), path)
+		}
+		c.names = append(c.names, swap{path, s.unique[i], value, true})
+	}
+	c.names = append(c.names, swap{s.Group, s.group, item.Group, false})
+	return c
+}
+
+func (s *sample) bodyOf(item stack.Item) string { return s.copyBody(item, s.changesFor(item)) }
+
+// copyBody copies the sample for an item. Other mentions of a changed value, as in a URL, follow it.
+func (s *sample) copyBody(item stack.Item, c changes) string {
+	own := map[string]string{s.Amount: item.Amount, s.Version: item.Version, s.Group: item.Group}
+	own[s.ID] = item.ID
 	return plain.Encode(rewrite(s.document, "", func(path string, leaf any) any {
-		if value := values[path]; value != "" && path != "" {
+		if value := own[path]; value != "" && path != "" {
+			return sameType(leaf, value)
+		}
+		if value, ok := c.at(path, leaf); ok {
 			return sameType(leaf, value)
 		}
 		text, isText := leaf.(string)
 		if !isText || path == s.Group {
 			return leaf
 		}
-		if s.unique[path] && item.ID != s.id {
+		if s.envelopeIDs[path] && item.ID != s.id {
 			return derivedID(path, item.ID)
 		}
-		if isDistinctive(s.id) {
-			text = replaceWord(text, s.id, item.ID)
-		}
-		if isDistinctive(s.group) && item.Group != "" {
-			text = replaceWord(text, s.group, item.Group)
-		}
+		text, _ = c.follow(text, func(swap) bool { return false })
 		return text
 	}))
 }
@@ -125,25 +152,6 @@ func textAt(document any, path string) (text string) {
 		return leaf
 	})
 	return text
-}
-
-// replaceWord replaces old where no letter or digit joins it.
-func replaceWord(text, old, replacement string) string {
-	joins := func(r rune, _ int) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }
-	parts := strings.Split(text, old)
-	if len(parts) == 1 || old == "" {
-		return text
-	}
-	var out strings.Builder
-	for i, part := range parts[:len(parts)-1] {
-		out.WriteString(part)
-		if joins(utf8.DecodeLastRuneInString(part)) || joins(utf8.DecodeRuneInString(parts[i+1])) {
-			out.WriteString(old)
-		} else {
-			out.WriteString(replacement)
-		}
-	}
-	return out.String() + parts[len(parts)-1]
 }
 
 // WithKeysReversed returns the same JSON as another producer might write it.
