@@ -89,8 +89,17 @@ type Call struct {
 	Error string `json:"error,omitempty"`
 	// Fault is the kind of the fault that hit the call.
 	Fault string `json:"fault,omitempty"`
-	// Canned is set when no store, backend or stub knew the call, and it got an empty answer.
+	// Canned is set when no store, backend or stub knew the call, and its answer was made up.
 	Canned bool `json:"canned,omitempty"`
+	// Stub is the Name of the app's stub that matched the call, even if a fault then answered it.
+	Stub string `json:"stub,omitempty"`
+	// Stubbed is set when the handler got its answer from a stub, or from a server of the user's own.
+	Stubbed bool `json:"stubbed,omitempty"`
+	// Uses lists the values in the call that earlier plain HTTP writes had answered with.
+	Uses []Use `json:"uses,omitempty"`
+	// Forbidden is an IAM action that the call needs and that the function's role certainly does not allow.
+	// The call was carried out all the same.
+	Forbidden string `json:"forbidden,omitempty"`
 	// Unsupported is set when the call was refused only because Aftermath lacks the operation.
 	Unsupported bool `json:"unsupported,omitempty"`
 	// Skewed is set when the call's signature shows that the handler is not on the run's clock.
@@ -99,6 +108,17 @@ type Call struct {
 	Late bool `json:"late,omitempty"`
 	// Sites are the frames of the user's own code that made the call, innermost first.
 	Sites []Site `json:"sites,omitempty"`
+}
+
+// Use says that a value from an answer came back in a later request. The journal has the first use of each value in a
+// header, and the first elsewhere. The value itself is left out, since it may be a secret.
+type Use struct {
+	// From is the Seq of the call that was answered with it, and Field says where in that answer it was.
+	From  int    `json:"from"`
+	Field string `json:"field"`
+	// InHeader is set for a header that may be a credential. Otherwise the value is in a URL, a body, a stored value,
+	// or a header that names something, such as an idempotency key.
+	InHeader bool `json:"inHeader,omitempty"`
 }
 
 // Site is a line of the user's own code or template. File starts at the folder of aftermath.yaml.
@@ -127,7 +147,12 @@ type Entry struct {
 	// a notification. The attempts that it leads to have it as their Origin.
 	MessageID string `json:"messageId,omitempty"`
 	// Token is what the service deduplicates the write on.
-	Token   string            `json:"token,omitempty"`
+	Token string `json:"token,omitempty"`
+	// Remedy says how the service can deduplicate a message or action, as in "the Idempotency-Key header". It is
+	// NoRemedy where it cannot, and empty where that is not known: a Token there was believed.
+	Remedy string `json:"remedy,omitempty"`
+	// Rule is the Match of the effect rule that gave Expect.
+	Rule    string            `json:"rule,omitempty"`
 	Expect  stack.Expectation `json:"expect,omitempty"`
 	Outcome Outcome           `json:"outcome"`
 
@@ -137,6 +162,9 @@ type Entry struct {
 	// Occurrence tells apart an item's entries with one operation and resource, from 1.
 	Occurrence int `json:"occurrence,omitempty"`
 }
+
+// NoRemedy is the Remedy of a write that its service never deduplicates.
+const NoRemedy = "none"
 
 // Class says how an entry is judged.
 type Class string
