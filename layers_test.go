@@ -19,6 +19,7 @@ var layers = [][]string{
 	{"stack", "internal/checkout", "internal/outdir", "internal/plain",
 		"internal/redact", "internal/spy", "internal/testenv", "internal/tools", "internal/wildcard", "internal/yamlfile"},
 	{"ledger", "internal/pattern", "internal/template", "internal/wire"},
+	{"internal/readers"},
 	{"faults", "fixtures", "internal/backend", "internal/config", "internal/draw", "internal/dynamo", "internal/host",
 		"internal/lint", "internal/signals"},
 	{"localstack", "reports", "internal/embedded", "internal/reconcile", "internal/tap"},

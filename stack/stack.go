@@ -36,14 +36,6 @@ type Resource struct {
 	Assumed []string `json:"assumed,omitempty"`
 }
 
-// Position is where a resource was declared.
-type Position struct {
-	File string `json:"file,omitempty"`
-	Line int    `json:"line,omitempty"`
-	// Properties gives the line of each property that was set, by its CloudFormation name.
-	Properties map[string]int `json:"properties,omitempty"`
-}
-
 // Queue is an SQS queue.
 type Queue struct {
 	Resource

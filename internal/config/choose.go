@@ -5,17 +5,17 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/aftermath/aftermath/internal/template"
+	"github.com/aftermath/aftermath/internal/readers"
 )
 
 // chooseTemplate returns what a new config must name as its template: nothing if the folder has a plain
 // one, and else the only template in or below it that has a consumer.
 func chooseTemplate(dir string) (string, error) {
-	_, notFound := template.Find(dir)
+	_, notFound := readers.Find(dir)
 	if notFound == nil {
 		return "", nil
 	}
-	candidates := slices.DeleteFunc(template.Search(dir), func(name string) bool { return !hasConsumer(filepath.Join(dir, name)) })
+	candidates := slices.DeleteFunc(readers.Search(dir), func(name string) bool { return !hasConsumer(filepath.Join(dir, name)) })
 	switch len(candidates) {
 	case 0:
 		return "", notFound
@@ -26,7 +26,7 @@ func chooseTemplate(dir string) (string, error) {
 }
 
 func hasConsumer(path string) bool {
-	t, err := template.Read(path, nil)
+	t, err := readers.Read(path, readers.Options{})
 	if err != nil {
 		return false
 	}

@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/aftermath/aftermath/internal/pattern"
-	"github.com/aftermath/aftermath/internal/template"
+	"github.com/aftermath/aftermath/internal/readers"
 	"github.com/aftermath/aftermath/internal/yamlfile"
 	"github.com/aftermath/aftermath/stack"
 )
@@ -35,7 +35,7 @@ var (
 
 func (l *loader) savedEvents() []savedEvent {
 	var usual, stray []savedEvent
-	template.Walk(l.dir, func(name string, entry fs.DirEntry) error {
+	readers.Walk(l.dir, func(name string, entry fs.DirEntry) error {
 		switch {
 		case entry.Name() == "cdk.out":
 			return fs.SkipDir

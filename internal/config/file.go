@@ -9,8 +9,9 @@ import (
 
 // file is aftermath.yaml. The published JSON Schema is generated from these structs and their tags.
 type file struct {
-	Template       string                      `json:"template,omitempty" jsonschema:"The template file or CDK output folder. By default, the one in this folder."`
-	Parameters     map[string][]scalar         `json:"parameters,omitempty" jsonschema:"Values for parameters, and for imports and dynamic references by their names."`
+	Template       string                      `json:"template,omitempty" jsonschema:"The template file, CDK output folder, Terraform root module or serverless.yml. By default, the one in this folder."`
+	Parameters     map[string][]scalar         `json:"parameters,omitempty" jsonschema:"Values for parameters, variables and the stage, and for open values by their names."`
+	Terraform      terraform                   `json:"terraform,omitzero" jsonschema:"Which deployment of a Terraform root module to read."`
 	Work           []work                      `json:"work" jsonschema:"Where items enter the stack, and what they look like."`
 	Tables         map[string][]*yamlfile.Node `json:"tables,omitempty" jsonschema:"Rows that are present before every run, by table."`
 	ExternalTables map[string]externalTable    `json:"externalTables,omitempty" jsonschema:"Tables that the template does not define, by an id of your choice."`
@@ -22,6 +23,11 @@ type file struct {
 	Effects        []effect                    `json:"effects,omitempty" jsonschema:"Overrides of how writes are judged. The first that matches wins."`
 	Functions      map[string]function         `json:"functions,omitempty" jsonschema:"Settings by function. Those under * hold for all."`
 	Accept         []acceptance                `json:"accept,omitempty" jsonschema:"Known findings that do not fail the gate."`
+}
+
+type terraform struct {
+	VarFiles  []string `json:"varFiles,omitempty" jsonschema:"Files of variables, as -var-file takes them. A later one wins."`
+	Workspace string   `json:"workspace,omitempty" jsonschema:"The value of terraform.workspace. By default, default."`
 }
 
 // scalar is text that may be written as a number or a boolean.

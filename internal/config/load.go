@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/aftermath/aftermath/internal/readers"
 	"github.com/aftermath/aftermath/internal/template"
 	"github.com/aftermath/aftermath/internal/yamlfile"
 	"github.com/aftermath/aftermath/stack"
@@ -135,7 +136,7 @@ func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys
 func (l *loader) readTemplate() (err error) {
 	path := l.local(l.file.Template)
 	if l.file.Template == "" {
-		if path, err = template.Find(l.dir); err != nil {
+		if path, err = readers.Find(l.dir); err != nil {
 			return err
 		}
 	} else if _, err := os.Stat(path); err != nil {
@@ -150,7 +151,14 @@ func (l *loader) readTemplate() (err error) {
 		}
 		values[name] = strings.Join(parts, ",")
 	}
-	if l.template, err = template.Read(path, values); err != nil {
+	options := readers.Options{Values: values, Workspace: l.file.Terraform.Workspace}
+	for i, name := range l.file.Terraform.VarFiles {
+		if _, err := os.Stat(l.local(name)); err != nil {
+			return l.errorAt(place{"terraform", "varFiles", strconv.Itoa(i)}, "the file %s does not exist", l.local(name))
+		}
+		options.VarFiles = append(options.VarFiles, l.local(name))
+	}
+	if l.template, err = readers.Read(path, options); err != nil {
 		return err
 	}
 	if len(values) > 0 {

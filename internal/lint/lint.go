@@ -64,12 +64,12 @@ func (c *checker) report(severity ledger.Severity, rule string, s subject, summa
 	f := ledger.Finding{
 		Kind: ledger.KindConfig, Severity: severity, Rule: rule, Scenario: "lint", Items: []string{},
 		Function: s.function, Resource: s.resource.ID, Operation: s.part, Summary: summary, Fix: fix,
-		File: s.resource.Position.File,
 	}.Identify()
-	for _, property := range s.properties {
-		f.Line = cmp.Or(f.Line, s.resource.Position.Properties[property])
+	position, set := s.resource.Position, ""
+	if i := slices.IndexFunc(s.properties, func(property string) bool { return position.Properties[property] > 0 }); i >= 0 {
+		set = s.properties[i]
 	}
-	f.Line = cmp.Or(f.Line, s.resource.Position.Line)
+	_, f.File, f.Line = position.Setting(set)
 	if !slices.ContainsFunc(c.findings, func(other ledger.Finding) bool { return other.ID == f.ID }) {
 		c.findings = append(c.findings, f)
 	}

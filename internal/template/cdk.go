@@ -19,7 +19,8 @@ type stackFile struct {
 	needs []string
 }
 
-func isAssembly(dir string) bool {
+// IsAssembly reports whether a folder is the output of `cdk synth`.
+func IsAssembly(dir string) bool {
 	manifest, _ := yamlfile.Read(filepath.Join(dir, "manifest.json"))
 	return manifest.Get("artifacts").Is(yamlfile.Map)
 }

@@ -278,18 +278,6 @@ Resources:
 	same(t, []any{idsOf(s.Queues), s.Queues[1].Name, s.Queues[1].Delay}, []any{"Jobseu1 Jobsus2", "us-2", 7 * time.Second})
 }
 
-func TestFindExplainsWhatIsMissing(t *testing.T) {
-	for want, f := range map[string]files{
-		"no SAM, CloudFormation or CDK template":      {"a.yaml": "b: 1"},
-		"several templates are here (a.yaml, b.yaml)": {"a.yaml": storage, "b.yaml": storage},
-		"run `cdk synth` first":                       {"cdk.json": "{}"},
-		"no manifest.json that lists a stack":         {"cdk.out/tree.json": "{}"},
-	} {
-		_, err := reach(f.write(t), nil)
-		wantError(t, err, want)
-	}
-}
-
 func TestAMakefileNamesTheMainPackage(t *testing.T) {
 	for _, makefile := range []string{
 		"build-Other:\n\tgo build ./cmd/other\n\nbuild-Made:\n\tcd cmd;go mod tidy;GOOS=linux go build -o bootstrap Made/main.go;cp bootstrap other",

@@ -83,6 +83,10 @@ func (s *scope) apply(at *node, name string, argument *node) *node {
 	switch name {
 	case "Ref":
 		return s.ref(at, s.eval(argument).Scalar())
+	case fnAssumed:
+		return s.assumed(argument)
+	case fnFailed:
+		return s.t.fail(argument, "%s", argument.Text)
 	case "Fn::GetAtt":
 		id, attribute, ok := strings.Cut(strings.Join(scalars(s.eval(argument)), "."), ".")
 		if !ok {

@@ -16,28 +16,18 @@ const inventedTag = "!Invented"
 
 func isInvented(n *node) bool { return n != nil && n.Tag == inventedTag }
 
-// holdsInvented reports whether text was built from an invented value.
-func (t *Template) holdsInvented(text string) bool {
-	for value := range t.invented {
-		if strings.Contains(text, value) {
-			return true
-		}
-	}
-	return false
-}
+var errTooManyInvented = fmt.Errorf("the template leaves open more than the limit of %d values", maxInvented)
 
 // invent returns the value that the user gave under a name, or else makes one up and lists it.
 func (t *Template) invent(at *node, what, name string) *node {
-	t.asked[name] = true
-	if value, ok := t.given[name]; ok {
+	if value, ok := t.Given(name); ok {
 		return text(at, value)
 	}
-	value := plausible(name)
-	if t.invented[value] == "" && len(t.invented) >= maxInvented {
-		t.fail(at, "the template leaves open more than the limit of %d values", maxInvented)
+	value, err := t.Invent(name)
+	if err != nil {
+		t.fail(at, "%v", err)
 		return text(at, value)
 	}
-	t.invented[value] = cmp.Or(t.invented[value], name)
 	return t.assume(at, what, name, value)
 }
 

@@ -46,7 +46,7 @@ func (p props) present() bool { return !p.node.Is(yamlfile.Null) }
 func (p props) in(key string) props {
 	inner := p.view(p.node.Get(key))
 	if inner.present() && !inner.node.Is(yamlfile.Map) && !isInvented(inner.node) {
-		p.t.fail(inner.node, "%s of %s must be a map, not %s", key, p.local, inner.node.Describe())
+		p.t.fail(inner.node, "%s of %s must be a map, not %s", p.word(key), p.local, inner.node.Describe())
 	}
 	return inner
 }
@@ -82,7 +82,7 @@ func (p props) first(keys ...string) *node {
 func (p props) text(key string) string {
 	v := p.get(key)
 	if v != nil && !v.IsScalar() {
-		p.t.fail(v, "%s of %s must be text, not %s", key, p.local, v.Describe())
+		p.t.fail(v, "%s of %s must be text, not %s", p.word(key), p.local, v.Describe())
 	}
 	return v.Scalar()
 }
@@ -90,7 +90,7 @@ func (p props) text(key string) string {
 func (p props) required(key string) string {
 	value := p.text(key)
 	if value == "" {
-		p.t.fail(cmp.Or(p.node, p.at), "%s needs %s", p.local, key)
+		p.t.fail(cmp.Or(p.node, p.at), "%s needs %s", p.local, p.word(key))
 	}
 	return value
 }
@@ -117,7 +117,7 @@ func (p props) flag(key string, fallback bool) bool {
 		return b
 	}
 	if v != nil && !p.t.holdsInvented(v.Scalar()) {
-		p.t.fail(v, "%s of %s must be true or false, not %s", key, p.local, v.Describe())
+		p.t.fail(v, "%s of %s must be true or false, not %s", p.word(key), p.local, v.Describe())
 	}
 	return fallback
 }
@@ -131,7 +131,7 @@ func (p props) number(of *stack.Resource, key string, fallback int) int {
 	i, ok := v.Int()
 	if isInvented(v) || !ok && v != nil && p.t.holdsInvented(v.Scalar()) {
 		of.Assumed = append(of.Assumed, key)
-		p.t.trace.assume(fmt.Sprintf("%s of %s comes from a value that was not given, so a safe one is used", key, of.ID))
+		p.t.trace.assume(fmt.Sprintf("%s of %s comes from a value that was not given, so a safe one is used", p.word(key), of.ID))
 		return fallback
 	}
 	p.t.trace.add(&read)
@@ -140,7 +140,7 @@ func (p props) number(of *stack.Resource, key string, fallback int) int {
 	case v == nil:
 		return fallback
 	case !ok || i > largest || i < -largest:
-		p.t.fail(v, "%s of %s must be a whole number, not %s", key, p.local, v.Describe())
+		p.t.fail(v, "%s of %s must be a whole number, not %s", p.word(key), p.local, v.Describe())
 		return fallback
 	}
 	p.mark(of, key)
@@ -151,21 +151,42 @@ func (p props) seconds(of *stack.Resource, key string, fallback time.Duration) t
 	return time.Duration(p.number(of, key, int(fallback/time.Second))) * time.Second
 }
 
-// mark records the line of a property, if it is set.
+// word returns what the user's tool calls a property.
+func (p props) word(key string) string { return cmp.Or(p.scope.words[p.local][key], key) }
+
+// mark records where a property is set, if it is.
 func (p props) mark(of *stack.Resource, key string) {
 	for _, f := range p.node.Entries() {
-		if f.Key == key && of.Position.Properties != nil && p.node.File == of.Position.File {
-			of.Position.Properties[key] = f.Line
+		if f.Key == key && of.Position.Properties != nil {
+			p.place(&of.Position, f)
 		}
 	}
 }
 
+func (p props) place(position *stack.Position, f yamlfile.Field) {
+	file, line := p.node.File, f.Line
+	if f.Value.File != file {
+		file, line = f.Value.File, f.Value.Line
+	}
+	position.Properties[f.Key] = line
+	if file != position.File {
+		if position.Files == nil {
+			position.Files = map[string]string{}
+		}
+		position.Files[f.Key] = file
+	}
+}
+
+// position returns where the resource and its properties are written, and in what words.
+func (p props) position() stack.Position {
+	position := stack.Position{File: p.at.File, Line: p.at.Line, Properties: map[string]int{}, Words: p.scope.words[p.local]}
+	for _, f := range p.node.Entries() {
+		p.place(&position, f)
+	}
+	return position
+}
+
 // base starts the resource's stack value.
 func (p props) base() stack.Resource {
-	base := stack.Resource{ID: p.id, Name: p.name()}
-	base.Position = stack.Position{File: p.at.File, Line: p.at.Line, Properties: map[string]int{}}
-	for _, f := range p.node.Entries() {
-		base.Position.Properties[f.Key] = f.Line
-	}
-	return base
+	return stack.Resource{ID: p.id, Name: p.name(), Position: p.position()}
 }

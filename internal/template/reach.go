@@ -47,8 +47,7 @@ func (t *Template) Reach(ids ...string) (Part, error) {
 		}
 	}
 	reached := map[*resource]bool{}
-	var all trace
-	var edges []string
+	all, edges := trace{assumptions: slices.Clone(t.assumptions)}, slices.Clone(t.edges)
 	for ; len(queue) > 0; queue = queue[1:] {
 		r := queue[0]
 		if reached[r] || r.absent {

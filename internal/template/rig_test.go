@@ -31,9 +31,11 @@ func (f files) write(t testing.TB) string {
 
 // reach reads a folder's template: all of it, or what the ids reach.
 func reach(dir string, values map[string]string, ids ...string) (Part, error) {
-	path, err := Find(dir)
-	if err != nil {
-		return Part{}, err
+	path := dir
+	for _, place := range []string{".aws-sam/build/template.yaml", "cdk.out", "stack.*", "template.*"} {
+		if found, _ := filepath.Glob(filepath.Join(dir, place)); len(found) == 1 {
+			path = found[0]
+		}
 	}
 	t, err := Read(path, values)
 	if err != nil {

@@ -62,7 +62,7 @@ func subscribe(p props, topic *resource) {
 	if s.To == "" {
 		return
 	}
-	s.Position = stack.Position{File: p.at.File, Line: p.at.Line}
+	s.Position = p.position()
 	s.Raw = p.flag("RawMessageDelivery", false)
 	s.Filter, s.FilterBody = p.json("FilterPolicy"), p.text("FilterPolicyScope") == "MessageBody"
 	s.DeadLetter = p.destination(p.in("RedrivePolicy").text("deadLetterTargetArn"), typeQueue, snsService, topic)

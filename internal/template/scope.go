@@ -21,6 +21,8 @@ type scope struct {
 	resources              map[string]*resource
 	memos                  map[string]*memo
 	assets                 map[string]string
+	// words is a Document's Words.
+	words map[string]map[string]string
 }
 
 // resource is one entry of Resources, or a stand-in, which has no scope.
@@ -109,8 +111,7 @@ func (s *scope) once(what string, at *node, evaluate func() *node) *node {
 	return m.value
 }
 
-// declare reads a file and those that it nests.
-func (t *Template) declare(s *scope, file string) error {
+func (t *Template) declareFile(s *scope, file string) error {
 	if len(t.scopes) >= maxStacks {
 		return &yamlfile.Error{File: file, Msg: "there are more than the limit of 200 stacks: does one nest itself?"}
 	}
@@ -118,7 +119,13 @@ func (t *Template) declare(s *scope, file string) error {
 	if err != nil {
 		return err
 	}
-	s.t, s.file, s.root = t, file, longForm(root)
+	s.file = file
+	return t.declare(s, root)
+}
+
+// declare takes in a stack's resources, and those of the stacks that it nests.
+func (t *Template) declare(s *scope, root *node) error {
+	s.t, s.root = t, longForm(root)
 	s.parameters, s.conditions = index(s.root.Get("Parameters")), index(s.root.Get("Conditions"))
 	s.resources, s.memos = map[string]*resource{}, map[string]*memo{}
 	t.scopes = append(t.scopes, s)
@@ -175,7 +182,7 @@ func (s *scope) nest(r *resource) error {
 		return nil
 	}
 	r.nested = &scope{name: s.name + "-" + r.local, path: s.path + r.local + "/", parent: r}
-	return s.t.declare(r.nested, s.local(location))
+	return s.t.declareFile(r.nested, s.local(location))
 }
 
 // local resolves a path that the template gives, which may have been written on Windows.

@@ -1,6 +1,7 @@
-// Package template reads SAM, CloudFormation and CDK templates into a stack.
+// Package template builds a stack from resources that are declared in the terms of AWS's resource schema. It reads
+// SAM, CloudFormation and CDK templates itself, and takes a Document from the readers of other tools.
 //
-// Reading has three steps. Each file is declared as a scope, with SAM's resources rewritten as
+// There are three steps. Each file is declared as a scope, with SAM's resources rewritten as
 // CloudFormation's. Each resource that we model is then built, and keeps to itself its error, what was
 // invented for it and where work goes from it. Only Reach, which follows the work, lets those out.
 package template
@@ -32,11 +33,9 @@ type Template struct {
 	byID      map[string]*resource
 	byName    map[physical]*resource
 
-	// given holds the user's values for parameters, imports and dynamic references; asked, the names looked up.
-	given map[string]string
-	asked map[string]bool
-	// invented maps each made-up value to the name that it stands for.
-	invented map[string]string
+	*Values
+	// edges and assumptions are a reader's, about the whole stack.
+	edges, assumptions []string
 
 	policies policies
 	// trace collects for the evaluation under way.
@@ -52,20 +51,25 @@ type physical struct{ typ, name string }
 // Read reads a template file or a CDK output folder. Values are for parameters, and for imports and
 // dynamic references by their names. Every error is a *yamlfile.Error.
 func Read(path string, values map[string]string) (*Template, error) {
-	t := &Template{
-		byID: map[string]*resource{}, byName: map[physical]*resource{},
-		given: values, asked: map[string]bool{}, invented: map[string]string{},
-		trace: &trace{},
-	}
+	t := newTemplate(NewValues(values))
 	files, err := stackFiles(path)
 	if err != nil {
 		return nil, err
 	}
 	for _, f := range files {
-		if err := t.declare(&scope{name: f.stack, path: f.stack + "/"}, f.path); err != nil {
+		if err := t.declareFile(&scope{name: f.stack, path: f.stack + "/"}, f.path); err != nil {
 			return nil, err
 		}
 	}
+	return t.finish(path)
+}
+
+func newTemplate(values *Values) *Template {
+	return &Template{byID: map[string]*resource{}, byName: map[physical]*resource{}, Values: values, trace: &trace{}}
+}
+
+// finish builds what was declared.
+func (t *Template) finish(path string) (*Template, error) {
 	t.identify()
 	t.build()
 	if t.steps > maxSteps {

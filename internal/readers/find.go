@@ -1,4 +1,4 @@
-package template
+package readers
 
 import (
 	"io/fs"
@@ -7,11 +7,17 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/aftermath/aftermath/internal/template"
 	"github.com/aftermath/aftermath/internal/yamlfile"
 )
 
 // usualPlaces is in order of preference. Sources come before `sam build` output, which may be stale.
 var usualPlaces = []string{"template.yaml", "template.yml", "template.json", "cdk.out", ".aws-sam/build/template.yaml"}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
 
 // Find returns the path of the template, or the CDK output, in a folder.
 func Find(dir string) (string, error) {
@@ -20,7 +26,7 @@ func Find(dir string) (string, error) {
 			return path, nil
 		}
 	}
-	if isAssembly(dir) {
+	if template.IsAssembly(dir) {
 		return dir, nil
 	}
 	entries, err := os.ReadDir(dir)
@@ -51,7 +57,7 @@ func Search(dir string) []string {
 	var found []string
 	Walk(dir, func(name string, entry fs.DirEntry) error {
 		switch path := filepath.Join(dir, name); {
-		case entry.IsDir() && isAssembly(path):
+		case entry.IsDir() && template.IsAssembly(path):
 			found = append(found, name)
 			return fs.SkipDir
 		case !entry.IsDir() && isTemplate(path):

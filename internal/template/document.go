@@ -1,0 +1,66 @@
+package template
+
+import (
+	"cmp"
+
+	"github.com/aftermath/aftermath/internal/yamlfile"
+)
+
+// Document is a stack as a reader hands it over. It speaks of resources by the types and properties of AWS's
+// resource schema, so what is built from one property is built alike for every tool.
+type Document struct {
+	// File is where paths start, and Name the stack's name.
+	File, Name string
+	// Root is shaped as a CloudFormation template. Each node has the file and line of the user's own text.
+	Root *node
+	// Words gives, by logical id, what the user's tool calls each property.
+	Words map[string]map[string]string
+	// Edges says what the reader could not follow. Any of it may hold a consumer, so it is told for any work.
+	Edges []string
+	// Assumptions hold for the whole stack, such as its stage.
+	Assumptions []string
+}
+
+// Build makes a template of a reader's document, with the values that the reader asked for.
+func Build(d Document, values *Values) (*Template, error) {
+	t := newTemplate(values)
+	t.edges, t.assumptions = d.Edges, d.Assumptions
+	s := &scope{name: cmp.Or(d.Name, defaultStackName), file: d.File, words: d.Words}
+	if err := t.declare(s, d.Root); err != nil {
+		return nil, err
+	}
+	return t.finish(d.File)
+}
+
+// A reader's doubts about a value travel with it, as functions that no template can spell, so that they count
+// only where work reaches the value.
+const (
+	fnAssumed = "Fn::\x00Assumed"
+	fnFailed  = "Fn::\x00Failed"
+)
+
+// Assumed returns a value that rests on assumptions. An invented one is not judged as a setting.
+func Assumed(value *node, invented bool, assumptions ...string) *node {
+	arguments := list(value, value, boolean(value, invented))
+	for _, a := range assumptions {
+		arguments.Items = append(arguments.Items, text(value, a))
+	}
+	return object(value, fnAssumed, arguments)
+}
+
+// Failed stands for a value that could not be evaluated.
+func Failed(err *yamlfile.Error) *node {
+	at := &node{File: err.File, Line: err.Line}
+	return object(at, fnFailed, err.Msg)
+}
+
+func (s *scope) assumed(arguments *node) *node {
+	s.t.trace.assume(scalars(list(arguments, arguments.Items[2:]...))...)
+	value := s.eval(arguments.Items[0])
+	if invented, _ := arguments.Items[1].Bool(); !invented || value == nil {
+		return value
+	}
+	tagged := *value
+	tagged.Tag = inventedTag
+	return &tagged
+}
