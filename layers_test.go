@@ -28,7 +28,7 @@ var layers = [][]string{
 	{"internal/gate"},
 	{"internal/drill"},
 	{"internal/live"},
-	{".", "cmd", "internal/bench", "suites"},
+	{".", "cmd", "internal/bench", "internal/corpus", "suites"},
 }
 
 func within(path, folder string) bool { return path == folder || strings.HasPrefix(path, folder+"/") }

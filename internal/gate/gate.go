@@ -40,6 +40,9 @@ type Options struct {
 	Strict bool
 	// Progress hears what the gate is doing, from any goroutine. It may be nil.
 	Progress func(string)
+	// Judged hears of every run that counts, with its repro token, from any goroutine. A report keeps
+	// only a few of them. It may be nil.
+	Judged func(token string, j *ledger.Journal)
 }
 
 // Validate says what is wrong with the options.

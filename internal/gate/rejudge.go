@@ -30,11 +30,10 @@ func Rejudge(r *reports.Report) {
 		if strings.HasPrefix(name, cleanPrefix) || unspecified {
 			continue
 		}
-		result, err := judgeSaved(r, r.Journals[name])
+		result, err := JudgeSaved(r, r.Journals[name], Token{Schedule: scheduleOf(r, name)})
 		if err != nil {
 			r.Notes = appendNew(r.Notes, "The journal of "+name+" was not judged again: "+err.Error()+".")
 		}
-		scheduleOf(r, name).excuse(&result)
 		for _, f := range result.Findings {
 			shown[f.ID] = true
 			if !slices.ContainsFunc(r.Findings, func(known ledger.Finding) bool { return known.ID == f.ID }) {
@@ -52,6 +51,13 @@ func Rejudge(r *reports.Report) {
 	saved := r.Verdict
 	r.Conclude()
 	r.Verdict = r.Verdict.Worse(saved)
+}
+
+// JudgeSaved judges one run, which the token describes, against a loaded report's clean runs.
+func JudgeSaved(r *reports.Report, j *ledger.Journal, token Token) (ledger.Result, error) {
+	result, err := judgeSaved(r, j)
+	token.Schedule.excuse(&result)
+	return result, err
 }
 
 func scenarioOf(r *reports.Report, journal string) string {

@@ -129,6 +129,9 @@ func (st *stage) keep(t *trial) {
 		st.doubt(t, t.err.Error())
 		return
 	}
+	if st.Judged != nil {
+		st.Judged(st.token(t.schedule), t.journal)
+	}
 	st.runs++
 	st.invocations += len(t.journal.Invocations)
 	st.first = cmp.Or(st.first, t)
