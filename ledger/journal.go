@@ -22,6 +22,8 @@ type Journal struct {
 	// Inventories are taken each time the run comes to rest.
 	Inventories []Inventory `json:"inventories,omitempty"`
 	Faults      []FaultUse  `json:"faults,omitempty"`
+	// Edits are the writes that people made to tables during a drill.
+	Edits []Edit `json:"edits,omitempty"`
 	// PartialMetrics is set when the backend does not publish them all, so alarms cannot be judged.
 	PartialMetrics bool `json:"partialMetrics,omitempty"`
 }
@@ -165,6 +167,18 @@ type Entry struct {
 
 // NoRemedy is the Remedy of a write that its service never deduplicates.
 const NoRemedy = "none"
+
+// Edit is a write to a row that a person made, and that landed. It belongs to no invocation and no item.
+type Edit struct {
+	Seq int       `json:"seq"`
+	At  time.Time `json:"at"`
+	Who string    `json:"who"`
+	// Resource and Key name the row. Before and After are as in an Entry.
+	Resource string `json:"resource"`
+	Key      string `json:"key"`
+	Before   string `json:"before,omitempty"`
+	After    string `json:"after,omitempty"`
+}
 
 // Class says how an entry is judged.
 type Class string

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"net/http"
 	"slices"
 	"time"
 
@@ -29,6 +30,20 @@ func (r *Run) Look(ctx context.Context) ([]Sighting, error) {
 		}, h.Since}
 	}
 	return seen, err
+}
+
+// TablesFor serves the run's DynamoDB to a person, and enters their writes in the journal.
+func (r *Run) TablesFor(who string) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+		for _, e := range r.world.Tables().Serve(w, request) {
+			if e.Class == ledger.State && e.Outcome == ledger.Landed {
+				r.journal.Edits = append(r.journal.Edits, ledger.Edit{
+					Seq: r.nextSeq(), At: r.Now(), Who: who, Resource: e.Resource, Key: e.Key, Before: e.Before, After: e.After,
+				})
+			}
+		}
+		r.flush()
+	})
 }
 
 // Checkpoint lets the running invocations end, starts no other, and takes an inventory. A busy run

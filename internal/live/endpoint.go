@@ -99,7 +99,7 @@ func (s *Stage) answer(c call) wire.Response {
 	case "sqs", "sns", "events", "lambda":
 		return s.messaging(c)
 	case "dynamodb":
-		return c.passTo(s.run.Tables())
+		return c.passTo(s.run.TablesFor(c.who()))
 	case "cloudwatch", "logs":
 		journal := s.run.Journal()
 		journal.Start = s.began
