@@ -30,9 +30,9 @@ func (p props) code() stack.Code {
 	case p.text("PackageType") == "Image":
 		code.Unavailable = "it is a container image: " + remedy
 	case dir == "":
-		code.Unavailable = "its code is in S3: " + remedy
+		code.Unavailable = cmp.Or(p.node.Get("Code", codeElsewhere).Scalar(), "its code is in S3") + ": " + remedy
 	case !exists(dir):
-		code.Unavailable = fmt.Sprintf("%s:%d: its code, %s, does not exist: build it, or %s", p.at.File, p.node.Get("Code").Line, dir, remedy)
+		code.Unavailable = fmt.Sprintf("%s:%d: its code, %s, does not exist: build it, or %s", p.node.Get("Code").File, p.node.Get("Code").Line, dir, remedy)
 	default:
 		code.Dir = dir
 		code.ESBuild = p.esbuild(dir)

@@ -19,18 +19,31 @@ type Document struct {
 	Edges []string
 	// Assumptions hold for the whole stack, such as its stage.
 	Assumptions []string
+	// Unsure names the resources that may have policies beside those in Root.
+	Unsure []string
 }
 
 // Build makes a template of a reader's document, with the values that the reader asked for.
 func Build(d Document, values *Values) (*Template, error) {
 	t := newTemplate(values)
-	t.edges, t.assumptions = d.Edges, d.Assumptions
+	t.edges, t.assumptions, t.unsure = d.Edges, d.Assumptions, d.Unsure
 	s := &scope{name: cmp.Or(d.Name, defaultStackName), file: d.File, words: d.Words}
 	if err := t.declare(s, d.Root); err != nil {
 		return nil, err
 	}
 	return t.finish(d.File)
 }
+
+// Elsewhere is a function's Code when its files are not on this machine. The reason starts a sentence to the user.
+func Elsewhere(at *node, reason string) *node { return object(at, codeElsewhere, reason) }
+
+const codeElsewhere = "\x00Elsewhere"
+
+// ARN returns the ARN of the resource of that type and physical name.
+func ARN(typ, name string) string { return arnOf(typ, name) }
+
+// NameIn returns the physical name in an ARN or a queue's URL. Other text is a name already.
+func NameIn(reference string) string { return parseName(reference).name }
 
 // A reader's doubts about a value travel with it, as functions that no template can spell, so that they count
 // only where work reaches the value.

@@ -34,6 +34,9 @@ func (t *Template) readPolicies(present []*resource) {
 		statements: map[*resource][]statement{}, unsure: map[*resource]bool{},
 		roles: map[*resource]*resource{}, invokedAsync: map[*resource]bool{},
 	}
+	for _, id := range t.unsure {
+		t.policies.unsure[t.byID[id]] = true
+	}
 	// Managed policies come first, since roles copy from them.
 	for _, managed := range []bool{true, false} {
 		for _, r := range present {

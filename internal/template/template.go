@@ -34,8 +34,8 @@ type Template struct {
 	byName    map[physical]*resource
 
 	*Values
-	// edges and assumptions are a reader's, about the whole stack.
-	edges, assumptions []string
+	// These are a Document's.
+	edges, assumptions, unsure []string
 
 	policies policies
 	// trace collects for the evaluation under way.

@@ -31,6 +31,15 @@ const (
 // Read reads a file of one document. It is JSON if it is named so or is valid as JSON, and otherwise YAML.
 // An empty file gives a Null node. Every error is an *Error.
 func Read(path string) (*Node, error) {
+	data, err := ReadBytes(path)
+	if err != nil {
+		return nil, err
+	}
+	return Parse(path, data)
+}
+
+// ReadBytes reads a file up to just past the limit, which Parse and Text then refuse.
+func ReadBytes(path string) ([]byte, error) {
 	data, err := readLimited(path)
 	if err != nil {
 		if cause, ok := errors.AsType[*fs.PathError](err); ok {
@@ -38,7 +47,7 @@ func Read(path string) (*Node, error) {
 		}
 		return nil, &Error{File: path, Msg: err.Error()}
 	}
-	return Parse(path, data)
+	return data, nil
 }
 
 func readLimited(path string) ([]byte, error) {
@@ -52,6 +61,19 @@ func readLimited(path string) ([]byte, error) {
 
 // Parse is Read for bytes at hand.
 func Parse(file string, data []byte) (*Node, error) {
+	text, err := Text(file, data)
+	if err != nil {
+		return nil, err
+	}
+	r := reader{file: file}
+	if strings.EqualFold(filepath.Ext(file), ".json") || json.Valid(text) {
+		return r.parseJSON(text)
+	}
+	return r.parseYAML(text)
+}
+
+// Text turns a file's bytes into UTF-8 with no byte order mark.
+func Text(file string, data []byte) ([]byte, error) {
 	if len(data) > MaxBytes {
 		return nil, &Error{File: file, Msg: fmt.Sprintf("the file is larger than the limit of %d MiB", MaxBytes>>20)}
 	}
@@ -63,10 +85,7 @@ func Parse(file string, data []byte) (*Node, error) {
 	if at := controlCharacter.FindIndex(text); at != nil {
 		return nil, r.errorf(lineOf(text, at[0]), "this line holds a control character: remove it, or save the file as UTF-8")
 	}
-	if strings.EqualFold(filepath.Ext(file), ".json") || json.Valid(text) {
-		return r.parseJSON(text)
-	}
-	return r.parseYAML(text)
+	return text, nil
 }
 
 // controlCharacter matches those that neither format allows.
