@@ -20,6 +20,7 @@ var layers = [][]string{
 		"internal/redact", "internal/spy", "internal/testenv", "internal/tools", "internal/wildcard", "internal/yamlfile"},
 	{"ledger", "internal/pattern", "internal/template", "internal/wire"},
 	{"internal/readers"},
+	{"internal/invariant"},
 	{"faults", "fixtures", "internal/backend", "internal/config", "internal/draw", "internal/dynamo", "internal/host",
 		"internal/lint", "internal/signals"},
 	{"localstack", "reports", "internal/embedded", "internal/reconcile", "internal/tap"},
