@@ -11,7 +11,9 @@ const DefaultRetryHorizon = 15 * time.Minute
 // App is a stack with all that is needed to run and judge it: a template and its aftermath.yaml.
 type App struct {
 	// Name labels the app in reports.
-	Name  string `json:"name"`
+	Name string `json:"name"`
+	// Dir is the folder at which the paths of sites start. When empty, it is the working directory.
+	Dir   string `json:"-"`
 	Stack Stack  `json:"stack"`
 	Work  []Work `json:"work"`
 	// Rows are present before every run, as plain JSON objects, by the logical id of their table.

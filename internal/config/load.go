@@ -81,7 +81,7 @@ func open(dir string) (*loader, error) {
 		return nil, &Error{File: dir, Msg: "there is no such folder"}
 	}
 	absolute, _ := filepath.Abs(dir)
-	l := &loader{dir: dir, app: stack.App{Name: filepath.Base(absolute)}}
+	l := &loader{dir: dir, app: stack.App{Name: filepath.Base(absolute), Dir: absolute}}
 	path := Path(dir)
 	if path == "" {
 		return l, nil

@@ -15,7 +15,7 @@ const maxSkew = 5 * time.Second
 // hold keeps a call until its turn.
 func (r *Run) hold(ctx context.Context, inv *invocation, request *tap.Request) error {
 	inv.silence = 0
-	call := r.world.Decode(request)
+	call := r.decode(inv.worker, request)
 	inv.attribution.Assign(&call.Call)
 	// A call left over from before a freeze was signed back then.
 	signed := call.SignedAt
@@ -24,6 +24,12 @@ func (r *Run) hold(ctx context.Context, inv *invocation, request *tap.Request) e
 	r.pause(inv, r.Now().Add(r.callCost), func(ctx context.Context) error { return r.release(ctx, inv, request, call) })
 	inv.inCall = inv.due.Before(inv.deadline)
 	return r.beginOverlap(ctx, inv, call)
+}
+
+func (r *Run) decode(w *worker, request *tap.Request) *tap.Call {
+	call := r.world.Decode(request)
+	call.Sites = w.sites.OfCall(request.Frames)
+	return call
 }
 
 // release lets the faults decide on a call whose turn has come.

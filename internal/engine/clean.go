@@ -89,7 +89,7 @@ func (r *Run) thaw(ctx context.Context) {
 				signal.event.Wake()
 				continue
 			}
-			call := r.world.Decode(signal.request)
+			call := r.decode(w, signal.request)
 			call.Late = true
 			w.last.attribution.Assign(&call.Call)
 			response := call.Apply(tap.Options{})

@@ -200,7 +200,7 @@ func (r *Run) finish(ctx context.Context, inv *invocation, ending ledger.Ending,
 	if w := inv.worker; w != nil {
 		logs := w.process.Logs()
 		if r.variant == "" || ending != ledger.Succeeded || len(r.journal.Items) <= loggedItems {
-			record.Logs = trimLogs(logs)
+			record.Logs = trimLogs(w.sites.InLogs(logs, false))
 		}
 		r.measure(record, logs)
 		if r.variant != "" && !record.Cold && ending == ledger.Succeeded {

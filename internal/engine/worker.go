@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/aftermath/aftermath/internal/host"
+	"github.com/aftermath/aftermath/internal/host/sites"
 	"github.com/aftermath/aftermath/internal/tap"
 	"github.com/aftermath/aftermath/stack"
 )
@@ -16,6 +17,7 @@ import (
 type worker struct {
 	function string
 	process  *host.Process
+	sites    *sites.Finder
 	started  time.Time
 	// ownClock is set when the process reads the machine's clock, and the run does not.
 	ownClock bool
@@ -60,7 +62,7 @@ func (r *Run) hire(ctx context.Context, function *stack.Function) (w *worker, co
 	if err != nil {
 		return nil, false, err
 	}
-	w = &worker{function: function.ID, started: r.Now(), arrived: make(chan struct{}, 1)}
+	w = &worker{function: function.ID, sites: program.Sites(r.app.Dir), started: r.Now(), arrived: make(chan struct{}, 1)}
 	engine := r.subject.engine
 	w.ownClock = program.KeepsOwnClock() && !engine.RealTime()
 	w.process, err = program.Start(ctx, host.Launch{

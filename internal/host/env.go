@@ -81,11 +81,12 @@ func (p *Program) fixedVariables(at place) map[string]string {
 		"NODE_EXTRA_CA_CERTS":     ca,
 
 		// A HOME of its own keeps libraries away from the user's ~/.aws and ~/.netrc.
-		"HOME":            at.tmp,
-		"TMPDIR":          at.tmp,
-		"AFTERMATH_KEPT":  p.kept,
-		"AFTERMATH_CLOCK": at.clock,
-		"AFTERMATH_SEED":  strconv.FormatUint(at.seed, 10),
+		"HOME":               at.tmp,
+		"TMPDIR":             at.tmp,
+		"AFTERMATH_KEPT":     p.kept,
+		"AFTERMATH_CLOCK":    at.clock,
+		"AFTERMATH_CHILDREN": p.childrenFile(),
+		"AFTERMATH_SEED":     strconv.FormatUint(at.seed, 10),
 	}
 }
 

@@ -49,6 +49,12 @@ func (b *nodeBuild) esbuildOptions(entry string) api.BuildOptions {
 	}
 }
 
+// withSourceMap has a build say where its lines came from, which gives calls their sites.
+func withSourceMap(options api.BuildOptions, kind api.SourceMap) api.BuildOptions {
+	options.Sourcemap, options.SourcesContent = kind, api.SourcesContentExclude
+	return options
+}
+
 // sourceOptions follow the template's build metadata, but for Target: the code has to run on this machine's Node.
 func (b *nodeBuild) sourceOptions(source string) api.BuildOptions {
 	options := b.esbuildOptions(source)
@@ -139,7 +145,7 @@ func packageName(specifier string) string {
 // compile does what sam build would, and returns the file that it wrote: stem and an extension.
 func (b *nodeBuild) compile(source, stem string) (string, error) {
 	build := func(format api.Format, extension, banner string) (string, error) {
-		options := b.sourceOptions(source)
+		options := withSourceMap(b.sourceOptions(source), api.SourceMapLinked)
 		options.Format, options.Outfile, options.Banner = format, stem+extension, map[string]string{"js": banner}
 		options.Plugins = []api.Plugin{b.resolver(&importGraph{})}
 		if metadata := b.function.Code.ESBuild; metadata != nil {
@@ -173,7 +179,7 @@ func (b *nodeBuild) compile(source, stem string) (string, error) {
 // bundle joins the staged code and its packages into the body of one async function, which V8 can
 // keep compiled. loader.cjs gives it require and __deliver.
 func (b *nodeBuild) bundle(entry string) (string, error) {
-	options := b.esbuildOptions(entry)
+	options := withSourceMap(b.esbuildOptions(entry), api.SourceMapExternal)
 	options.EntryPoints = nil
 	options.Stdin = &api.StdinOptions{ResolveDir: b.dir, Contents: "import * as handler from " + jsString(entry) + "; __deliver(handler);"}
 	// Resolve as Node does, and keep what a program can observe of itself.
@@ -202,9 +208,10 @@ func (b *nodeBuild) bundle(entry string) (string, error) {
 	if dynamic := dynamicImport(result); dynamic != "" {
 		return "", errors.New(dynamic)
 	}
-	script := slices.Concat([]byte("(async function (require, __deliver) {"), result.OutputFiles[0].Contents, []byte("\n})"))
+	sourceMap, code := result.OutputFiles[0], result.OutputFiles[1]
+	script := slices.Concat([]byte("(async function (require, __deliver) {"), code.Contents, []byte("\n})"))
 	path := filepath.Join(b.scratch, "bundle.js")
-	return path, writeFile(path, script)
+	return path, errors.Join(writeFile(path, script), writeFile(path+".map", sourceMap.Contents))
 }
 
 // pinPlace has a script keep its own __dirname and import.meta inside the bundle.
@@ -221,7 +228,10 @@ func pinPlace(args api.OnLoadArgs) (api.OnLoadResult, error) {
 	}
 	file, dir := jsString(args.Path), jsString(filepath.Dir(args.Path))
 	meta := fmt.Sprintf(`{"url": %s, "filename": %s, "dirname": %s}`, jsString((&url.URL{Scheme: "file", Path: args.Path}).String()), file, dir)
-	pinned := api.Transform(string(content), api.TransformOptions{Define: map[string]string{"__filename": file, "__dirname": dir, "import.meta": meta}})
+	pinned := api.Transform(string(content), api.TransformOptions{
+		Define:    map[string]string{"__filename": file, "__dirname": dir, "import.meta": meta},
+		Sourcemap: api.SourceMapInline, Sourcefile: filepath.Base(args.Path), SourcesContent: api.SourcesContentExclude,
+	})
 	return api.OnLoadResult{Contents: new(string(pinned.Code)), Errors: pinned.Errors}, nil
 }
 

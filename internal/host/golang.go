@@ -55,6 +55,13 @@ func (p *Program) prepareGo(ctx context.Context) error {
 		return err
 	}
 	p.argv = []string{binary}
+	p.adjustEnv = func(env map[string]string, _ place) {
+		// A call in a goroutine of a library's own belongs to the line that led to it.
+		env["GODEBUG"] = strings.TrimPrefix(env["GODEBUG"]+",tracebackancestors=3", ",")
+	}
+	if p.goModules, err = p.host.localModules(ctx, dir, binary); err != nil {
+		return err
+	}
 	return p.refuseGoDrivers(binary)
 }
 

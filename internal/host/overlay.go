@@ -33,10 +33,15 @@ var stdEdits = []stdEdit{
 		"if aftermathDiverts(network, address) { return d.aftermathDial(ctx, network, address) }"),
 	atStartOf("syscall/syscall.go", "func ByteSliceFromString(s string) ([]byte, error)", "s = aftermathPath(s)"),
 	{"crypto/x509/root.go", "= loadSystemRoots()", "= aftermathRoots()"},
+	atStartOf("net/http/roundtrip.go", "func (t *Transport) RoundTrip(req *Request) (*Response, error)", "req = aftermathMarked(req)"),
+	atStartOf("os/exec/exec.go", "func (c *Cmd) Start() error", "aftermathNote(c.Path)"),
 }
 
 // stdAdditions gives the embedded file that each package gains.
-var stdAdditions = map[string]string{"time": "time.go.txt", "net": "net.go.txt", "crypto/x509": "x509.go.txt", "syscall": "syscall.go.txt"}
+var stdAdditions = map[string]string{
+	"time": "time.go.txt", "net": "net.go.txt", "crypto/x509": "x509.go.txt", "syscall": "syscall.go.txt",
+	"net/http": "http.go.txt", "os/exec": "exec.go.txt",
+}
 
 // goOverlay returns the file for go build -overlay that puts a handler on the run's clock and leads
 // its connections to its port.

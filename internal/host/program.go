@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/aftermath/aftermath/stack"
 )
@@ -21,6 +22,8 @@ type Program struct {
 	scratch string
 	// dir is the task root: the code's folder, and the working directory of its processes.
 	dir string
+	// sourceDir is the code's folder, of which dir may be a staged copy.
+	sourceDir string
 	// layers are the function's layers, with those in zip files unpacked.
 	layers []stack.Layer
 	// kept is the result of keptInTmp.
@@ -35,6 +38,10 @@ type Program struct {
 	notes   []string
 	// ownClock is set for a program that runs as it is, and so cannot be given the run's clock.
 	ownClock bool
+	// goModules is the result of localModules.
+	goModules map[string]string
+	// finders holds the result of Sites for each root.
+	finders sync.Map
 }
 
 // KeepsOwnClock is true when the program's processes read the machine's clock, whatever the run's says.
@@ -63,7 +70,7 @@ func (h *Host) prepare(ctx context.Context, function stack.Function) (*Program, 
 	if err := p.locateCode(); err != nil {
 		return nil, err
 	}
-	p.kept = p.keptInTmp()
+	p.sourceDir, p.kept = p.dir, p.keptInTmp()
 	p.noteReservedVariables()
 	switch {
 	case len(code.Command) > 0:

@@ -145,7 +145,8 @@ func (r *rig) run(do, url string) Event {
 		select {
 		case request := <-r.calls:
 			r.seen = append(r.seen, request)
-			request.Answer(tap.Response{Status: r.status, Header: http.Header{"Content-Type": {"application/x-amz-json-1.0"}}, Body: []byte("{}")})
+			header := http.Header{"Content-Type": {"application/x-amz-json-1.0"}, "Set-Cookie": {"seen=1"}}
+			request.Answer(tap.Response{Status: r.status, Header: header, Body: []byte("{}")})
 		case event := <-r.Events():
 			if event.Kind != Sleeping {
 				return event

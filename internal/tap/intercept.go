@@ -14,6 +14,9 @@ import (
 	"github.com/aftermath/aftermath/internal/wire"
 )
 
+// framesHeader is added to each call by the bootstraps.
+const framesHeader = "X-Aftermath-Frames"
+
 // Request is a handler's call, held until it is answered or dropped.
 type Request struct {
 	Method string
@@ -21,6 +24,8 @@ type Request struct {
 	URL    *url.URL
 	Header http.Header
 	Body   []byte
+	// Frames says where the handler made the call, as its bootstrap wrote it.
+	Frames string
 
 	tooLarge bool
 	// reply takes one value: the response, or nil to drop the connection.
@@ -66,9 +71,10 @@ func (in *interceptor) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		panic(http.ErrAbortHandler) // half a request never reaches a service
 	}
 	request := &Request{
-		Method: r.Method, URL: absoluteURL(r), Header: r.Header, Body: body,
+		Method: r.Method, URL: absoluteURL(r), Header: r.Header, Body: body, Frames: r.Header.Get(framesHeader),
 		tooLarge: tooLarge, reply: make(chan *Response, 1),
 	}
+	r.Header.Del(framesHeader)
 	in.deliver(request)
 	select {
 	case response := <-request.reply:

@@ -11,6 +11,8 @@ const clock = require("./clock.cjs");
 const files = require("./files.cjs");
 const timers = require("./timers.cjs");
 const loader = require("./loader.cjs");
+const sites = require("./sites.cjs");
+const children = require("./children.cjs");
 
 const API = "/2018-06-01/runtime";
 
@@ -24,16 +26,17 @@ let whenLoopIsEmpty;
 /** @param {unknown} error */
 function describe(error) {
   if (error instanceof Error || util.types.isNativeError(error)) {
-    return JSON.stringify({ errorType: error.name, errorMessage: error.message, trace: String(error.stack).split("\n") });
+    return { errorType: error.name, errorMessage: error.message, trace: String(error.stack).split("\n") };
   }
-  return JSON.stringify({ errorType: typeof error, errorMessage: String(error), trace: [] });
+  return { errorType: typeof error, errorMessage: String(error), trace: [] };
 }
 
 /** @param {string} label @param {unknown} error */
 function report(label, error) {
-  const body = describe(error);
-  print(`ERROR\t${label}\t${body}\n`);
-  return body;
+  const { trace, ...summary } = describe(error);
+  const frames = trace.filter((line) => /^\s+at /.test(line));
+  print([`ERROR\t${label}\t${JSON.stringify(summary)}`, ...frames, ""].join("\n"));
+  return JSON.stringify({ ...summary, trace });
 }
 
 /** @param {string} label @param {unknown} error */
@@ -183,6 +186,8 @@ for (const level of /** @type {const} */ (["log", "info", "warn", "error", "debu
 Math.random = () => (random32() * 2 ** 21 + (random32() >>> 11)) / 2 ** 53;
 files.install();
 network.install();
+sites.install();
+children.install();
 if (clock.isVirtual) {
   clock.install();
   timers.install();

@@ -4,6 +4,7 @@
 const fs = require("node:fs");
 const { createRequire } = require("node:module");
 const vm = require("node:vm");
+const sites = require("./sites.cjs");
 
 /** @typedef {(error?: unknown, value?: unknown) => void} Callback */
 /** @typedef {(event: unknown, context: object, callback: Callback) => unknown} Handler */
@@ -38,7 +39,7 @@ async function loadFile(file) {
 function compile(bundle) {
   const cache = `${bundle}.cache`;
   const cachedData = fs.existsSync(cache) ? fs.readFileSync(cache) : undefined;
-  const script = new vm.Script(fs.readFileSync(bundle, "utf8"), { filename: bundle, cachedData });
+  const script = new vm.Script(sites.mark(fs.readFileSync(bundle, "utf8")), { filename: bundle, cachedData });
   if (!cachedData) {
     save = () => {
       fs.writeFileSync(`${cache}.${process.pid}`, script.createCachedData());

@@ -5,7 +5,7 @@ import os
 import site
 import sys
 
-from aftermath_runtime import clock, files, network, runtime
+from aftermath_runtime import children, clock, files, network, runtime, sites
 
 
 def main() -> None:
@@ -17,6 +17,8 @@ def main() -> None:
     clock.install()
     files.install()
     network.install()
+    sites.install()
+    children.install()
     runtime.configure_logging()
     sys.path[:1] = own
 
