@@ -30,6 +30,7 @@ type App struct {
 	RetryHorizon time.Duration `json:"retryHorizon,omitempty"`
 	Stubs        []Stub        `json:"stubs,omitempty"`
 	Effects      []EffectRule  `json:"effects,omitempty"`
+	Services     []Service     `json:"services,omitempty"`
 	Accept       []Acceptance  `json:"accept,omitempty"`
 	// Assumptions lists the values that were invented for parameters, imports and dynamic references.
 	Assumptions []string `json:"assumptions,omitempty"`
@@ -108,7 +109,11 @@ type Invariant struct {
 // Stub is a canned answer to a handler's call.
 type Stub struct {
 	// Match is "METHOD URL", or an IAM action and optionally a resource. * matches any text.
-	Match   string            `json:"match"`
+	Match string `json:"match"`
+	// When is an event pattern that the request's JSON or form body must fit.
+	When json.RawMessage `json:"when,omitempty"`
+	// After is a write, in the form of Match, that the call's item must have made.
+	After   string            `json:"after,omitempty"`
 	Status  int               `json:"status,omitempty"`
 	Headers map[string]string `json:"headers,omitempty"`
 	// Body is JSON. A JSON string is sent as its text.

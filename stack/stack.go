@@ -21,6 +21,8 @@ type Stack struct {
 
 	Streams        []Stream        `json:"streams,omitempty"`
 	StreamMappings []StreamMapping `json:"streamMappings,omitempty"`
+
+	StateMachines []StateMachine `json:"stateMachines,omitempty"`
 }
 
 // Resource is what every part of a stack has.
@@ -67,6 +69,13 @@ type Function struct {
 	AllowUnseen bool `json:"allowUnseen,omitempty"`
 	// InvokedAsync is set when the template lets a service, such as S3 or a schedule, invoke it asynchronously.
 	InvokedAsync bool `json:"invokedAsync,omitempty"`
+	// AllowsRecursion is set where Lambda does not stop a chain of invocations that leads back to the function.
+	AllowsRecursion bool `json:"allowsRecursion,omitempty"`
+	// Durable and ManagedInstances mark the kinds of function that are not modelled, and so not run.
+	Durable          bool `json:"durable,omitempty"`
+	ManagedInstances bool `json:"managedInstances,omitempty"`
+	// Role is nil unless all that the function may do is known.
+	Role *Role `json:"role,omitempty"`
 }
 
 // Code says how to run a function on this machine.
@@ -189,7 +198,10 @@ type Topic struct {
 	Resource
 	FIFO                 bool           `json:"fifo,omitempty"`
 	ContentDeduplication bool           `json:"contentDeduplication,omitempty"`
+	DeduplicatePerGroup  bool           `json:"deduplicatePerGroup,omitempty"`
 	Subscriptions        []Subscription `json:"subscriptions,omitempty"`
+	// MaxMessageBytes is 0 for the default of SNS-1.
+	MaxMessageBytes int `json:"maxMessageBytes,omitempty"`
 }
 
 // Subscription delivers a topic's messages to a queue or a function.

@@ -21,6 +21,7 @@ type file struct {
 	RetryHorizon   time.Duration               `json:"retryHorizon,omitempty" jsonschema:"How late a duplicate, resend or redrive may come. By default, 15m."`
 	Stubs          []stub                      `json:"stubs,omitempty" jsonschema:"Canned answers to a handler's calls. The first that matches wins."`
 	Effects        []effect                    `json:"effects,omitempty" jsonschema:"Overrides of how writes are judged. The first that matches wins."`
+	Services       map[string]service          `json:"services,omitempty" jsonschema:"How hosts outside AWS treat a call, by host. It overrides a built-in profile."`
 	Functions      map[string]function         `json:"functions,omitempty" jsonschema:"Settings by function. Those under * hold for all."`
 	Accept         []acceptance                `json:"accept,omitempty" jsonschema:"Known findings that do not fail the gate."`
 }
@@ -75,6 +76,8 @@ type object struct {
 
 type stub struct {
 	Match   string            `json:"match" jsonschema:"METHOD URL, or an IAM action and optionally a resource. * matches any text."`
+	When    json.RawMessage   `json:"when,omitempty" jsonschema:"An event pattern that the request's JSON or form body must fit."`
+	After   string            `json:"after,omitempty" jsonschema:"A write, in the form of match, that the call's item must have made."`
 	Status  int               `json:"status,omitempty" jsonschema:"By default, 200."`
 	Headers map[string]scalar `json:"headers,omitempty"`
 	Body    json.RawMessage   `json:"body,omitempty" jsonschema:"Sent as JSON, or as it is if it is text."`

@@ -33,37 +33,9 @@ func (l *loader) readHorizon() error {
 	return nil
 }
 
-var (
-	httpMatch = regexp.MustCompile(`^[A-Z*]+\s+(https?://|[a-z]*\*)\S*$`)
-	awsMatch  = regexp.MustCompile(`^([a-z0-9*-]+:[A-Za-z0-9*]+|\*)(\s+\S.*)?$`)
-)
-
-// checkMatch refuses a pattern that no call could fit.
-func (l *loader) checkMatch(p place, match string) error {
-	match = strings.TrimSpace(match)
-	if httpMatch.MatchString(match) || awsMatch.MatchString(match) {
-		return nil
-	}
-	return l.errorAt(p.and("match"), "match is a method and a URL, as in POST https://example.com/*, or an IAM action and "+
-		"optionally a resource, as in dynamodb:PutItem Orders; %q is neither", match)
-}
-
-func (l *loader) readStubs() error {
-	for i, s := range l.file.Stubs {
-		if err := l.checkMatch(at("stubs", i), s.Match); err != nil {
-			return err
-		}
-		if s.Status != 0 && (s.Status < 200 || s.Status > 599) {
-			return l.errorAt(at("stubs", i).and("status"), "status must be from 200 to 599, not %d", s.Status)
-		}
-		l.app.Stubs = append(l.app.Stubs, stack.Stub{Match: s.Match, Status: s.Status, Headers: texts(s.Headers), Body: s.Body})
-	}
-	return nil
-}
-
 func (l *loader) readEffects() error {
 	for i, e := range l.file.Effects {
-		if err := l.checkMatch(at("effects", i), e.Match); err != nil {
+		if err := l.checkMatch(at("effects", i).and("match"), e.Match); err != nil {
 			return err
 		}
 		if expect := string(e.Expect); !slices.Contains(expectations, expect) {

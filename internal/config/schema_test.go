@@ -54,6 +54,15 @@ func generateSchema(t *testing.T) *jsonschema.Schema {
 	list.Items, list.MinItems, list.MaxItems = step, new(2), new(maxSteps)
 	work.Items.OneOf = []*jsonschema.Schema{{Required: []string{"to", "sample"}}, {Required: []string{"steps"}}}
 	s.Properties["accept"].Items.Properties["id"].Pattern = findingID.String()
+	s.Properties["stubs"].Items.Properties["when"].Type = "object"
+	key, err := jsonschema.For[idempotency](&jsonschema.ForOptions{TypeSchemas: map[reflect.Type]*jsonschema.Schema{
+		reflect.TypeFor[time.Duration](): {Type: "string", Pattern: s.Properties["retryHorizon"].Pattern},
+	}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	told := s.Properties["services"].AdditionalProperties.Properties["idempotency"]
+	told.Types, told.AnyOf = nil, []*jsonschema.Schema{{Enum: []any{"none"}}, key}
 	status := s.Properties["stubs"].Items.Properties["status"]
 	status.Minimum, status.Maximum = new(200.0), new(599.0)
 	return s

@@ -10,7 +10,6 @@ import (
 	"github.com/aftermath/aftermath/internal/dynamo"
 	"github.com/aftermath/aftermath/internal/wire"
 	"github.com/aftermath/aftermath/ledger"
-	"github.com/aftermath/aftermath/stack"
 )
 
 // Call is a decoded request. It has at least one entry.
@@ -23,11 +22,13 @@ type Call struct {
 	request *Request
 	// body is the request's, decompressed.
 	body []byte
-	// aws is nil for plain HTTP.
+	// One of aws and web is nil.
 	aws *wire.Call
+	web *webCall
 	// parts run parallel to Entries.
-	parts  []part
-	stub   *stack.Stub
+	parts []part
+	// stubs are those that match the request. Which of them answers may depend on what came before.
+	stubs  []*stub
 	singly bool
 	table  *dynamo.Request
 	// carry does the work of a call that no stub answers.
@@ -40,8 +41,9 @@ type Call struct {
 type part struct {
 	// names are the resource's other names, which stubs and effect rules may use.
 	names []string
-	// scope narrows where the token holds, within its resource.
-	scope string
+	// scope narrows where the token holds, within its operation and resource unless it is shared.
+	scope  string
+	shared bool
 	// lapse is how long the token holds; 0 is for ever.
 	lapse time.Duration
 	// after is the value that a State write leaves, when it is not the entry's content.
@@ -60,31 +62,39 @@ type Options struct {
 func (c *Call) IsAWS() bool { return c.aws != nil }
 
 // FailsSingly reports whether the API can fail one entry inside a 200.
-func (c *Call) FailsSingly() bool { return c.singly && c.stub == nil }
+func (c *Call) FailsSingly() bool { return c.singly && c.chooseStub() == nil }
 
 // CanBeStale reports whether the call is an eventually consistent read that could miss a write now (DDB-10).
-func (c *Call) CanBeStale() bool { return c.stub == nil && c.table != nil && c.table.CanBeStale() }
+func (c *Call) CanBeStale() bool {
+	return c.chooseStub() == nil && c.table != nil && c.table.CanBeStale()
+}
 
 // CanConflict reports whether the call could meet a transaction in progress (DDB-5, DDB-8).
-func (c *Call) CanConflict() bool { return c.stub == nil && c.table != nil && c.table.CanConflict() }
+func (c *Call) CanConflict() bool {
+	return c.chooseStub() == nil && c.table != nil && c.table.CanConflict()
+}
 
 // Apply carries the call out, and records what became of it and of each entry.
 func (c *Call) Apply(options Options) Response {
 	if len(options.FailEntries) > 0 && !c.FailsSingly() {
 		return c.Fail(Refusal) // all or nothing is the only way in which such a call fails
 	}
+	stub := c.noteStub()
+	c.noteUses()
 	if c.clash != nil {
 		if response, ok := c.clash(); ok {
 			return c.finish(response)
 		}
 	}
 	var response Response
-	if c.stub != nil {
-		response = c.applyStub()
+	if stub != nil {
+		response = c.applyStub(stub)
 	} else {
 		response = c.carry(options)
 	}
 	c.noteSecrets(response)
+	c.noteWrites()
+	c.noteAnswer(response)
 	return c.finish(response)
 }
 

@@ -4,6 +4,7 @@ import (
 	"net/http"
 
 	"github.com/aftermath/aftermath/internal/plain"
+	"github.com/aftermath/aftermath/internal/tap/providers"
 	"github.com/aftermath/aftermath/internal/wire"
 	"github.com/aftermath/aftermath/ledger"
 )
@@ -54,6 +55,11 @@ var (
 // Fail answers with an error and applies nothing. Entries keep the outcome that they have, so Apply
 // and then Fail is a lost reply.
 func (c *Call) Fail(failure Failure) Response {
+	if c.Entries[0].Outcome == "" {
+		c.noteStub()
+		c.noteUses()
+	}
+	c.Stubbed = false
 	c.conclude(ledger.Faulted)
 	e := c.errorCodes()[failure]
 	return c.finish(c.errorResponse(e.status, e.code, failureMessages[failure]))
@@ -77,11 +83,20 @@ func (c *Call) errorCodes() errorCodes {
 }
 
 func (c *Call) errorResponse(status int, code, message string) Response {
-	c.Error = code
-	if c.aws != nil {
-		return c.aws.Error(status, code, message)
+	if c.aws == nil {
+		return c.refuseHTTP(providers.Refusal{Status: status, Code: code, Message: message})
 	}
-	return jsonResponse(status, []byte(plain.Encode(plain.Object{"error": code, "message": message})))
+	c.Error = code
+	return c.aws.Error(status, code, message)
+}
+
+func (c *Call) refuseHTTP(r providers.Refusal) Response {
+	c.Error = r.Code
+	return jsonResponse(r.Status, plain.Marshal(c.web.provider.Refuse(r)))
+}
+
+func textResponse(status int, text string) Response {
+	return Response{Status: status, Header: http.Header{"Content-Type": {"text/plain; charset=utf-8"}}, Body: []byte(text)}
 }
 
 func jsonResponse(status int, body []byte) Response {

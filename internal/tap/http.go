@@ -1,25 +1,17 @@
 package tap
 
 import (
-	"bytes"
 	"cmp"
-	"io"
-	"mime"
-	"mime/multipart"
+	"maps"
 	"net/http"
-	"net/url"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/aftermath/aftermath/internal/plain"
+	"github.com/aftermath/aftermath/internal/tap/providers"
 	"github.com/aftermath/aftermath/ledger"
 )
-
-// tokenHeaders carry a key that the receiver deduplicates on. X-Request-Id is not one: it only traces.
-var tokenHeaders = []string{
-	"Idempotency-Key", "X-Idempotency-Key", "Idempotency-Token", "X-Idempotency-Token", "PayPal-Request-Id",
-	"Cko-Idempotency-Key", "I-Twilio-Idempotency-Token", "Repeatability-Request-Id", "X-Amz-Pay-Idempotency-Key",
-}
 
 var (
 	telemetryHost = regexp.MustCompile(`(^|\.)(datadoghq\.(com|eu)|ddog-gov\.com|ingest\.([a-z]+\.)?sentry\.io|nr-data\.net|` +
@@ -41,77 +33,111 @@ var (
 	apiVersion = regexp.MustCompile(`^(\d{4}-\d\d-\d\d|\d\.\d)$`)
 )
 
+// A webCall is a plain HTTP call, with what its provider makes of it.
+type webCall struct {
+	providers.Request
+	provider *providers.Profile
+	key      providers.Key
+}
+
 func (c *Call) decodeHTTP() {
 	r, w := c.request, c.world
-	c.Operation = r.Method
-	address, query := w.redactURL(r.URL)
 	body := readBody(r.Header.Get("Content-Type"), c.body)
-	entry := ledger.Entry{Class: httpClass(r, body), Resource: maskIDs(address)}
+	c.Operation = r.Method
+	c.web = &webCall{
+		Request:  providers.Request{Method: r.Method, URL: r.URL, Header: r.Header, Body: body},
+		provider: w.providers.Find(r.URL),
+	}
+	address, query := w.redactURL(r.URL)
+	entry := ledger.Entry{Class: c.web.class(), Resource: maskIDs(address)}
+	var p part
+	if entry.Class != ledger.Read && entry.Class != ledger.Telemetry {
+		body, p = c.takeKey(&entry)
+	}
 	content := plain.Object{"url": address + query}
-	login := isLogin(r, body)
-	if body != nil && !login && entry.Class != ledger.Telemetry {
+	if body != nil && !isLogin(c.web.Request) && entry.Class != ledger.Telemetry {
 		content["body"] = w.redact(body)
 	}
 	entry.Content = plain.Encode(content)
-
-	var p part
 	if entry.Class == ledger.State {
-		entry.Key = plain.Encode(plain.Object{"url": address + query})
+		entry.Key = c.web.stateKey(address+query, content["body"])
 		p.after = plain.Encode(plain.Object{"body": content["body"]})
 		if r.Method == http.MethodDelete {
 			p.after = tombstone
 		}
 	}
-	if entry.Class == ledger.State || entry.Class == ledger.Action {
-		for _, name := range tokenHeaders {
-			entry.Token = cmp.Or(entry.Token, r.Header.Get(name))
-		}
-	}
 	c.add(entry, p)
-	c.carry = func(Options) Response {
-		c.Canned = entry.Class != ledger.Telemetry
-		answer := "{}"
-		if login {
-			answer = `{"access_token":"` + cannedSecret + `","token_type":"Bearer","expires_in":3600}`
-		}
-		return c.acceptHTTP(jsonResponse(http.StatusOK, []byte(answer)))
+	c.carry = func(Options) Response { return c.acceptHTTP(c.makeUpHTTP) }
+	if server := w.server(r.URL); server != nil {
+		c.carry = func(Options) Response { return c.askServer(server) }
+	} else {
+		c.clash = c.keyRefused
 	}
 }
 
-// acceptHTTP lands a call and returns its response, or the first one if it repeats a key.
-func (c *Call) acceptHTTP(response Response) Response {
-	r := c.accept(0, "")
-	if r.response == nil {
-		r.response = &response
+// makeUpHTTP gives the answer that the provider's libraries expect of a success.
+func (c *Call) makeUpHTTP() Response {
+	w, class := c.world, c.Entries[0].Class
+	c.Canned = class != ledger.Telemetry && class != ledger.Message
+	if isLogin(c.web.Request) {
+		return jsonResponse(http.StatusOK, []byte(`{"access_token":"`+cannedSecret+`","token_type":"Bearer","expires_in":3600}`))
 	}
-	first := *r.response
-	first.Header = first.Header.Clone()
-	return first
+	newID := func() string { return strings.ReplaceAll(w.newID(), "-", "") }
+	answer := c.web.provider.Succeed(providers.Exchange{Request: c.web.Request, Now: w.now(), Created: w.created}, newID)
+	response := Response{Status: answer.Status, Header: http.Header{}}
+	switch body := answer.Body.(type) {
+	case nil:
+	case string:
+		response = textResponse(answer.Status, body)
+	default:
+		response = jsonResponse(answer.Status, plain.Marshal(body))
+	}
+	for name, value := range answer.Header {
+		response.Header.Set(name, value)
+	}
+	return response
 }
 
-func httpClass(r *Request, body any) ledger.Class {
-	path := r.URL.Path
-	switch {
-	case telemetryHost.MatchString(r.URL.Hostname()), isOTLP(r, body):
+func (web *webCall) class() ledger.Class {
+	method, path := web.Method, web.URL.Path
+	switch listed := web.provider.Class(web.Request); {
+	case listed != "":
+		return listed
+	case telemetryHost.MatchString(web.URL.Hostname()), isOTLP(web.Request):
 		return ledger.Telemetry
-	case r.Method == http.MethodGet, r.Method == http.MethodHead, r.Method == http.MethodOptions,
-		isLogin(r, body), isGraphQLQuery(body), searchPath.MatchString(path):
+	case method == http.MethodGet, method == http.MethodHead, method == http.MethodOptions,
+		isLogin(web.Request), isGraphQLQuery(web.Body), searchPath.MatchString(path):
 		return ledger.Read
-	case r.Method == http.MethodPut, r.Method == http.MethodDelete, r.Method == http.MethodPost && documentPath.MatchString(path):
+	case method == http.MethodPut, method == http.MethodDelete, method == http.MethodPost && documentPath.MatchString(path):
 		return ledger.State
 	}
 	return ledger.Action
 }
 
+// stateKey names what a call sets: all that is at its URL or, for an upsert, the fields that it names.
+func (web *webCall) stateKey(address string, body any) string {
+	key := plain.Object{"url": address}
+	if web.provider.Class(web.Request) == ledger.State {
+		maps.Copy(key, pickFields(body, web.provider.Subject))
+		var fields []string
+		for path := range leaves("", body) {
+			fields = append(fields, path)
+		}
+		key["fields"] = slices.Compact(slices.Sorted(slices.Values(fields)))
+	}
+	return plain.Encode(key)
+}
+
 // isOTLP asks for more than the path, since /v1/metrics may well be a business API.
-func isOTLP(r *Request, body any) bool {
+func isOTLP(r providers.Request) bool {
+	body := r.Body
 	return otlpPath.MatchString(r.URL.Path) && (r.Header.Get("Content-Type") == "application/x-protobuf" ||
 		plain.At(body, "resourceSpans") != nil || plain.At(body, "resourceMetrics") != nil || plain.At(body, "resourceLogs") != nil)
 }
 
 // isLogin tells a request for an OAuth 2 token by its grant type.
-func isLogin(r *Request, body any) bool {
-	grant := cmp.Or(plain.Text(body, "grant_type"), r.URL.Query().Get("grant_type"))
+func isLogin(r providers.Request) bool {
+	grant := cmp.Or(plain.Text(r.Body, "grant_type"), r.URL.Query().Get("grant_type"))
 	switch grant {
 	case "client_credentials", "refresh_token", "password", "authorization_code", "account_credentials":
 		return true
@@ -135,70 +161,4 @@ func maskIDs(address string) string {
 		}
 	}
 	return strings.Join(segments, "/")
-}
-
-// readBody returns a body as a value that is equal for equal requests, or nil when there is none.
-func readBody(contentType string, body []byte) any {
-	if len(body) == 0 {
-		return nil
-	}
-	mediaType, parameters, _ := mime.ParseMediaType(contentType)
-	if strings.HasPrefix(mediaType, "multipart/") {
-		if parts, err := readParts(multipart.NewReader(bytes.NewReader(body), parameters["boundary"])); err == nil {
-			return parts
-		}
-	}
-	value := plain.Bytes(body)
-	text, ok := value.(string)
-	if !ok {
-		return value
-	}
-	// Python's urllib labels every body as a form, JSON included.
-	if decoded, ok := plain.Decode([]byte(text)); ok {
-		return decoded
-	}
-	if form, err := url.ParseQuery(text); err == nil && mediaType == "application/x-www-form-urlencoded" {
-		fields := plain.Object{}
-		for name, values := range form {
-			for _, value := range values {
-				addField(fields, name, value)
-			}
-		}
-		return fields
-	}
-	return text
-}
-
-func readParts(reader *multipart.Reader) (plain.Object, error) {
-	fields := plain.Object{}
-	for {
-		p, err := reader.NextPart()
-		if err == io.EOF { //nolint:errorlint // a wrapped EOF is a body that was cut short
-			return fields, nil
-		}
-		if err != nil {
-			return nil, err
-		}
-		data, err := io.ReadAll(p)
-		if err != nil {
-			return nil, err
-		}
-		value := plain.Bytes(data)
-		if p.FileName() != "" {
-			value = plain.Object{"filename": p.FileName(), "body": value}
-		}
-		addField(fields, cmp.Or(p.FormName(), "part"), value)
-	}
-}
-
-// addField sets a form's field, which becomes a list when it is repeated.
-func addField(fields plain.Object, name string, value any) {
-	switch known := fields[name].(type) {
-	case nil:
-		fields[name] = value
-	case []any:
-		fields[name] = append(known, value)
-	default:
-		fields[name] = []any{known, value}
-	}
 }

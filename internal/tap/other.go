@@ -90,6 +90,9 @@ func (c *Call) decodeOther() {
 		}
 		delete(input, field)
 	}
+	if len(op.token) > 0 {
+		entry.Remedy = "the " + op.token[0] + " field"
+	}
 	for _, field := range op.omit {
 		delete(input, field)
 	}
@@ -121,21 +124,10 @@ func (c *Call) decodeOther() {
 	c.carry = func(options Options) Response { return c.applyOther(op, options) }
 }
 
-// stateKey names the thing that an idempotent operation sets. The field List[].Name stands for the
-// Name of each member of List.
+// stateKey names the thing that an idempotent operation sets.
 func (op operation) stateKey(name string, input plain.Object) string {
-	key := plain.Object{"kind": cmp.Or(op.kind, name)}
-	for _, field := range op.key {
-		if list, member, ok := strings.Cut(field, "[]."); ok {
-			var names []string
-			for _, value := range plain.List(input, list) {
-				names = append(names, plain.Text(value, member))
-			}
-			key[list] = slices.Sorted(slices.Values(names))
-		} else if value := plain.At(input, field); value != nil {
-			key[field] = value
-		}
-	}
+	key := pickFields(input, op.key)
+	key["kind"] = cmp.Or(op.kind, name)
 	return plain.Encode(key)
 }
 

@@ -15,11 +15,16 @@ type receipt struct {
 	content string
 	// response is kept for plain HTTP, where a repeat may match another stub.
 	response *Response
+	// refused is set where the response is an error that used the token up.
+	refused bool
 }
 
 func (c *Call) tokenAddress(i int) address {
-	e := &c.Entries[i]
-	return address{c.Operation + " " + e.Resource + " " + c.parts[i].scope, e.Token}
+	e, p := &c.Entries[i], &c.parts[i]
+	if p.shared {
+		return address{p.scope, e.Token}
+	}
+	return address{c.Operation + " " + e.Resource + " " + p.scope, e.Token}
 }
 
 // earlier returns the receipt of the write that holds an entry's token, or nil.

@@ -66,6 +66,7 @@ type rig struct {
 	client     *http.Client
 	clock      *backend.Clock
 	deployment backend.Deployment
+	world      *tap.World
 
 	mu    sync.Mutex
 	calls []*tap.Call
@@ -78,11 +79,11 @@ func newRig(t *testing.T, app stack.App) *rig {
 	var err error
 	r.deployment, err = embedded.New().Deploy(r.ctx, app.Stack, backend.Setup{Clock: r.clock, Seed: 1, Observer: deaf{}})
 	r.Expect(err).NotTo(HaveOccurred())
-	world := tap.NewWorld(app, r.deployment, r.clock.Now, 1)
+	r.world = tap.NewWorld(app, r.deployment, r.clock.Now, 1)
 	r.url, r.client = listen(t, func(request *tap.Request) {
 		r.mu.Lock()
 		defer r.mu.Unlock()
-		call := world.Decode(request)
+		call := r.world.Decode(request)
 		r.calls = append(r.calls, call)
 		if r.decide != nil {
 			request.Answer(r.decide(call))

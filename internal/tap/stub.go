@@ -2,94 +2,142 @@ package tap
 
 import (
 	"cmp"
+	"encoding/json"
+	"maps"
 	"net/http"
+	"slices"
 	"strings"
 
+	"github.com/aftermath/aftermath/internal/pattern"
 	"github.com/aftermath/aftermath/internal/plain"
-	"github.com/aftermath/aftermath/internal/wildcard"
 	"github.com/aftermath/aftermath/internal/wire"
 	"github.com/aftermath/aftermath/ledger"
+	"github.com/aftermath/aftermath/stack"
 )
 
-// applyConfig finds the call's stub and each entry's effect rule. The first that matches wins.
-func (c *Call) applyConfig() {
-	app := &c.world.app
-	if len(app.Stubs) == 0 && len(app.Effects) == 0 {
-		return
+type stub struct {
+	stack.Stub
+	// when is nil for a stub that takes any body.
+	when *pattern.Pattern
+}
+
+// compileStubs leaves out a stub whose When is no pattern. Such a config does not load, and such an App does not start.
+func compileStubs(given []stack.Stub) []stub {
+	var stubs []stub
+	for _, s := range given {
+		if len(s.When) == 0 {
+			stubs = append(stubs, stub{Stub: s})
+		} else if when, err := pattern.Compile(string(s.When)); err == nil {
+			stubs = append(stubs, stub{s, when})
+		}
 	}
-	var all []string
-	for i := range c.Entries {
-		subjects := c.subjects(i)
-		all = append(all, subjects...)
-		for _, rule := range app.Effects {
-			if matchesAny(rule.Match, subjects) {
-				c.Entries[i].Expect = rule.Expect
-				break
+	return stubs
+}
+
+// parameters returns what a stub's When is matched against: an AWS call's input, a body, or without one the query.
+func (c *Call) parameters() any {
+	switch {
+	case c.aws != nil && c.aws.Protocol == wire.JSON:
+		return c.aws.Input()
+	case c.aws != nil:
+		return typedForm(c.aws.Input())
+	case c.web.Body == nil:
+		return typedForm(formFields(c.request.URL.Query()))
+	}
+	if form, ok := c.web.Body.(plain.Object); ok && !json.Valid(c.body) {
+		return typedForm(form)
+	}
+	return c.web.Body
+}
+
+// typedForm lets a pattern read a form as it would the same request in JSON: a[b] is nested as well, and 5 is a
+// number as well as a text. A pattern matches a list if it matches any member.
+func typedForm(form plain.Object) plain.Object {
+	typed := plain.Object{}
+	for _, name := range slices.Sorted(maps.Keys(form)) {
+		value := form[name]
+		if text, ok := value.(string); ok {
+			switch scalar := plain.Value([]byte(text)).(type) {
+			case json.Number, bool:
+				value = []any{text, scalar}
+			}
+		}
+		typed[name] = value
+		holder, path := typed, strings.FieldsFunc(name, func(c rune) bool { return c == '[' || c == ']' })
+		for ; len(path) > 1; path = path[1:] {
+			inner, ok := holder[path[0]].(plain.Object)
+			if !ok {
+				inner = plain.Object{}
+			}
+			holder[path[0]], holder = inner, inner
+		}
+		if len(path) == 1 {
+			holder[path[0]] = value
+		}
+	}
+	return typed
+}
+
+// chooseStub returns the stub that would answer the call now, or nil.
+func (c *Call) chooseStub() *stub {
+	for _, s := range c.stubs {
+		if s.After == "" || c.follows(s.After) {
+			return s
+		}
+	}
+	return nil
+}
+
+// noteStub chooses the stub, and records which it is.
+func (c *Call) noteStub() *stub {
+	s := c.chooseStub()
+	if s != nil {
+		c.Stub = s.Name()
+	}
+	return s
+}
+
+// follows reports whether one of the call's items has made a write.
+func (c *Call) follows(write string) bool {
+	return slices.ContainsFunc(c.Entries, func(e ledger.Entry) bool {
+		return slices.ContainsFunc(owners(e), func(item string) bool { return c.world.written[address{write, item}] })
+	})
+}
+
+// noteWrites remembers the writes that stubs wait for.
+func (c *Call) noteWrites() {
+	for _, s := range c.world.stubs {
+		for i, e := range c.Entries {
+			if s.After == "" || e.Outcome != ledger.Landed || e.Class == ledger.Read || !matchesAny(s.After, c.subjects(i)) {
+				continue
+			}
+			for _, item := range owners(e) {
+				c.world.written[address{s.After, item}] = true
 			}
 		}
 	}
-	for i := range app.Stubs {
-		if matchesAny(app.Stubs[i].Match, all) {
-			c.stub = &app.Stubs[i]
-			break
-		}
-	}
-	if c.stub == nil {
-		return
-	}
-	for i := range c.Entries {
-		// With no row to add to, only the number of increments shows a duplicate.
-		if e := &c.Entries[i]; e.Class == ledger.State && len(e.Increments) > 0 {
-			e.Class = ledger.Action
-		}
-	}
 }
 
-// subjects lists the texts that name an entry.
-func (c *Call) subjects(i int) []string {
-	operations := []string{c.Operation}
-	if c.aws != nil {
-		if api := c.aws.Service + ":" + c.aws.Operation; api != c.Operation {
-			operations = append(operations, api)
-		}
+// owners returns an entry's items. Those with none, such as the calls under `serve`, count as one item's.
+func owners(e ledger.Entry) []string {
+	if len(e.Items) == 0 {
+		return []string{""}
 	}
-	var subjects []string
-	for _, operation := range operations {
-		subjects = append(subjects, operation, operation+" "+c.Entries[i].Resource)
-		for _, name := range c.parts[i].names {
-			subjects = append(subjects, operation+" "+name)
-		}
-	}
-	// An SDK's calls are left out, or "POST *" would take over DynamoDB.
-	if c.aws == nil || c.aws.ByURL {
-		u := c.request.URL
-		origin := c.request.Method + " " + u.Scheme + "://" + u.Host
-		subjects = append(subjects, origin+u.RequestURI(), origin+u.EscapedPath(), origin+u.Path, origin+strings.TrimSuffix(u.Path, "/"))
-	}
-	return subjects
+	return e.Items
 }
 
-func matchesAny(pattern string, subjects []string) bool {
-	pattern = strings.Join(strings.Fields(pattern), " ")
-	for _, subject := range subjects {
-		if wildcard.Match(pattern, subject) {
-			return true
-		}
-	}
-	return false
-}
-
-func (c *Call) applyStub() Response {
-	response := c.stubResponse()
-	for name, value := range c.stub.Headers {
+func (c *Call) applyStub(s *stub) Response {
+	c.Stubbed = true
+	response := c.stubResponse(s)
+	for name, value := range s.Headers {
 		response.Header.Set(name, value)
+	}
+	if c.aws == nil {
+		return c.acceptHTTP(func() Response { return response })
 	}
 	if response.Status >= http.StatusBadRequest && c.earlier(0) == nil {
 		c.conclude(ledger.Rejected)
 		return response
-	}
-	if c.aws == nil {
-		return c.acceptHTTP(response)
 	}
 	for i := range c.Entries {
 		c.accept(i, "")
@@ -97,23 +145,23 @@ func (c *Call) applyStub() Response {
 	return response
 }
 
-func (c *Call) stubResponse() Response {
-	status := cmp.Or(c.stub.Status, http.StatusOK)
-	value, _ := plain.Decode(c.stub.Body)
+func (c *Call) stubResponse(s *stub) Response {
+	status := cmp.Or(s.Status, http.StatusOK)
+	value, _ := plain.Decode(s.Body)
 	object, _ := value.(plain.Object)
 	if c.aws != nil && status >= http.StatusBadRequest {
-		code, message := wire.ReadError(Response{Body: c.stub.Body})
+		code, message := wire.ReadError(Response{Body: s.Body})
 		code = cmp.Or(code, strings.ReplaceAll(http.StatusText(status), " ", ""))
 		return c.errorResponse(status, code, cmp.Or(message, "A stub gave this error."))
 	}
 	if text, ok := value.(string); ok {
-		return Response{Status: status, Header: http.Header{"Content-Type": {"text/plain; charset=utf-8"}}, Body: []byte(text)}
+		return textResponse(status, text)
 	}
 	if c.aws == nil || c.aws.Protocol == wire.RESTJSON || c.aws.Operation == "GetObject" {
-		if len(c.stub.Body) == 0 {
+		if len(s.Body) == 0 {
 			return jsonResponse(status, []byte("{}"))
 		}
-		return jsonResponse(status, c.stub.Body)
+		return jsonResponse(status, s.Body)
 	}
 	response := c.aws.Answer(object)
 	response.Status = status

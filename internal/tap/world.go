@@ -16,6 +16,7 @@ import (
 	"github.com/aftermath/aftermath/internal/dynamo"
 	"github.com/aftermath/aftermath/internal/plain"
 	"github.com/aftermath/aftermath/internal/tap/objects"
+	"github.com/aftermath/aftermath/internal/tap/providers"
 	"github.com/aftermath/aftermath/internal/wire"
 	"github.com/aftermath/aftermath/stack"
 )
@@ -29,6 +30,16 @@ type World struct {
 	tables    *dynamo.Store
 	// objects is nil until the first S3 call.
 	objects *objects.Store
+
+	providers *providers.Directory
+	// created holds the objects that providers' made-up answers have created.
+	created map[string][]plain.Object
+	servers []server
+	stubs   []stub
+	// written holds, by item, the writes that a stub's After waits for.
+	written map[address]bool
+	// answered holds the values that plain HTTP writes were answered with, by their longest word.
+	answered map[string][]*answeredValue
 
 	receipts map[address]*receipt
 	// values holds the state that no store keeps, by resource and key.
@@ -52,8 +63,10 @@ func NewWorld(app stack.App, messaging http.Handler, now func() time.Time, seed 
 	binary.LittleEndian.PutUint64(key[8:], uint64(now().Unix()))
 	return &World{
 		app: app, messaging: messaging, now: now,
-		random:   rand.NewChaCha8(key),
-		tables:   dynamo.New(app.Stack.Tables, now),
+		random:    rand.NewChaCha8(key),
+		tables:    dynamo.New(app.Stack.Tables, now),
+		providers: providers.NewDirectory(app.Services), created: map[string][]plain.Object{},
+		stubs: compileStubs(app.Stubs), written: map[address]bool{}, answered: map[string][]*answeredValue{},
 		receipts: map[address]*receipt{}, values: map[address]string{}, records: map[address]bool{},
 		parameters: map[string]plain.Object{}, secrets: map[string]plain.Object{},
 	}
@@ -84,7 +97,7 @@ func (w *World) Decode(r *Request) *Call {
 	}
 	c.applyConfig()
 	if tooLarge {
-		c.stub, c.singly = nil, false
+		c.stubs, c.singly = nil, false
 		c.carry = func(Options) Response {
 			c.Unsupported = true
 			return c.reject(http.StatusRequestEntityTooLarge, "RequestEntityTooLarge", plain.ErrTooLarge.Error())
