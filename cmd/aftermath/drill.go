@@ -119,6 +119,9 @@ func (c *drillCommand) playLive(cmd *cobra.Command, d *drill.Drill) error {
 		return err
 	}
 	defer listener.Close()
+	if c.stage.ReportFile, err = filepath.Abs(filepath.Join(c.out, incident.Page)); err != nil {
+		return err
+	}
 	c.engine.Day, c.engine.Progress = live.Today(), func(text string) { cmd.PrintErrln(draw.Plain(text)) }
 	return withEngine(cmd, c.engine, func(e *engine.Engine) error {
 		game, err := drill.Start(cmd.Context(), e, d, drill.Options{Live: true, Start: time.Now()})

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"io"
+	"net"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -101,6 +102,20 @@ func TestAnInterruptedLiveDrillWritesItsReport(t *testing.T) {
 	g.Expect(stop()).To(Equal(exitInconclusive))
 	g.Expect(savedIncident(t, defaultOut)).To(And(
 		HaveField("Ending", incident.Interrupted), HaveField("Rollback", incident.RolledBack), HaveField("Open", Not(BeEmpty())), HaveField("Live", true)))
+}
+
+func TestABusyPortLeavesTheLastReport(t *testing.T) {
+	onBareMachine(t)
+	g, last := NewWithT(t), filepath.Join(defaultOut, incident.Page)
+	g.Expect(incident.Save(defaultOut, &incident.Report{})).To(Succeed())
+	taken, err := net.Listen("tcp4", "127.0.0.1:0")
+	g.Expect(err).NotTo(HaveOccurred())
+	defer taken.Close()
+	_, port, _ := net.SplitHostPort(taken.Addr().String())
+
+	code, _ := drillWith(t, "zero-concurrency", "--live", "--port", port)
+	g.Expect(code).To(Equal(exitBadInput))
+	g.Expect(last).To(BeAnExistingFile())
 }
 
 func TestBadUsageOfDrill(t *testing.T) {

@@ -24,6 +24,10 @@ func TestEachBuiltInDrillCloses(t *testing.T) {
 		"zero-concurrency": func(g *WithT, r *incident.Report) {
 			g.Expect(r.Samples[29].Invocations).To(BeZero())
 			g.Expect(r.Samples[43].DeadLetters).To(Equal(54), "restoring concurrency brings nothing back (CONC-3)")
+			g.Expect(r.Findings).To(ConsistOf(
+				And(HaveField("Summary", ContainSubstring("retries ran out")), HaveField("Items", HaveLen(4))),
+				And(HaveField("Summary", ContainSubstring("without ever being tried")), HaveField("Items", HaveLen(50)))))
+			g.Expect(timeline(r)).To(ContainElement("0:12:00 book-errors fired"))
 			g.Expect([]float64{*r.BeganSeconds, *r.DetectSeconds, *r.RecoverSeconds}).To(Equal([]float64{10 * 60, 2 * 60, 36 * 60}))
 		},
 		"denied-destination": func(g *WithT, r *incident.Report) {

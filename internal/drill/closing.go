@@ -41,6 +41,9 @@ func (g *Game) state() *state {
 	return s
 }
 
+// hasMoved is true until the stack has been reconciled as it now is.
+func (g *Game) hasMoved() bool { return !reflect.DeepEqual(g.state(), g.judged) }
+
 // tryToClose follows a sample. It reconciles only a stack that is at rest, and only when that has changed.
 func (g *Game) tryToClose(ctx context.Context) (err error) {
 	if g.waitingFor, err = g.unrest(ctx); err != nil {
@@ -48,13 +51,10 @@ func (g *Game) tryToClose(ctx context.Context) (err error) {
 	}
 	moved := len(g.waitingFor) > 0
 	if !moved {
-		now := g.state()
-		if moved = !reflect.DeepEqual(now, g.judged); moved {
-			result, err := g.reconcile(ctx)
-			if err != nil {
+		if moved = g.hasMoved(); moved {
+			if err := g.reconcile(ctx); err != nil {
 				return err
 			}
-			g.judged, g.objections = now, g.objectionsTo(result)
 		}
 		g.waitingFor = g.objections
 	}
@@ -130,20 +130,27 @@ func (g *Game) notServing(ctx context.Context) (reasons []string, err error) {
 
 func isZero(reserved *int) bool { return reserved != nil && *reserved == 0 }
 
-func (g *Game) reconcile(ctx context.Context) (ledger.Result, error) {
+// reconcile judges a stack at rest, and brings the running ledger into line with the result.
+func (g *Game) reconcile(ctx context.Context) error {
 	if err := g.run.Checkpoint(ctx); err != nil {
-		return ledger.Result{}, err
+		return err
 	}
 	result, err := g.run.Judge(ctx)
 	if err != nil {
-		return result, err
+		return err
 	}
-	return g.withRemovals(result), nil
+	result = g.asPlayed(result)
+	g.correct(g.run.Journal(), g.ledgerLines, result.Ledger.Items)
+	if err := g.look(ctx); err != nil {
+		return err
+	}
+	g.judged, g.objections = g.state(), g.objectionsTo(result)
+	return nil
 }
 
-// withRemovals counts as lost a malformed message that someone deleted. It has no effect whose absence
-// reconciliation could notice.
-func (g *Game) withRemovals(result ledger.Result) ledger.Result {
+// asPlayed adds to a result what people did. A malformed message that someone deleted is lost, though it has no
+// effect whose absence reconciliation could notice.
+func (g *Game) asPlayed(result ledger.Result) ledger.Result {
 	j := g.run.Journal()
 	g.read(j)
 	lines := slices.Clone(result.Ledger.Items)
@@ -152,7 +159,7 @@ func (g *Game) withRemovals(result ledger.Result) ledger.Result {
 			lines[i].Fate = ledger.Lost
 		}
 	}
-	result.Ledger = total(lines)
+	result.Ledger, result.Findings = total(lines), g.retell(result.Findings)
 	return result
 }
 
@@ -170,36 +177,58 @@ func (c criteria) blocks(f ledger.Finding) bool {
 }
 
 // objectionsTo holds a reconciled ledger against the closing criteria.
-func (g *Game) objectionsTo(result ledger.Result) (reasons []string) {
-	c, items := g.drill.Close, g.run.Journal().Items
-	open := map[ledger.Fate][]ledger.Line{}
-	for i, line := range result.Ledger.Items {
-		if isOpen(line, items[i]) && !g.discarded(line, items[i]) {
-			open[line.Fate] = append(open[line.Fate], line)
-		}
-	}
-	if len(result.Doubts) > 0 && g.latest.Backlog == 0 {
-		// A run that could not be judged calls all its items pending. That is a doubt, not a failure.
-		delete(open, ledger.Pending)
-	}
-	if len(open[ledger.Quarantined]) <= c.Quarantined {
-		delete(open, ledger.Quarantined)
-	}
-	for _, fate := range []ledger.Fate{ledger.Lost, ledger.Pending, ledger.Quarantined} {
-		if lines := open[fate]; lines != nil {
-			reasons = append(reasons, describeOpen(fate, lines))
-		}
+func (g *Game) objectionsTo(result ledger.Result) []string {
+	return slices.Concat(g.damageIn(result), g.unfinishedIn(result))
+}
+
+// damageIn lists what has gone wrong for good, and would not come right by waiting.
+func (g *Game) damageIn(result ledger.Result) (reasons []string) {
+	c, lost := g.drill.Close, g.openLines(result.Ledger, ledger.Lost)
+	if lost != nil {
+		reasons = append(reasons, describeOpen(ledger.Lost, lost))
 	}
 	for _, f := range result.Findings {
-		told := (f.Kind == ledger.KindLost || f.Kind == ledger.KindCapture) && open[ledger.Lost] != nil
-		if c.blocks(f) && !told {
-			reasons = append(reasons, fmt.Sprintf("%s, in %s: %s", f.Kind, draw.Count(len(f.Items), "item"), f.Summary))
+		told := (f.Kind == ledger.KindLost || f.Kind == ledger.KindCapture) && lost != nil
+		if c.blocks(f) && !told && f.Kind != ledger.KindSnowball {
+			reasons = append(reasons, describeFinding(f))
 		}
 	}
-	if c.Repeated != nil && result.Ledger.Repeated > *c.Repeated {
-		reasons = append(reasons, fmt.Sprintf("%s delivered more than once, over the limit of %d", draw.Count(result.Ledger.Repeated, "item"), *c.Repeated))
+	if repeated := result.Ledger.Repeated; c.Repeated != nil && repeated > *c.Repeated {
+		reasons = append(reasons, fmt.Sprintf("%s delivered more than once, over the limit of %d", draw.Count(repeated, "item"), *c.Repeated))
 	}
 	return reasons
+}
+
+// unfinishedIn lists the work that a recovery could still bring in.
+func (g *Game) unfinishedIn(result ledger.Result) (reasons []string) {
+	// A run that could not be judged calls all its items pending. That is a doubt, not a failure.
+	unjudged := result.Verdict() == ledger.Inconclusive && g.latest.Backlog == 0
+	if pending := g.openLines(result.Ledger, ledger.Pending); pending != nil && !unjudged {
+		reasons = append(reasons, describeOpen(ledger.Pending, pending))
+	}
+	if quarantined := g.openLines(result.Ledger, ledger.Quarantined); len(quarantined) > g.drill.Close.Quarantined {
+		reasons = append(reasons, describeOpen(ledger.Quarantined, quarantined))
+	}
+	for _, f := range result.Findings {
+		if f.Kind == ledger.KindSnowball {
+			reasons = append(reasons, describeFinding(f))
+		}
+	}
+	return reasons
+}
+
+func (g *Game) openLines(l ledger.Ledger, fate ledger.Fate) (lines []ledger.Line) {
+	items := g.run.Journal().Items
+	for i, line := range l.Items {
+		if line.Fate == fate && isOpen(line, items[i]) && !g.discarded(line, items[i]) {
+			lines = append(lines, line)
+		}
+	}
+	return lines
+}
+
+func describeFinding(f ledger.Finding) string {
+	return fmt.Sprintf("%s, in %s: %s", f.Kind, draw.Count(len(f.Items), "item"), f.Summary)
 }
 
 // isOpen is false for a malformed item in quarantine, which is where it belongs.

@@ -15,7 +15,7 @@ import (
 // hurry is how long an interrupted game waits for reconciliation, before it reports its running ledger.
 const hurry = 10 * time.Second
 
-// Interrupt ends the game without a verdict, and rolls its faults back.
+// Interrupt ends the game and rolls its faults back. It cannot pass, and fails only for damage that is already done.
 func (g *Game) Interrupt(ctx context.Context, why string) {
 	if !g.Over() {
 		g.end(ctx, incident.Interrupted, why)
@@ -50,24 +50,29 @@ func (g *Game) end(ctx context.Context, ending incident.Ending, why string) {
 
 	r := g.report(result)
 	r.Ending, r.Rollback = ending, incident.RolledBack
-	doubts := slices.Clone(g.doubts)
+	var doubts []string
 	if unjudged != nil {
 		doubts = append(doubts, "the ledger could not be reconciled: "+unjudged.Error())
 	}
-	if result != nil && ending != incident.Interrupted {
-		failures, doubts = append(g.objectionsTo(*result), failures...), append(doubts, result.Doubts...)
+	switch lost := g.openLines(r.Ledger, ledger.Lost); {
+	case result == nil && lost != nil:
+		doubts = append(doubts, "by the running ledger, "+describeOpen(ledger.Lost, lost))
+	case result == nil:
+	case ending == incident.Interrupted:
+		// Work that is only unfinished might yet have been recovered.
+		failures, doubts = g.damageIn(*result), g.unfinishedIn(*result)
+	default:
+		failures, doubts = append(g.objectionsTo(*result), failures...), doubtsOf(*result)
+	}
+	if edits := g.run.Journal().Edits; len(edits) > 0 {
+		doubts = append(doubts, edits[0].Who+" changed a table by hand, and reconciliation sees only what handlers write")
 	}
 	switch ending {
 	case incident.Closed:
 		failed, doubted := g.review(r)
 		failures, doubts = append(failures, failed...), append(doubts, doubted...)
-	case incident.Overdue, incident.Stopped:
-		failures = slices.Concat([]string{why}, failures)
-		if ending == incident.Overdue {
-			failures = append(failures, g.untaken()...)
-		}
-	default:
-		doubts = slices.Concat([]string{why}, doubts)
+	case incident.Overdue:
+		failures = append(failures, g.untaken()...)
 	}
 	failures = append(failures, g.refusals...)
 	if rollback != nil {
@@ -75,15 +80,27 @@ func (g *Game) end(ctx context.Context, ending incident.Ending, why string) {
 	}
 
 	switch {
-	case len(failures) > 0:
+	case len(failures) > 0 || ending == incident.Overdue || ending == incident.Stopped:
 		r.Verdict = ledger.Fail
-	case len(doubts) > 0:
+	case len(doubts) > 0 || ending != incident.Closed:
 		r.Verdict = ledger.Inconclusive
 	default:
 		r.Verdict = ledger.Pass
 	}
 	r.Reasons, r.WaitingFor = append(failures, doubts...), nil
+	if ending != incident.Closed {
+		r.Reasons = slices.Insert(r.Reasons, 0, why)
+	}
 	g.final = r
+}
+
+// doubtsOf lists what keeps a result from a pass, short of a finding.
+func doubtsOf(result ledger.Result) []string {
+	doubts := slices.Clone(result.Doubts)
+	for _, q := range result.Questions {
+		doubts = append(doubts, q.Summary)
+	}
+	return doubts
 }
 
 // rollBack ends the faults and restores reserved concurrency, and then asks the backend whether it did.
@@ -135,7 +152,7 @@ func (g *Game) judge(ending incident.Ending) (*ledger.Result, error) {
 		if err != nil {
 			return nil, err
 		}
-		return new(g.withRemovals(result)), nil
+		return new(g.asPlayed(result)), nil
 	case <-late:
 		return nil, fmt.Errorf("it took more than %s", hurry)
 	}

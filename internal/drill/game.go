@@ -57,9 +57,12 @@ type Game struct {
 	watcher
 	chronicle
 	closer
-	// refusals fail the drill, and doubts keep it from passing.
-	refusals, doubts []string
-	final            *incident.Report
+	meddling
+	// taken holds the indexes of the runbook's steps that the facilitator has taken.
+	taken []int
+	// refusals fail the drill.
+	refusals []string
+	final    *incident.Report
 }
 
 // Run plays a drill unattended. When ctx ends it rolls back, and reports on what it has seen.
@@ -80,7 +83,8 @@ func Start(ctx context.Context, e *engine.Engine, d *Drill, o Options) (*Game, e
 	g := &Game{
 		drill: d, options: o, stack: d.app.Stack, engine: e, subject: e.Subject(d.app), opened: time.Now(),
 		arrivals: d.arrivals, injections: d.injections, nextTick: tick,
-		watcher: newWatcher(d.app.Stack, e.Lacks(backend.Metrics) != ""),
+		watcher:  newWatcher(d.app.Stack, e.Lacks(backend.Metrics) != ""),
+		meddling: meddling{deleted: map[string]string{}, altered: map[string]alteration{}},
 	}
 	if !o.Live {
 		g.steps = d.steps
@@ -299,8 +303,17 @@ func (g *Game) take(ctx context.Context, who string, s step) error {
 		return &backend.UnsupportedError{Reason: reason}
 	}
 	_, a := s.action()
-	entry := g.log(incident.Entry{Kind: incident.Action, Who: who, Text: a.String()})
-	err := a.do(ctx, g)
+	kind := incident.Action
+	if s.Note != "" {
+		kind = incident.Observation
+	}
+	entry := g.log(incident.Entry{Kind: kind, Who: who, Text: a.String()})
+	var err error
+	if s.Purge != "" {
+		g.Deleting(ctx, who, "purged", func() { err = a.do(ctx, g) })
+	} else {
+		err = a.do(ctx, g)
+	}
 	if err != nil {
 		g.timeline[entry].Refused = err.Error()
 	}

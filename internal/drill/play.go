@@ -23,10 +23,12 @@ const facilitator = "the facilitator"
 // Move is a call that a player made to an AWS API.
 type Move struct {
 	Who string
-	// Service is the IAM prefix, Operation the API's name, and Text the call in the CLI's words.
-	Service, Operation, Text string
-	// Read is set when it changes nothing.
+	// Operation is the API's name, and Text the call in the CLI's words.
+	Operation, Text string
+	// Read is set when it repairs and contains nothing. A read with a Text is worth a line in the timeline.
 	Read bool
+	// Sent holds the decoded bodies of the messages or events that it sent.
+	Sent []any
 	// Refused is the error that it got.
 	Refused string
 }
@@ -50,6 +52,9 @@ func (g *Game) Saw(m Move) {
 			g.reads = map[string]int{}
 		}
 		g.reads[m.Who]++
+		if m.Text != "" {
+			g.log(incident.Entry{Kind: incident.Observation, Who: m.Who, Text: m.Text, Refused: m.Refused})
+		}
 		return
 	}
 	g.log(incident.Entry{Kind: incident.Action, Who: m.Who, Text: m.Text, Refused: m.Refused})
@@ -57,26 +62,29 @@ func (g *Game) Saw(m Move) {
 		return
 	}
 	g.rewired = g.rewired || strings.HasSuffix(m.Operation, "EventSourceMapping") || strings.HasSuffix(m.Operation, "Rule")
-	doubt := m.Who + " changed a table by hand, and reconciliation sees only what handlers write"
-	if m.Service == "dynamodb" && !slices.Contains(g.doubts, doubt) {
-		g.doubts = append(g.doubts, doubt)
+	for _, body := range m.Sent {
+		g.noticeAlteration(m.Who, body)
 	}
 }
 
-// Refresh brings the running ledger up to date between samples.
+// Refresh brings the running ledger, and what the incident waits for, up to date between samples.
 func (g *Game) Refresh(ctx context.Context) {
 	if g.Over() {
 		return
 	}
 	err := g.look(ctx)
-	// Whether a stack at rest balances is for the next sample to say.
 	if err == nil {
-		var reasons []string
-		if reasons, err = g.unrest(ctx); len(reasons) > 0 {
-			g.waitingFor = reasons
-		}
+		g.waitingFor, err = g.unrest(ctx)
 	}
-	g.abortOn(ctx, err)
+	switch {
+	case err != nil:
+		g.abortOn(ctx, err)
+	case len(g.waitingFor) > 0:
+	case g.hasMoved():
+		g.waitingFor = []string{"the ledger will be reconciled at the next full minute"}
+	default:
+		g.waitingFor = g.objections
+	}
 }
 
 // Inject starts a fault now. Its settings are those of an entry under faults, without at.
@@ -123,12 +131,19 @@ func (g *Game) Runbook() []string {
 	return lines
 }
 
+// Taken lists the indexes of the runbook's steps that have been taken.
+func (g *Game) Taken() []int { return slices.Clone(g.taken) }
+
 // TakeStep takes the step at that index of the runbook now.
 func (g *Game) TakeStep(ctx context.Context, index int) error {
 	if index < 0 || index >= len(g.drill.steps) {
 		return fmt.Errorf("the runbook has no step %d", index+1)
 	}
-	return g.survive(ctx, g.take(ctx, facilitator, g.drill.steps[index]))
+	err := g.survive(ctx, g.take(ctx, facilitator, g.drill.steps[index]))
+	if err == nil {
+		g.taken = append(g.taken, index)
+	}
+	return err
 }
 
 // survive ends the game on an error, unless that only turned a request down.

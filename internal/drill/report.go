@@ -11,8 +11,8 @@ import (
 	"github.com/aftermath/aftermath/ledger"
 )
 
-// loopLength is how many different calls a player's loop may make, and still be told once with counts.
-const loopLength = 4
+// foldWithin is how soon after the first a repeat must come to be told with it.
+const foldWithin = 5 * time.Minute
 
 // chronicle is what happened, and who did it.
 type chronicle struct {
@@ -32,20 +32,22 @@ func (g *Game) logAt(at time.Time, e incident.Entry) int {
 	return len(g.timeline) - 1
 }
 
-// folded tells once each call that one person made over and over.
+// folded tells once what one person did several times with nothing else in between.
 func folded(timeline []incident.Entry) (entries []incident.Entry) {
-next:
-	for _, e := range timeline {
-		for i := len(entries) - 1; i >= max(0, len(entries)-loopLength) && e.Kind == incident.Action && entries[i].Who == e.Who; i-- {
-			if same := &entries[i]; same.Text == e.Text && same.Refused == e.Refused && e.Seconds-same.Seconds < 5*tick.Seconds() {
-				same.Count++
-				continue next
-			}
+	bySeconds := func(a, b incident.Entry) int { return cmp.Compare(a.Seconds, b.Seconds) }
+	for _, e := range slices.SortedStableFunc(slices.Values(timeline), bySeconds) {
+		if n := len(entries); n > 0 && repeats(e, entries[n-1]) {
+			entries[n-1].Count++
+		} else {
+			entries = append(entries, e)
 		}
-		entries = append(entries, e)
 	}
-	slices.SortStableFunc(entries, func(a, b incident.Entry) int { return cmp.Compare(a.Seconds, b.Seconds) })
 	return entries
+}
+
+func repeats(e, first incident.Entry) bool {
+	alike := e.Who == first.Who && e.Kind == first.Kind && e.Text == first.Text && e.Refused == first.Refused
+	return alike && e.Who != "" && seconds(e.Seconds-first.Seconds) < foldWithin
 }
 
 // Report returns the final report or, until the game is over, one of the last sample.
@@ -110,7 +112,7 @@ func (g *Game) people() (people []incident.Person) {
 		return &people[i]
 	}
 	for _, e := range g.timeline {
-		if e.Who != "" {
+		if e.Who != "" && e.Kind != incident.Observation {
 			named(e.Who).Actions++
 		}
 	}
@@ -140,7 +142,7 @@ func (g *Game) captureFailures(j *ledger.Journal) (all []incident.CaptureFailure
 
 func (g *Game) alarmStates(partialMetrics bool) (all []incident.AlarmState) {
 	for _, a := range g.stack.Alarms {
-		state := incident.AlarmState{Alarm: a.ID, Metric: a.Metric, Unknown: signals.Unknowable(g.stack, a, partialMetrics)}
+		state := incident.AlarmState{Alarm: a.ID, Name: a.Name, Metric: a.Metric, Unknown: signals.Unknowable(g.stack, a, partialMetrics)}
 		if state.Unknown == "" {
 			state.State = cmp.Or(g.states[a.ID].State, signals.InsufficientData)
 		}

@@ -1,6 +1,7 @@
 package drill
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/aftermath/aftermath/internal/engine"
@@ -15,12 +16,28 @@ type tally struct {
 	// events and invocations count those that have been read, and running holds any that had not ended.
 	events, invocations int
 	running             []int
+	// reconciled holds the items that the last reconciliation found lost or completed.
+	reconciled map[string]ledger.Line
 }
 
 type trail struct {
 	// tries, acknowledged and dropped are by function. The last two hold the latest Seq.
 	tries, acknowledged, dropped map[string]int
 	unmatched                    bool
+	// captured is the item's first way into quarantine, and firstRun the Seq of its first invocation, by function.
+	captured *ledger.Event
+	firstRun map[string]int
+}
+
+// capturedUntried returns the event that quarantined the item, if its consumer had never run on it.
+func (t *trail) capturedUntried() *ledger.Event {
+	if t.captured == nil {
+		return nil
+	}
+	if seq, ran := t.firstRun[t.captured.Function]; ran && seq < t.captured.Seq {
+		return nil
+	}
+	return t.captured
 }
 
 func (t *tally) of(item string) *trail {
@@ -28,7 +45,9 @@ func (t *tally) of(item string) *trail {
 		if t.trails == nil {
 			t.trails = map[string]*trail{}
 		}
-		t.trails[item] = &trail{tries: map[string]int{}, acknowledged: map[string]int{}, dropped: map[string]int{}}
+		t.trails[item] = &trail{
+			tries: map[string]int{}, acknowledged: map[string]int{}, dropped: map[string]int{}, firstRun: map[string]int{},
+		}
 	}
 	return t.trails[item]
 }
@@ -39,6 +58,8 @@ func (t *tally) read(j *ledger.Journal) {
 			switch e.Kind {
 			case ledger.Dropped, ledger.CaptureFailed:
 				t.of(item).dropped[e.Function] = e.Seq
+			case ledger.Captured:
+				t.of(item).captured = cmp.Or(t.of(item).captured, &e)
 			case ledger.Unmatched:
 				t.of(item).unmatched = true
 			}
@@ -56,6 +77,9 @@ func (t *tally) read(j *ledger.Journal) {
 		for _, a := range inv.Attempts {
 			for _, item := range a.Items {
 				trail := t.of(item)
+				if inv.Ending != ledger.Throttled {
+					trail.firstRun[inv.Function] = cmp.Or(trail.firstRun[inv.Function], inv.Seq)
+				}
 				if trail.tries[inv.Function]++; !a.Returned {
 					trail.acknowledged[inv.Function], trail.acknowledged[""] = inv.EndSeq, inv.EndSeq
 				}
@@ -97,7 +121,10 @@ func (t *tally) lines(j *ledger.Journal, seen []engine.Sighting) []ledger.Line {
 		for _, tries := range trail.tries {
 			line.Attempts, line.Repeated = line.Attempts+tries, line.Repeated || tries > 1
 		}
+		judged, known := t.reconciled[item.ID]
 		switch c := held[item.ID]; {
+		case c == nil && known && judged.Attempts == line.Attempts:
+			line.Fate = judged.Fate
 		case c == nil:
 			line.Fate = trail.fate()
 		case c.Quarantined:
@@ -108,6 +135,17 @@ func (t *tally) lines(j *ledger.Journal, seen []engine.Sighting) []ledger.Line {
 		lines[i] = line
 	}
 	return lines
+}
+
+// correct makes the running ledger agree with a reconciled one, for each item until it is delivered again.
+func (t *tally) correct(j *ledger.Journal, running, reconciled []ledger.Line) {
+	t.reconciled = map[string]ledger.Line{}
+	for i, line := range running {
+		if fate := reconciled[i].Fate; !j.Items[i].Malformed && (fate == ledger.Lost || fate == ledger.Completed) {
+			line.Fate = fate
+			t.reconciled[line.ID] = line
+		}
+	}
 }
 
 // total adds up lines, and their amounts.

@@ -118,13 +118,19 @@ func (g *Game) evaluateAlarms() {
 			continue
 		}
 		g.states[change.Alarm] = change
+		name := g.alarmName(change.Alarm)
 		if change.State == signals.Alarm {
 			g.fired = append(g.fired, change)
-			g.logAt(change.At, incident.Entry{Kind: incident.Alarm, Text: change.Alarm + " fired"})
+			g.logAt(change.At, incident.Entry{Kind: incident.Alarm, Text: name + " fired"})
 		} else if before.State == signals.Alarm {
-			g.logAt(change.At, incident.Entry{Kind: incident.Observation, Text: change.Alarm + " cleared"})
+			g.logAt(change.At, incident.Entry{Kind: incident.Observation, Text: name + " cleared"})
 		}
 	}
+}
+
+// alarmName returns the name that CloudWatch shows for a logical id.
+func (g *Game) alarmName(id string) string {
+	return g.alarms[slices.IndexFunc(g.alarms, func(a stack.Alarm) bool { return a.ID == id })].Name
 }
 
 // firedAt returns when an alarm first fired.

@@ -76,9 +76,11 @@ func TestPlayingTheZeroConcurrencyDrillWithTheAWSCLI(t *testing.T) {
 		"the facilitator: end the faults",
 		"oncall: lambda delete-function-concurrency --function-name book",
 		"oncall: sqs receive-message --queue-url book-failures",
-		"oncall: lambda invoke --function-name book (2 times)",
-		"oncall: sqs delete-message --queue-url book-failures (2 times)",
+		"oncall: lambda invoke --function-name book",
+		"oncall: sqs delete-message --queue-url book-failures",
+		"oncall: lambda invoke --function-name book",
+		"oncall: sqs delete-message --queue-url book-failures",
 	}))
-	r.Expect(report.People).To(ContainElements(incident.Person{Name: "oncall", Actions: 7}, incident.Person{Name: "scribe", Reads: 4}))
+	r.Expect(report.People).To(ContainElements(incident.Person{Name: "oncall", Actions: 6, Reads: 1}, incident.Person{Name: "scribe", Reads: 4}))
 	r.Expect(r.stage.run.Journal().Events).To(ContainElement(And(HaveField("Kind", ledger.Step), HaveField("Detail", HavePrefix("oncall: lambda put-function-concurrency")))))
 }

@@ -61,7 +61,11 @@ func (s *Stage) poll(c call) (response wire.Response) {
 				response, done = c.Error(http.StatusBadRequest, "ServiceStopped", "Aftermath is no longer running this stack."), true
 				return
 			}
-			response = s.answer(c)
+			if verb := deletions[c.Operation]; verb != "" && s.game != nil {
+				s.game.Deleting(context.WithoutCancel(s.life), c.who(), verb, func() { response = s.answer(c) })
+			} else {
+				response = s.answer(c)
+			}
 			empty := c.Operation == "ReceiveMessage" && response.Status == http.StatusOK && !bytes.Contains(response.Body, []byte("MessageId"))
 			if empty && deadline.IsZero() {
 				deadline = time.Now().Add(s.waitTime(c))

@@ -122,16 +122,6 @@ func TestAnEmptyQueueDoesNotCloseADrill(t *testing.T) {
 	r.Expect(r.finish()).To(And(HaveField("Verdict", ledger.Fail), HaveField("Reasons", ContainElement("1 item lost"))))
 }
 
-func TestATableChangedByHandIsADoubt(t *testing.T) {
-	t.Parallel()
-	r := playLive(t, "zero-concurrency")
-	r.must("skip", "by", "11m")
-	r.must("end-faults")
-	r.Expect(r.call("oncall", "dynamodb", "GetItem", `{"TableName": "ledger", "Key": {"id": {"S": "payment#pay-0001"}}}`)).To(HaveKey("Item"))
-	r.Expect(r.call("oncall", "dynamodb", "DeleteItem", `{"TableName": "ledger", "Key": {"id": {"S": "payment#pay-0001"}}}`)).To(BeEmpty())
-	r.Expect(r.finish().Reasons).To(ContainElement(ContainSubstring("oncall changed a table by hand")))
-}
-
 func TestInterruptingRollsBackWhatPlayersSet(t *testing.T) {
 	t.Parallel()
 	r := playLive(t, "zero-concurrency")

@@ -25,9 +25,15 @@ var (
 	address = regexp.MustCompile(`arn:aws:[\w-]+:[\w-]*:\d*:(?:function:|archive/|event-bus/|rule/)?|https?://[^/"]+/\d{12}/`)
 
 	readPrefixes = []string{"Get", "List", "Describe", "Filter", "Query", "Scan", "BatchGet", "TransactGet", "Test"}
+	// looks are how people read a queue. They hide its messages for a while, so the timeline tells of them.
+	looks = []string{"ReceiveMessage", "ChangeMessageVisibility", "ChangeMessageVisibilityBatch"}
+	// deletions words the operations that may take an item's last copy.
+	deletions = map[string]string{
+		"PurgeQueue": "purged", "DeleteQueue": "deleted", "DeleteMessage": "deleted it from", "DeleteMessageBatch": "deleted it from",
+	}
 	// telling are the parameters that say what a call was aimed at. The rest may hold a message's content.
 	telling = []string{
-		"QueueUrl", "QueueName", "FunctionName", "UUID", "TableName", "TopicArn", "Name", "Rule", "SourceArn", "DestinationArn", "EventSourceArn",
+		"QueueUrl", "QueueName", "FunctionName", "UUID", "TableName", "Key", "TopicArn", "Name", "Rule", "SourceArn", "DestinationArn", "EventSourceArn",
 		"ReservedConcurrentExecutions", "Enabled", "BatchSize", "ScalingConfig", "MaximumBatchingWindowInSeconds", "Attributes",
 		"MaximumRetryAttempts", "MaximumEventAgeInSeconds", "DestinationConfig", "MaxNumberOfMessagesPerSecond",
 		"ReplayName", "EventStartTime", "EventEndTime", "Destination",
@@ -44,15 +50,33 @@ func (c call) who() string {
 }
 
 func (c call) isRead() bool {
-	return c.Operation == http.MethodGet || slices.ContainsFunc(readPrefixes, func(prefix string) bool { return strings.HasPrefix(c.Operation, prefix) })
+	startsWith := func(prefix string) bool { return strings.HasPrefix(c.Operation, prefix) }
+	return c.Operation == http.MethodGet || slices.ContainsFunc(readPrefixes, startsWith)
+}
+
+// sent returns the bodies that the call hands to the stack, in the shape of an app's samples.
+func (c call) sent() (bodies []any) {
+	if c.Operation == "Invoke" {
+		return []any{plain.Value(c.body)}
+	}
+	input := c.Input()
+	for _, entry := range slices.Concat([]any{input}, plain.List(input, "Entries"), plain.List(input, "PublishBatchRequestEntries")) {
+		if message := cmp.Or(plain.Text(entry, "MessageBody"), plain.Text(entry, "Message")); message != "" {
+			bodies = append(bodies, plain.Value([]byte(message)))
+		} else if detail := plain.Text(entry, "Detail"); detail != "" {
+			bodies = append(bodies, plain.Object{"detail": plain.Value([]byte(detail))})
+		}
+	}
+	return bodies
 }
 
 // move words the call as the CLI's user would know it.
 func (c call) move(response wire.Response) drill.Move {
-	m := drill.Move{Who: c.who(), Service: c.Service, Operation: c.Operation, Read: c.isRead()}
-	if m.Read {
+	m := drill.Move{Who: c.who(), Operation: c.Operation, Read: c.isRead() || slices.Contains(looks, c.Operation)}
+	if c.isRead() {
 		return m
 	}
+	m.Sent = c.sent()
 	input := c.Input()
 	if c.Operation == "Invoke" {
 		input = plain.Object{"FunctionName": input["FunctionName"]} // The rest is the payload.

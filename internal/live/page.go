@@ -10,6 +10,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -66,8 +67,9 @@ func (s *Stage) showPage(w http.ResponseWriter, r *http.Request) {
 		Stack          stack.Stack
 		Speed          float64
 		Environment    string
+		ReportFile     string
 		Kinds, Runbook []string
-	}{Stack: s.stack, Environment: Environment("http://"+r.Host, "your-name"), Kinds: faults.Kinds()}
+	}{Stack: s.stack, Environment: Environment("http://"+r.Host, "your-name"), ReportFile: s.ReportFile, Kinds: faults.Kinds()}
 	s.with(func() { view.Report, view.Speed, view.Runbook = s.game.Report(), s.Speed, s.game.Runbook() })
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
 	_ = pageTemplate.ExecuteTemplate(w, "page.html", view) // It fails only when the browser has gone.
@@ -82,23 +84,33 @@ type state struct {
 	Paused bool    `json:"paused"`
 	Over   bool    `json:"over"`
 	Board  string  `json:"board"`
+	// Taken holds the indexes of the runbook's steps that have been taken.
+	Taken []int `json:"taken,omitempty"`
+	// Report is the whole report once the drill is over, since the port closes before anyone could ask for it.
+	Report string `json:"report,omitempty"`
 }
 
 func (s *Stage) showState(w http.ResponseWriter, _ *http.Request) {
 	var now state
-	var board strings.Builder
+	var board, final strings.Builder
 	var err error
 	s.with(func() {
 		s.game.Refresh(context.WithoutCancel(s.life))
 		report := s.game.Report()
-		now = state{Clock: incident.Clock(report.Seconds), Time: s.run.Now().Format(time.RFC3339), Speed: s.Speed, Paused: s.Paused, Over: s.over()}
+		now = state{
+			Clock: incident.Clock(report.Seconds), Time: s.run.Now().Format(time.RFC3339),
+			Speed: s.Speed, Paused: s.Paused, Over: s.over(), Taken: s.game.Taken(),
+		}
 		s.watched, err = time.Now(), incident.WriteBoard(&board, report)
+		if now.Over {
+			err = errors.Join(err, incident.WriteHTML(&final, report))
+		}
 	})
 	if err != nil {
 		http.Error(w, err.Error(), http.StatusInternalServerError)
 		return
 	}
-	now.Board = board.String()
+	now.Board, now.Report = board.String(), final.String()
 	w.Header().Set("Content-Type", "application/json")
 	if json.NewEncoder(w).Encode(now) == nil && now.Over {
 		s.showEnd()
@@ -142,6 +154,9 @@ var controls = map[string]control{
 		index, err := strconv.Atoi(form.Get("index"))
 		if err != nil {
 			return errors.New("index must be a whole number")
+		}
+		if slices.Contains(s.game.Taken(), index) && form.Get("again") == "" {
+			return fmt.Errorf("step %d has been taken already", index+1)
 		}
 		return s.game.TakeStep(ctx, index)
 	},

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/url"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -83,6 +84,14 @@ func playOn(t *testing.T, e *engine.Engine, name string) *rig {
 	game, err := drill.Start(t.Context(), e, d, drill.Options{Live: true, Start: time.Now()})
 	NewWithT(t).Expect(err).NotTo(HaveOccurred())
 	return open(t, NewGame(game, Options{Speed: 60}))
+}
+
+// playScript plays ten items in ten minutes on the app of the zero-concurrency drill.
+func playScript(t *testing.T, e *engine.Engine, body string) *rig {
+	path := filepath.Join(t.TempDir(), "drill.yaml")
+	text := "version: 1\nhypothesis: It holds.\napp: builtin:zero-concurrency\ntraffic: [{for: 10m, perMinute: 1}]\n" + body
+	NewWithT(t).Expect(os.WriteFile(path, []byte(text), 0o600)).To(Succeed())
+	return playOn(t, e, path)
 }
 
 func playLive(t *testing.T, name string) *rig { return playOn(t, shared, name) }

@@ -31,6 +31,8 @@ type Options struct {
 	// Speed is how many simulated seconds pass in a real one.
 	Speed  float64
 	Paused bool
+	// ReportFile is where a drill's report will be saved, which its page says at the end.
+	ReportFile string
 }
 
 // CheckSpeed refuses a speed that a stage cannot keep.

@@ -25,8 +25,16 @@ func Style() template.CSS { return draw.Style() + template.CSS(stylesheet) }
 
 func (o outline) writeHTML(w io.Writer) error { return pages.ExecuteTemplate(w, "report", o) }
 
-// WriteBoard writes the state of a drill that is being played, as a fragment of HTML.
-func WriteBoard(w io.Writer, r *Report) error { return pages.ExecuteTemplate(w, "board", r.public()) }
+// WriteHTML writes the page that Save does.
+func WriteHTML(w io.Writer, r *Report) error { return r.public().writeHTML(w) }
+
+// WriteBoard writes, as a fragment of HTML, the state of a drill that is being played, or the report of one that is over.
+func WriteBoard(w io.Writer, r *Report) error {
+	if r.Verdict != "" {
+		return pages.ExecuteTemplate(w, "final", r.public())
+	}
+	return pages.ExecuteTemplate(w, "board", r.public())
+}
 
 // Newest returns the end of the timeline, newest first.
 func (o outline) Newest() []Entry {

@@ -19,9 +19,12 @@ func failed(text string) *incident.Report {
 	return &incident.Report{
 		Schema: incident.Schema, Name: text, Summary: text, Hypothesis: text, Verdict: ledger.Fail, Rollback: incident.RolledBack,
 		Reasons: []string{text}, Notes: []string{text}, Reconciled: true, Seconds: 4000, BeganSeconds: new(600.0), DetectSeconds: new(125.0),
-		Ledger:          ledger.Ledger{Expected: 1, Quarantined: 1, Items: []ledger.Line{line}},
-		Open:            []ledger.Line{line},
-		Timeline:        []incident.Entry{{Seconds: 3725, Kind: incident.Action, Who: "oncall", Text: text, Count: 3, Refused: text}},
+		Ledger: ledger.Ledger{Expected: 1, Quarantined: 1, Items: []ledger.Line{line}},
+		Open:   []ledger.Line{line},
+		Timeline: []incident.Entry{
+			{Seconds: 3725, Kind: incident.Action, Who: "oncall", Text: text, Count: 3, Refused: text},
+			{Seconds: 3785, Kind: incident.Action, Who: "oncall", Text: "redrive", Count: 1},
+		},
 		People:          []incident.Person{{Name: "oncall", Actions: 3}},
 		Findings:        []incident.Finding{{Kind: ledger.KindDuplicate, Summary: text, Fix: text}},
 		CaptureFailures: []incident.CaptureFailure{{Function: "Book", Destination: "Failures", Items: []string{"a", "b"}}},
@@ -48,7 +51,7 @@ func TestBothReportsTellTheWholeIncident(t *testing.T) {
 	g, formats := NewWithT(t), written(t, failed("plain"))
 	for _, format := range []string{"md", "html"} {
 		for _, part := range []string{
-			"FAILED", "1:02:05", "oncall", "plain (3 times) (refused: plain)", "2m05s", "52m05s", "not recovered",
+			"FAILED", "1:02:05", "oncall", "plain (3 times) (refused: plain)", "2m05s", "53m05s", "not recovered",
 			"Failures refused 2 records from Book", "Items still open", "id plain", "12.50", "no deployed account was touched",
 		} {
 			g.Expect(formats[format]).To(ContainSubstring(part), format)

@@ -66,7 +66,7 @@ func (o outline) writeMarkdown(w io.Writer) error {
 	}
 	if len(o.Alarms) > 0 {
 		m.add("## Alarms")
-		m.table("alarm | metric | history", rows(o.Alarms, func(a AlarmState) []any { return []any{a.Alarm, a.Metric, a.Fired()} }))
+		m.table("alarm | metric | history", rows(o.Alarms, func(a AlarmState) []any { return []any{a.Title(), a.Metric, a.Fired()} }))
 	}
 	bullets(m, "## Failures of the capture path", "None.", o.CaptureFailures)
 	o.openItems(m)

@@ -71,7 +71,7 @@ func (o outline) Times() []fact {
 	}
 	var acted *float64
 	for _, e := range o.Timeline {
-		if e.Kind == Action && e.Seconds >= *o.BeganSeconds {
+		if e.Kind == Action && e.Refused == "" && e.Seconds >= *o.BeganSeconds {
 			acted = new(e.Seconds - *o.BeganSeconds)
 			break
 		}
@@ -162,6 +162,14 @@ func (f Finding) String() string {
 		items += fmt.Sprintf(" and %d more", len(f.Items)-3)
 	}
 	return fmt.Sprintf("%s: %s (%s)", f.Kind, f.Summary, items)
+}
+
+// Title names the alarm as players see it, and then as the template does.
+func (a AlarmState) Title() string {
+	if a.Name == "" || a.Name == a.Alarm {
+		return a.Alarm
+	}
+	return a.Name + " (" + a.Alarm + ")"
 }
 
 // Fired tells when the alarm first fired.

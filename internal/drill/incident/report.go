@@ -149,7 +149,9 @@ type CaptureFailure struct {
 
 // AlarmState is an alarm of the template.
 type AlarmState struct {
+	// Alarm is its logical id, and Name what CloudWatch calls it.
 	Alarm  string `json:"alarm"`
+	Name   string `json:"name,omitempty"`
 	Metric string `json:"metric"`
 	// State is empty when Unknown says why the alarm cannot be evaluated.
 	State        string   `json:"state,omitempty"`
