@@ -1,17 +1,16 @@
 package host
 
 import (
-	"bytes"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -41,11 +40,11 @@ func cachePath(kind string, key ...string) (string, error) {
 	return filepath.Join(dir, hex.EncodeToString(sum[:10])), nil
 }
 
-// cached returns the cache's folder for a key, having fill make it if it is not there. The folder
-// appears whole or not at all, and never changes afterwards.
+// cached returns the cache's folder for a key, having fill make it if it is not there. The folder appears whole
+// or not at all. It changes afterwards only if it has lost files, as to a cleaner or a partial restore in CI.
 func cached(ctx context.Context, kind string, key []string, fill func(dir string) error) (string, error) {
 	dir, err := cachePath(kind, key...)
-	if err != nil || exists(dir) {
+	if err != nil || checkInventory(dir) == nil {
 		return dir, err
 	}
 	lock := flock.New(dir + ".lock")
@@ -53,7 +52,8 @@ func cached(ctx context.Context, kind string, key []string, fill func(dir string
 		return "", err
 	}
 	defer lock.Close()
-	if exists(dir) {
+	damage := checkInventory(dir)
+	if damage == nil {
 		return dir, nil
 	}
 	partial := dir + ".partial"
@@ -61,44 +61,46 @@ func cached(ctx context.Context, kind string, key []string, fill func(dir string
 	if err := errors.Join(os.RemoveAll(partial), os.Mkdir(partial, 0o755)); err != nil {
 		return "", err
 	}
-	if err := fill(partial); err != nil {
+	if err = fill(partial); err == nil {
+		err = errors.Join(writeInventory(partial), os.RemoveAll(dir))
+	}
+	if err != nil && exists(dir) {
+		return "", fmt.Errorf("the cache entry %s is damaged (%v), and could not be made again: %w", dir, damage, err)
+	} else if err != nil {
 		return "", err
 	}
 	return dir, os.Rename(partial, dir)
 }
 
-// runTool runs a compiler or an installer and returns its output. Unlike a handler, it gets the
-// user's environment, where registries and proxies are configured.
-func (h *Host) runTool(ctx context.Context, dir string, env []string, argv ...string) (string, error) {
-	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
-	cmd.Dir = dir
-	cmd.Env = append(cmd.Environ(), env...)
-	var stdout, stderr bytes.Buffer
-	cmd.Stdout, cmd.Stderr = &stdout, &stderr
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
-	if err := cmd.Start(); err != nil {
-		return "", err
-	}
-	if h.reaper.watch(cmd.Process.Pid) == nil {
-		defer h.reaper.forget(cmd.Process.Pid)
-	}
-	if err := cmd.Wait(); err != nil {
-		lines := strings.Split(strings.TrimSpace(stderr.String()), "\n")
-		return "", fmt.Errorf("%s: %w\n%s", filepath.Base(argv[0]), err, strings.Join(lines[max(0, len(lines)-20):], "\n"))
-	}
-	return strings.TrimSpace(stdout.String()), nil
+// inventoryFile lists an entry's files with their sizes.
+const inventoryFile = ".inventory"
+
+func writeInventory(dir string) error {
+	sizes := map[string]int64{}
+	err := filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		info, err := entry.Info()
+		if err == nil {
+			sizes[relative(dir, path)] = info.Size()
+		}
+		return err
+	})
+	content, _ := json.Marshal(sizes)
+	return errors.Join(err, os.WriteFile(filepath.Join(dir, inventoryFile), content, 0o644))
 }
 
-// InstallError says that a function's dependencies could not be installed.
-type InstallError struct {
-	Packages []string
-	Err      error
+func checkInventory(dir string) error {
+	var sizes map[string]int64
+	content, _ := os.ReadFile(filepath.Join(dir, inventoryFile))
+	if json.Unmarshal(content, &sizes) != nil {
+		return errors.New("its list of files is missing")
+	}
+	for name, size := range sizes {
+		if info, err := os.Lstat(filepath.Join(dir, name)); err != nil || info.Size() != size {
+			return fmt.Errorf("%s is missing or changed", name)
+		}
+	}
+	return nil
 }
-
-func (e *InstallError) Error() string {
-	return fmt.Sprintf("cannot install %s: %v\nCheck the versions and your access to the registry, or put the packages beside the code, as sam build does",
-		strings.Join(e.Packages, ", "), e.Err)
-}
-
-func (e *InstallError) Unwrap() error { return e.Err }

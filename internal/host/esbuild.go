@@ -72,13 +72,15 @@ func (b *nodeBuild) sourceOptions(source string) api.BuildOptions {
 
 // importGraph is what a handler imports, directly or not.
 type importGraph struct {
-	// packages are the names of all packages, and missing those of them that are not installed.
-	packages, missing []string
-	// lacking are the folders of the project's own files that import a missing package.
-	lacking []string
+	// packages are the names of all packages.
+	packages []string
+	missing  []missingImport
 	// dynamic is the place of an import whose name is computed, if there is one.
 	dynamic string
 }
+
+// missingImport is a package that is not installed, and the folder of a file that imports it.
+type missingImport struct{ name, from string }
 
 // survey ignores errors in the code, which its compilation or its import will report.
 func (b *nodeBuild) survey(source string) importGraph {
@@ -124,10 +126,7 @@ func (b *nodeBuild) resolver(graph *importGraph) api.Plugin {
 			}
 			// What the SDK itself lacks is optional.
 			if !strings.Contains(args.Importer, "/node_modules/@aws-sdk/") {
-				graph.missing = append(graph.missing, packageName(args.Path))
-			}
-			if !strings.Contains(args.Importer, "/node_modules/") {
-				graph.lacking = append(graph.lacking, args.ResolveDir)
+				graph.missing = append(graph.missing, missingImport{packageName(args.Path), args.ResolveDir})
 			}
 			return api.OnResolveResult{Path: args.Path, External: true}, nil
 		})

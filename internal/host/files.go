@@ -1,11 +1,18 @@
 package host
 
 import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
 	"syscall"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 func exists(path string) bool {
@@ -73,4 +80,36 @@ func filesWithSuffix(dir, suffix string) (paths []string, err error) {
 		return nil
 	})
 	return paths, err
+}
+
+// readText returns nil if there is no such file. It allows a byte-order mark, CRLF, and the UTF-16 that PowerShell writes.
+func readText(path string) ([]byte, error) {
+	if !isFile(path) {
+		return nil, nil
+	}
+	content, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	content, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), content)
+	return append([]byte{}, bytes.ReplaceAll(content, []byte("\r\n"), []byte("\n"))...), err
+}
+
+// readJSON leaves into alone if there is no such file.
+func readJSON(path string, into any) error {
+	content, err := readText(path)
+	if content == nil {
+		return err
+	}
+	err = json.Unmarshal(content, into)
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		return fmt.Errorf("%s:%d: %w", path, 1+bytes.Count(content[:syntax.Offset], []byte("\n")), err)
+	} else if err != nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	return nil
+}
+
+func within(path, folder string) bool {
+	return path == folder || strings.HasPrefix(path, folder+string(filepath.Separator))
 }

@@ -216,27 +216,19 @@ func TestACacheEntryIsFilledOnceAndWhole(t *testing.T) {
 	gates.Wait()
 	g.Expect(fills.Load()).To(BeEquivalentTo(1))
 	g.Expect(dirs).To(HaveEach(dirs[0]))
-	g.Expect(filesUnder(dirs[0])).To(ConsistOf(HaveSuffix("whole")))
+	g.Expect(filesUnder(dirs[0])).To(ConsistOf(HaveSuffix("whole"), HaveSuffix(inventoryFile)))
 }
 
-func TestAWorkspaceSettlesMembersAndCatalogVersions(t *testing.T) {
+func TestADamagedCacheEntryIsRepairedOrNamed(t *testing.T) {
 	g := NewWithT(t)
-	dir := project(t, map[string]string{
-		"package.json": `{"workspaces": {"packages": ["libs/*"]}}`, "libs/a/package.json": `{"name": "common"}`,
-		"pnpm-workspace.yaml": "{catalog: {zod: ^4.0.0}, catalogs: {old: {zod: ^3.0.0}}}",
-	})
-	w := must(findWorkspace(filepath.Join(dir, "libs")))
-	g.Expect(w.resolve("common", declaredPackage{version: "*"})).To(Equal(declaredPackage{version: "file:.", dir: filepath.Join(dir, "libs", "a")}))
-	for written, want := range map[string]string{"catalog:": "^4.0.0", "catalog:old": "^3.0.0", "2.0.0": "2.0.0"} {
-		g.Expect(w.resolve("zod", declaredPackage{version: written}).version).To(Equal(want))
+	t.Setenv("AFTERMATH_CACHE", project(t, nil))
+	fill := func(dir string) error { return writeFile(filepath.Join(dir, "lib", "module.py"), []byte("whole")) }
+	file := filepath.Join(must(cached(t.Context(), "test", nil, fill)), "lib", "module.py")
+	for _, damage := range []func(string) error{os.Remove, func(path string) error { return os.Truncate(path, 2) }} {
+		g.Expect(damage(file)).To(Succeed())
+		_, err := cached(t.Context(), "test", nil, func(string) error { return os.ErrInvalid })
+		g.Expect(err).To(MatchError(MatchRegexp("cache entry .* is damaged .*module.py")))
+		must(cached(t.Context(), "test", nil, fill))
+		g.Expect(os.ReadFile(file)).To(BeEquivalentTo("whole"))
 	}
-}
-
-func TestSixIsProvidedAsOnLambda(t *testing.T) {
-	g := NewWithT(t)
-	l := layout{code: pythonCode("app.handler"), files: map[string]string{"src/app.py": "import six"}}
-	f := l.function(t)
-	p := &Program{host: cold, function: f, dir: f.Code.Dir, scratch: t.TempDir()}
-	found, _ := cold.nearestInterpreter(t.Context(), python, f.Code.Runtime, p.dir)
-	g.Expect(p.surveyPython(t.Context(), found, []string{p.dir}, []string{p.dir})).To(HaveField("Install", ContainElement("six")))
 }

@@ -2,6 +2,7 @@ package host
 
 import (
 	"archive/zip"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -175,4 +176,13 @@ const maxUnzippedBytes = 250 << 20
 
 func isPowertools(layer stack.Layer) bool {
 	return layer.Dir == "" && strings.Contains(strings.ToLower(layer.Name), "powertools")
+}
+
+// origin is the user's folder that the code came from, also when it was unpacked or written in the template.
+func (p *Program) origin() string {
+	from, _ := filepath.Abs(cmp.Or(p.function.Code.Dir, p.function.Position.File))
+	if isFile(from) {
+		return filepath.Dir(from)
+	}
+	return from
 }

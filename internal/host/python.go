@@ -3,13 +3,10 @@ package host
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
-	"runtime"
 	"slices"
 	"strings"
 )
@@ -35,14 +32,12 @@ type pythonSurvey struct {
 	Services []string `json:"services"`
 	// Hashes is set if it calls hash(), whose results differ between real processes but not between forks.
 	Hashes bool `json:"hashes"`
-	// Install are the requirements to install; Constraints pin what they bring along.
-	Install     []string `json:"install"`
-	Constraints []string `json:"constraints"`
-	// Options are the lines of requirements.txt that choose a registry.
-	Options []string `json:"options"`
-	// Local are the folders of requirements that are given by path.
-	Local []string `json:"local"`
-	Notes []string `json:"notes"`
+	// Missing are the top-level modules that are neither beside the code nor in the standard library.
+	Missing []string `json:"missing"`
+	// Vendored are the top-level modules that an installer has put beside the code.
+	Vendored []string `json:"vendored"`
+	// ImportsByName is set if it computes the name of a module.
+	ImportsByName bool `json:"importsByName"`
 }
 
 func (p *Program) preparePython(ctx context.Context) error {
@@ -55,11 +50,15 @@ func (p *Program) preparePython(ctx context.Context) error {
 		p.note("%s asked for; running on Python %s", asked, found.version)
 	}
 	path, manifests := p.pythonFolders()
-	survey, err := p.surveyPython(ctx, found, path, manifests)
+	build, err := p.newPythonBuild(found, manifests)
 	if err != nil {
 		return err
 	}
-	p.notes = append(p.notes, survey.Notes...)
+	path = append(path, build.localFolders()...)
+	survey, err := p.surveyPython(ctx, found, path)
+	if err != nil {
+		return err
+	}
 	var packages []string
 	for _, module := range survey.Imports {
 		top, _, _ := strings.Cut(module, ".")
@@ -68,14 +67,10 @@ func (p *Program) preparePython(ctx context.Context) error {
 	if err := p.refuseDrivers(packages, pythonDrivers); err != nil {
 		return err
 	}
-	path = append(path, survey.Local...)
-	if len(survey.Install) > 0 {
-		installed, err := p.host.pipInstall(ctx, found, survey)
-		if err != nil {
-			return err
-		}
-		path = append(path, installed)
+	if err := build.install(ctx, survey); err != nil {
+		return err
 	}
+	path = append(path, build.sites...)
 
 	// Like Lambda, the handler sees none of the machine's site-packages (-S), and writes no bytecode (-B).
 	p.argv = []string{found.path, "-S", "-B", "-u", "-X", "utf8", p.host.bootstrap("python", "bootstrap.py")}
@@ -117,44 +112,11 @@ func (p *Program) pythonFolders() (path, manifests []string) {
 	return path, append(manifests, ancestors(p.dir)[1:]...)
 }
 
-func (p *Program) surveyPython(ctx context.Context, with interpreter, path, manifests []string) (survey pythonSurvey, err error) {
-	question, _ := json.Marshal(map[string]any{
-		"handler": p.function.Code.Handler, "path": path, "manifests": manifests,
-		"powertools": slices.ContainsFunc(p.layers, isPowertools),
-	})
+func (p *Program) surveyPython(ctx context.Context, with interpreter, path []string) (survey pythonSurvey, err error) {
+	question, _ := json.Marshal(map[string]any{"handler": p.function.Code.Handler, "path": path})
 	answer, err := p.host.runTool(ctx, p.scratch, nil, with.path, "-I", "-B", p.host.bootstrap("python", "survey.py"), string(question))
 	if err != nil {
 		return survey, fmt.Errorf("cannot read its source: %w", err)
 	}
 	return survey, json.Unmarshal([]byte(answer), &survey)
-}
-
-func (h *Host) pipInstall(ctx context.Context, with interpreter, survey pythonSurvey) (string, error) {
-	requirements, constraints := strings.Join(slices.Concat(survey.Options, survey.Install), "\n"), strings.Join(survey.Constraints, "\n")
-	key := []string{fmt.Sprint(with.release), runtime.GOOS, runtime.GOARCH, requirements, constraints}
-	dir, err := cached(ctx, "python", key, func(dir string) error {
-		h.progress("installing %s", strings.Join(survey.Install, ", "))
-		if err := errors.Join(
-			writeFile(filepath.Join(dir, "requirements.txt"), []byte(requirements)),
-			writeFile(filepath.Join(dir, "constraints.txt"), []byte(constraints)),
-		); err != nil {
-			return err
-		}
-		installer := []string{with.path, "-m", "pip", "install", "--no-input", "--disable-pip-version-check", "--no-warn-conflicts"}
-		if _, err := h.runTool(ctx, dir, nil, with.path, "-c", "import pip"); err != nil {
-			// The environments that uv makes have no pip.
-			uv, err := exec.LookPath("uv")
-			if err != nil {
-				return fmt.Errorf("%s has no pip; add it with %[1]s -m ensurepip", with.path)
-			}
-			installer = []string{uv, "pip", "install", "--python", with.path, "--compile-bytecode"}
-		}
-		_, err := h.runTool(ctx, dir, []string{"PIP_USER=0", "PIP_REQUIRE_VIRTUALENV=0"},
-			append(installer, "--quiet", "--target", "site", "-r", "requirements.txt", "-c", "constraints.txt")...)
-		return err
-	})
-	if err != nil {
-		return "", &InstallError{Packages: survey.Install, Err: err}
-	}
-	return filepath.Join(dir, "site"), nil
 }

@@ -5,9 +5,11 @@ import (
 	"encoding/json"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
@@ -16,19 +18,14 @@ import (
 
 // workspace is a monorepo of npm, Yarn or pnpm. Outside one it is empty.
 type workspace struct {
+	root string
 	// members holds each package's folder, by its name.
 	members map[string]string
-	// catalogs holds pnpm's shared versions, by catalog and package.
-	catalogs map[string]map[string]string
 }
 
 func findWorkspace(from string) (workspace, error) {
 	for _, root := range ancestors(from) {
-		var pnpm struct {
-			Packages []string
-			Catalog  map[string]string
-			Catalogs map[string]map[string]string
-		}
+		var pnpm struct{ Packages []string }
 		path := filepath.Join(root, "pnpm-workspace.yaml")
 		content, _ := os.ReadFile(path)
 		if err := yaml.Unmarshal(content, &pnpm); err != nil {
@@ -46,11 +43,7 @@ func findWorkspace(from string) (workspace, error) {
 		if json.Unmarshal(manifest.Workspaces, &listed.Packages) != nil {
 			_ = json.Unmarshal(manifest.Workspaces, &listed)
 		}
-		w := workspace{membersOf(root, append(pnpm.Packages, listed.Packages...)), map[string]map[string]string{"default": pnpm.Catalog}}
-		for name, catalog := range pnpm.Catalogs {
-			w.catalogs[name] = catalog
-		}
-		return w, nil
+		return workspace{root, membersOf(root, append(pnpm.Packages, listed.Packages...))}, nil
 	}
 	return workspace{}, nil
 }
@@ -62,7 +55,7 @@ func membersOf(root string, globs []string) map[string]string {
 			var manifest struct{ Name string }
 			file := filepath.Join(root, found)
 			if !strings.Contains("/"+found, "/node_modules/") && readJSON(file, &manifest) == nil {
-				members[manifest.Name] = filepath.Dir(file)
+				members[cmp.Or(manifest.Name, file)] = filepath.Dir(file)
 			}
 			return nil
 		}, doublestar.WithNoFollow())
@@ -70,14 +63,6 @@ func membersOf(root string, globs []string) map[string]string {
 	return members
 }
 
-// resolve turns a member into its folder, which also keeps a stranger's package of that name from being
-// installed, and a catalog's entry into its version.
-func (w workspace) resolve(name string, p declaredPackage) declaredPackage {
-	if folder, isMember := w.members[name]; isMember {
-		return declaredPackage{version: "file:.", dir: folder, deployed: p.deployed}
-	}
-	if catalog, ok := strings.CutPrefix(p.version, "catalog:"); ok {
-		p.version = cmp.Or(w.catalogs[cmp.Or(catalog, "default")][name], p.version)
-	}
-	return p
+func (w workspace) holds(dir string) bool {
+	return dir == w.root || slices.Contains(slices.Collect(maps.Values(w.members)), dir)
 }
