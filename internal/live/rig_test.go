@@ -123,11 +123,13 @@ func signed(who, service string) map[string]string {
 	return map[string]string{"Authorization": "AWS4-HMAC-SHA256 Credential=" + who + "/20000101/us-east-1/" + service + "/aws4_request"}
 }
 
-// call speaks the JSON protocol, in which only what follows the target's last dot matters.
+var targets = map[string]string{"dynamodb": "DynamoDB_20120810", "sqs": "AmazonSQS", "events": "AWSEvents"}
+
+// call speaks the JSON protocol.
 func (r *rig) call(who, service, operation, input string) plain.Object {
 	r.t.Helper()
 	header := signed(who, service)
-	header["X-Amz-Target"], header["Content-Type"] = map[string]string{"dynamodb": "DynamoDB_20120810"}[service]+"."+operation, "application/x-amz-json-1.0"
+	header["X-Amz-Target"], header["Content-Type"] = targets[service]+"."+operation, "application/x-amz-json-1.0"
 	return plain.DecodeObject([]byte(r.send(http.MethodPost, "/", input, header).Body))
 }
 
