@@ -106,6 +106,8 @@ const (
 	CaptureDenied
 	// NewestFirst delivers the newest waiting work first, where the source promises no order.
 	NewestFirst
+	// JustConfigured makes buckets send their test event, once.
+	JustConfigured
 )
 
 var behaviours = map[string]Behaviour{}

@@ -1,6 +1,11 @@
 package stack
 
-import "time"
+import (
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+)
 
 // What AWS uses for a stream's setting that a template leaves out.
 const (
@@ -41,6 +46,8 @@ type StreamMapping struct {
 	// TumblingWindow is not simulated: a mapping that has one is refused.
 	TumblingWindow time.Duration `json:"tumblingWindow,omitempty"`
 	Disabled       bool          `json:"disabled,omitempty"`
+	// MayFeedItself is set when the function's role is given leave to write to this very table or stream.
+	MayFeedItself bool `json:"mayFeedItself,omitempty"`
 }
 
 // Notification tells a queue, topic or function of changes to a bucket's objects.
@@ -51,16 +58,18 @@ type Notification struct {
 	// Events are event types, such as s3:ObjectCreated:*.
 	Events []string `json:"events"`
 	// Prefix and Suffix are as configured, and so URL-encoded (S3N-5).
-	Prefix   string   `json:"prefix,omitempty"`
-	Suffix   string   `json:"suffix,omitempty"`
-	Position Position `json:"position,omitzero"`
+	Prefix string `json:"prefix,omitempty"`
+	Suffix string `json:"suffix,omitempty"`
+	// MayFeedItself is set when it goes to a function whose role is given leave to write to this very bucket.
+	MayFeedItself bool     `json:"mayFeedItself,omitempty"`
+	Position      Position `json:"position,omitzero"`
 }
 
 // ARN returns the stream's ARN.
 func (s Stream) ARN() string { return arn("kinesis", "stream/"+s.Name) }
 
 // StreamARN returns the ARN of the table's stream. Its label is the same in every run.
-func (t Table) StreamARN() string { return t.ARN() + "/stream/2020-01-01T00:00:00.000" }
+func (t Table) StreamARN() string { return t.ARN() + "/stream/2000-01-01T00:00:00.000" }
 
 // Stream returns the Kinesis stream with that logical id, or nil.
 func (s Stack) Stream(id string) *Stream { return find(s.Streams, id) }
@@ -81,4 +90,40 @@ func (s Stack) StreamRetention(id string) time.Duration {
 		return stream.Retention
 	}
 	return DefaultStreamRetention
+}
+
+// Notifies reports whether the bucket tells anybody of its changes.
+func (b Bucket) Notifies() bool { return len(b.Notifications) > 0 || b.EventBridge }
+
+// Covers reports whether the notification is sent for an event, such as s3:ObjectCreated:Put, on a key (S3N-5).
+func (n Notification) Covers(event, key string) bool {
+	named := slices.ContainsFunc(n.Events, func(pattern string) bool {
+		family, wild := strings.CutSuffix(pattern, "*")
+		return pattern == event || wild && strings.HasPrefix(event, family)
+	})
+	prefix, suffix := n.Affixes()
+	return named && strings.HasPrefix(key, prefix) && strings.HasSuffix(key, suffix)
+}
+
+// Affixes returns the prefix and the suffix as a key has them.
+func (n Notification) Affixes() (prefix, suffix string) {
+	decode := func(text string) string {
+		if decoded, err := url.QueryUnescape(text); err == nil {
+			return decoded
+		}
+		return text
+	}
+	return decode(n.Prefix), decode(n.Suffix)
+}
+
+// SendsTestEvent reports whether a bucket notifies a queue or topic, which then get its test event (S3N-7).
+func (s Stack) SendsTestEvent(b Bucket) bool {
+	return slices.ContainsFunc(b.Notifications, func(n Notification) bool { return s.Function(n.To) == nil })
+}
+
+// GivesUp reports whether a mapping discards a failing record before its stream would let that expire.
+// Retries are taken to come a minute apart at the most (STREAM-24).
+func (s Stack) GivesUp(m StreamMapping) bool {
+	retention := s.StreamRetention(m.Stream)
+	return m.MaxAge > 0 && m.MaxAge < retention || m.Retries != nil && time.Duration(*m.Retries)*time.Minute < retention
 }

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/aftermath/aftermath/internal/change"
 	"github.com/aftermath/aftermath/ledger"
 	"github.com/aftermath/aftermath/stack"
 )
@@ -43,9 +44,11 @@ const InjectedDenial = ledger.DenialFault
 
 // Deployment is one run's stack. One goroutine at a time uses it.
 type Deployment interface {
-	// Handler serves the SQS, SNS, EventBridge and Lambda wire protocols, under the names, URLs and
+	// Handler serves the SQS, SNS, EventBridge, Lambda and stream wire protocols, under the names, URLs and
 	// ARNs that package stack gives. It never blocks: a long poll returns at once.
 	http.Handler
+	// Listener feeds tables' streams and buckets' notifications. Its ids are their messages' origins.
+	change.Listener
 
 	// Send submits messages as a producer would, in order, and returns the id given to each. Those
 	// for one queue become visible together.
@@ -56,7 +59,7 @@ type Deployment interface {
 	// moved on to their expiry. The engine moves the clock too, so events may be overdue.
 	Next(ctx context.Context, until time.Time) (*Invocation, error)
 	// Finish ends an invocation, and says for each of its messages whether it was returned: left on
-	// its queue, or failed if asynchronous.
+	// its queue, not passed by its stream's checkpoint, or failed if asynchronous.
 	Finish(context.Context, *Invocation, Result) (returned []bool, err error)
 	// Inventory lists the copies that wait for a consumer, are in flight, or lie in a DLQ or an
 	// on-failure destination. It changes nothing.
@@ -67,10 +70,10 @@ type Deployment interface {
 	Repeat(ctx context.Context, of *Invocation, message int, at time.Time) error
 	// SetConcurrency changes a function's reserved concurrency. Nil removes the reservation.
 	SetConcurrency(ctx context.Context, function string, reserved *int) error
-	// Deny makes a function's DLQ and on-failure destination refuse its records, or lifts that.
+	// Deny makes a function's DLQ and on-failure destinations, its mappings' too, refuse its records, or lifts that.
 	Deny(ctx context.Context, function string, denied bool) error
 	// Redrive takes quarantined copies out of their place and hands the work back to the consumer that
-	// failed it, under new ids (SQS-25), which it returns.
+	// failed it, and returns its ids, which are new (SQS-25) unless it is a stream's record.
 	Redrive(context.Context, []Held) ([]string, error)
 	// Replay starts a replay of an archive.
 	Replay(context.Context, Replay) error
@@ -80,28 +83,42 @@ type Deployment interface {
 	Close() error
 }
 
-// Submission is a message for a queue, topic or bus, or an event for a function.
+// Submission is a message for a queue, topic, bus or Kinesis stream, or an event for a function.
 type Submission struct {
 	To string
 	// Body is, for a bus, a JSON object with source, detail-type and detail.
 	Body       string
 	Attributes map[string]string
-	// Group and DeduplicationID are used on FIFO queues and topics only.
+	// Group and DeduplicationID are used on FIFO queues and topics. Group is also a record's partition key.
 	Group           string
 	DeduplicationID string
+	// Again takes the place of Body, for a stream.
+	Again *Again
+	// TestEvent makes a bucket send its test event (S3N-7).
+	TestEvent bool
+}
+
+// Again is a stream's record that one consumer, and no other, is to get once more.
+type Again struct {
+	Message
+	Function string
 }
 
 // Message is one copy of some work.
 type Message struct {
-	// ID is the SQS message id, or the request id of an asynchronous event.
+	// ID is the SQS message id, the request id of an asynchronous event, or a record's sequence number.
 	ID string
 	// Origin is the id that the first sender was given, kept through topics, buses, archives,
 	// destinations and redrives. It is empty when the backend cannot know it.
 	Origin string
-	// Body is the SQS body or the event, with any envelope.
+	// Covers holds, for a pointer, the origins of the records that it names (STREAM-19).
+	Covers []string
+	// Unasked marks what AWS sends of its own accord, which carries no work: a test event, a TTL deletion.
+	Unasked bool
+	// Body is the SQS body, the event or the record, with any envelope.
 	Body         string
 	ReceiveCount int
-	// Group is set on a FIFO queue only.
+	// Group is set when the source keeps order within it.
 	Group string
 }
 
@@ -110,9 +127,8 @@ type Invocation struct {
 	Function  string
 	RequestID string
 	Payload   []byte
-	// Queue is empty for an asynchronous invocation, which has one message.
-	Queue    string
-	Messages []Message
+	Source    ledger.Source
+	Messages  []Message
 	// Handle is the backend's own.
 	Handle any
 }
@@ -126,15 +142,27 @@ type Result struct {
 // Held is a copy in the inventory.
 type Held struct {
 	Message
-	// Place is the queue or destination that holds it, or the function whose event queue does.
+	// Place is the queue, stream or destination that holds it, or the function whose event queue does.
 	Place string
 	// Function is the consumer that it is waiting for, or that failed it.
 	Function    string
 	Quarantined bool
 	// Since is when it came to this place.
 	Since time.Time
+	// Line is shared by the copies that wait behind the first of them: a FIFO group's, or a shard's.
+	Line string
+	// Block is set on the records of a stream's batch that is being retried.
+	Block *Block
 	// Handle is the backend's own.
 	Handle any
+}
+
+// Block is how long a failing batch will hold up its shard, if it never succeeds (STREAM-11).
+type Block struct {
+	Until time.Time
+	// Skip passes over all retries but the last. It is nil when the mapping would not give up before the
+	// records expire.
+	Skip func()
 }
 
 // Replay is a request to replay an archive. A zero From or To leaves that end open, and no Rules means all.
@@ -158,6 +186,9 @@ type Choices struct {
 	Shuffle bool `json:"shuffle,omitempty"`
 	// Reverse delivers the newest waiting standard message or asynchronous event first.
 	Reverse bool `json:"reverse,omitempty"`
+	// Spread puts different keys in different shards, or batches of a shard, where a stream has several
+	// (STREAM-21, STREAM-24). Shuffle and Reverse imply it, and then order those.
+	Spread bool `json:"spread,omitempty"`
 	// Alternatives names the unspecified rules, such as EB-19, that take their other reading.
 	Alternatives []string `json:"alternatives,omitempty"`
 }

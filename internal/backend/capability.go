@@ -35,6 +35,10 @@ const (
 	DeadLetterRequestID Capability = "dead-letter-request-id"
 	// ZeroConcurrencyQueue is a mapping whose function has zero concurrency (CONC-5).
 	ZeroConcurrencyQueue Capability = "zero-concurrency-queue"
+	// Streams is Kinesis and tables' streams.
+	Streams Capability = "streams"
+	// Notifications is a bucket's notifications.
+	Notifications Capability = "notifications"
 	// Search is runs that are cheap and repeatable enough for sweep and search.
 	Search Capability = "search"
 )

@@ -35,8 +35,9 @@ type terraform struct {
 type scalar string
 
 type work struct {
-	To         string            `json:"to,omitempty" jsonschema:"A queue, topic or bus, or a function to invoke asynchronously."`
-	Sample     *yamlfile.Node    `json:"sample,omitempty" jsonschema:"One message, or the path of a JSON file that holds one. For a bus: source, detail-type and detail."`
+	To         string            `json:"to,omitempty" jsonschema:"A queue, topic, bus or Kinesis stream, a table with a stream, a bucket with a notification, or a function to invoke asynchronously."`
+	Key        string            `json:"key,omitempty" jsonschema:"For a bucket: the sample's key, which holds its id or group."`
+	Sample     *yamlfile.Node    `json:"sample,omitempty" jsonschema:"One message, or the path of a JSON file that holds one. For a bus: source, detail-type and detail. For a table: a row. For a bucket: the object's body."`
 	ID         string            `json:"id,omitempty" jsonschema:"The dotted path of the work id in the sample."`
 	Group      string            `json:"group,omitempty" jsonschema:"The path of the FIFO message group, or of the entity that version or the steps belong to."`
 	Version    string            `json:"version,omitempty" jsonschema:"The path of a number or ISO 8601 time that grows from item to item. The highest must win."`

@@ -51,6 +51,9 @@ func (l *loader) readStep(p place, step, entry work) (stack.Work, stepValues, er
 	}
 	step.To, step.ID, step.Group = cmp.Or(step.To, entry.To), cmp.Or(step.ID, entry.ID), cmp.Or(step.Group, entry.Group)
 	step.Version, step.Amount = cmp.Or(step.Version, entry.Version), cmp.Or(step.Amount, entry.Amount)
+	if l.outline.Bucket(step.To) != nil {
+		step.Key = cmp.Or(step.Key, entry.Key)
+	}
 	if step.Attributes == nil {
 		step.Attributes = entry.Attributes
 	}

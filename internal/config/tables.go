@@ -17,7 +17,7 @@ func (l *loader) readExternalTables() error {
 		value, _ := l.template.ValueOf(id)
 		name := cmp.Or(declared.Name, value[strings.LastIndex(value, "/")+1:], id)
 		for _, other := range l.outline.Tables {
-			if other.ID == id || other.Name == name {
+			if (other.ID == id || other.Name == name) && other.Key.Partition.Name != "" {
 				return l.errorAt(p, "the table %s is already declared, with the name %s", other.ID, other.Name)
 			}
 		}
@@ -39,7 +39,10 @@ func (l *loader) readExternalTables() error {
 			}
 			table.Indexes = append(table.Indexes, index)
 		}
-		l.external, l.outline.Tables = append(l.external, table), append(l.outline.Tables, table)
+		if !l.template.DefineTable(table) {
+			l.external = append(l.external, table)
+		}
+		l.outline.Tables = append(l.template.Outline().Tables, l.external...)
 	}
 	return nil
 }

@@ -66,8 +66,11 @@ func (l *loader) readMessage(p place, w *work) (*yamlfile.Node, error) {
 		return nil, l.errorAt(p.and("sample"), `an entry of work needs a value for "sample"`)
 	}
 	s := l.outline
-	entries := slices.Concat(ids(s.Queues), ids(s.Topics), ids(s.Buses), ids(s.Functions))
-	if err := l.checkID(p.and("to"), w.To, "queue, topic, bus or function", entries); err != nil {
+	entries := slices.Concat(ids(s.Queues), ids(s.Topics), ids(s.Buses), ids(s.Functions), streamsAndStores(s))
+	if err := l.checkWatched(p.and("to"), w.To); err != nil {
+		return nil, err
+	}
+	if err := l.checkID(p.and("to"), w.To, "queue, topic, bus, stream or function", entries); err != nil {
 		return nil, err
 	}
 	if len(w.Attributes) > 0 && s.Queue(w.To) == nil && s.Topic(w.To) == nil {
@@ -90,10 +93,10 @@ func (l *loader) checkedWork(p place, w work, sample *yamlfile.Node) (stack.Work
 	if len(data) > maxSampleBytes {
 		return stack.Work{}, l.errorAt(p.and("sample"), "the sample is %d bytes, and no message can be over %d", len(data), maxSampleBytes)
 	}
-	return stack.Work{
-		To: w.To, Sample: data, ID: w.ID, Group: w.Group, Version: w.Version, Amount: w.Amount,
+	return l.asStored(p, stack.Work{
+		To: w.To, Key: w.Key, Sample: data, ID: w.ID, Group: w.Group, Version: w.Version, Amount: w.Amount,
 		Unique: w.Unique, Attributes: texts(w.Attributes),
-	}, nil
+	}, sample)
 }
 
 func (l *loader) isBus(id string) bool { return l.outline.Bus(id) != nil }

@@ -4,11 +4,14 @@ package dynamo
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"time"
 
+	"github.com/aftermath/aftermath/internal/change"
 	"github.com/aftermath/aftermath/internal/dynamo/attr"
 	"github.com/aftermath/aftermath/internal/plain"
 	"github.com/aftermath/aftermath/stack"
@@ -22,6 +25,7 @@ type Store struct {
 	// generation counts changes of schema, after which a parsed request is out of date.
 	generation int
 	tokens     window[string, fingerprint]
+	listener   change.Listener
 	serving    sync.Mutex
 }
 
@@ -38,19 +42,26 @@ func New(tables []stack.Table, now func() time.Time) *Store {
 
 // Seed stores a row given as plain JSON. No read is stale enough to miss it.
 func (s *Store) Seed(tableID string, plainJSONRow []byte) error {
+	t, item, err := s.parseRow(tableID, plainJSONRow)
+	if err == nil {
+		t.set(t.primary.position(item), item)
+	}
+	return err
+}
+
+func (s *Store) parseRow(tableID string, plainJSONRow []byte) (*table, attr.Item, error) {
 	t := s.tableByID(tableID)
 	if t == nil {
-		return fmt.Errorf("there is no table %s", tableID)
+		return nil, nil, fmt.Errorf("there is no table %s", tableID)
 	}
 	item, err := attr.ParsePlain(plainJSONRow)
 	if err == nil {
 		err = t.checkItem(item)
 	}
 	if err != nil {
-		return fmt.Errorf("a row of table %s: %w", tableID, err)
+		return nil, nil, fmt.Errorf("a row of table %s: %w", tableID, err)
 	}
-	t.set(t.primary.position(item), item)
-	return nil
+	return t, item, nil
 }
 
 // Rows returns a table's rows as plain JSON, in key order.
@@ -74,14 +85,15 @@ func (s *Store) ExpireRows() {
 	// DynamoDB leaves alone a time more than five years past.
 	earliest := attr.NewNumber(fmt.Sprint(now.AddDate(-5, 0, 0).Unix()))
 	latest := attr.NewNumber(fmt.Sprint(now.Unix()))
-	for _, t := range s.tables {
+	for _, name := range slices.Sorted(maps.Keys(s.tables)) {
+		t := s.tables[name]
 		if t.TTLAttribute == "" {
 			continue
 		}
 		t.primary.rows.Clone().Ascend(func(r *row) bool {
 			expiry := r.item[t.TTLAttribute]
 			if expiry.Type == attr.Number && attr.Compare(earliest, expiry) <= 0 && attr.Compare(expiry, latest) <= 0 {
-				t.write(r.at, nil, now)
+				s.write(t, r.at, nil, true)
 			}
 			return true
 		})

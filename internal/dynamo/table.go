@@ -19,6 +19,7 @@ type table struct {
 	stack.Resource
 	Key          stack.Key
 	TTLAttribute string
+	streamed     bool
 
 	primary *index
 	indexes []*index
@@ -30,7 +31,7 @@ type table struct {
 
 func newTable(definition stack.Table, now time.Time) *table {
 	t := &table{Resource: definition.Resource, Key: definition.Key, TTLAttribute: definition.TTLAttribute, created: now}
-	t.Name = cmp.Or(t.Name, t.ID)
+	t.Name, t.streamed = cmp.Or(t.Name, t.ID), definition.StreamView != ""
 	t.primary = newIndex(stack.Index{Key: t.Key}, stack.Key{})
 	t.overwritten.span = replicaLag
 	t.settings.BillingMode = "PAY_PER_REQUEST"
@@ -82,8 +83,10 @@ func (t *table) set(at position, item attr.Item) (before attr.Item) {
 }
 
 // write is set, as a replica will see it a little later.
-func (t *table) write(at position, item attr.Item, now time.Time) {
-	t.overwritten.put(at, t.set(at, item), now)
+func (t *table) write(at position, item attr.Item, now time.Time) (before attr.Item) {
+	before = t.set(at, item)
+	t.overwritten.put(at, before, now)
+	return before
 }
 
 // getStale is get on a lagging replica.

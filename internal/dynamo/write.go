@@ -100,7 +100,7 @@ func (w *write) prepare() error {
 func (r *Request) commit(w *write, m *meter) {
 	m.write(w)
 	if w.kind != conditionCheck {
-		w.table.write(w.at, w.after, r.store.now())
+		r.entries[w.entry].MessageID = r.store.write(w.table, w.at, w.after, false)
 		r.entries[w.entry].Before, r.entries[w.entry].After = plainText(w.before), plainText(w.after)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"net/http"
 	"slices"
+	"time"
 
 	"github.com/aftermath/aftermath/stack"
 )
@@ -21,6 +22,7 @@ type mappingInput struct {
 	FunctionResponseTypes                     *[]string
 	FilterCriteria                            *filterCriteria
 	ScalingConfig                             *struct{ MaximumConcurrency int }
+	streamSettings
 }
 
 // changed returns the mapping's settings with those of the input.
@@ -51,8 +53,6 @@ func checkMapping(s stack.Mapping, q *queue, f *function) error {
 		return invalidValue("Maximum batch window in seconds must be greater than 0 if maximum batch size is greater than 10")
 	case f.Timeout > q.Visibility: // ESM-24
 		return invalidValue("Queue visibility timeout: %.0f seconds is less than Function timeout: %.0f seconds", q.Visibility.Seconds(), f.Timeout.Seconds())
-	case len(s.Filters) > maxFilters:
-		return invalidValue("A mapping takes at most %d filters.", maxFilters)
 	}
 	return cmp.Or(
 		between("BatchSize", s.BatchSize, 1, 10_000), between("MaximumBatchingWindowInSeconds", wholeSeconds(s.Window), 0, 300), // ESM-4
@@ -60,68 +60,128 @@ func checkMapping(s stack.Mapping, q *queue, f *function) error {
 	)
 }
 
-func (m *mapping) change(in mappingInput) (object, error) {
-	f, err := m.d.functionNamed(cmp.Or(in.FunctionName, m.function.name))
-	if err != nil {
-		return nil, err
+// managedMapping is a mapping of any source, as the API sees it.
+type managedMapping interface {
+	identity() mappingIdentity
+	change(mappingInput) (object, error)
+	summary() object
+	remove()
+}
+
+type mappingIdentity struct {
+	uuid, sourceARN string
+	function        *function
+}
+
+func (d *deployment) managedMappings() (all []managedMapping) {
+	for _, m := range d.mappings {
+		all = append(all, m)
 	}
-	if types := valueOr(in.FunctionResponseTypes, nil); slices.ContainsFunc(types, func(t string) bool { return t != partialResponses }) {
-		return nil, validation("FunctionResponseTypes can only hold %s.", partialResponses)
+	for _, m := range d.streamMappings {
+		all = append(all, m)
+	}
+	return all
+}
+
+// resolve checks what every source takes, and returns the function and the filters that a mapping is to have.
+func (in mappingInput) resolve(current *function, patterns []string, field string) (*function, recordFilters, error) {
+	f, err := current.d.functionNamed(cmp.Or(in.FunctionName, current.name))
+	if err != nil {
+		return nil, nil, err
+	}
+	if slices.ContainsFunc(valueOr(in.FunctionResponseTypes, nil), func(t string) bool { return t != partialResponses }) {
+		return nil, nil, validation("FunctionResponseTypes can only hold %s.", partialResponses)
+	}
+	if len(patterns) > maxFilters {
+		return nil, nil, invalidValue("A mapping takes at most %d filters.", maxFilters)
+	}
+	filters, err := compileFilters(patterns, field)
+	if err != nil {
+		return nil, nil, invalidValue("Invalid filter pattern definition: %v", err)
+	}
+	return f, filters, nil
+}
+
+// summary has the settings that every source takes.
+func (id mappingIdentity) summary(modified time.Time, s stack.Mapping) object {
+	state, responseTypes := "Enabled", []string{}
+	if s.Disabled {
+		state = "Disabled"
+	}
+	if s.PartialResponses {
+		responseTypes = []string{partialResponses}
+	}
+	var criteria filterCriteria
+	for _, text := range s.Filters {
+		criteria.Filters = append(criteria.Filters, filterPattern{text})
+	}
+	return withoutEmpty(object{
+		"UUID": id.uuid, "EventSourceArn": id.sourceARN, "FunctionArn": id.function.arn, "LastModified": epochOf(modified),
+		"EventSourceMappingArn": "arn:aws:lambda:" + stack.Region + ":" + stack.Account + ":event-source-mapping:" + id.uuid,
+		"State":                 state, "StateTransitionReason": "USER_INITIATED", "FunctionResponseTypes": responseTypes,
+		"BatchSize": s.BatchSize, "MaximumBatchingWindowInSeconds": wholeSeconds(s.Window),
+		"FilterCriteria": when(len(s.Filters) > 0, criteria),
+		"ScalingConfig":  when(s.MaxConcurrency > 0, object{"MaximumConcurrency": s.MaxConcurrency}),
+	})
+}
+
+func (m *mapping) identity() mappingIdentity { return mappingIdentity{m.uuid, m.queue.arn, m.function} }
+
+func (m *mapping) change(in mappingInput) (object, error) {
+	if in.streamSettings != (streamSettings{}) {
+		return nil, invalidValue("Retries, record age, bisecting, parallelization and destinations are for streams only.")
 	}
 	settings := in.changed(m.Mapping)
-	if err := checkMapping(settings, m.queue, f); err != nil {
+	f, filters, err := in.resolve(m.function, settings.Filters, "body")
+	if err != nil {
 		return nil, err
 	}
-	filters, err := compileFilters(settings.Filters)
-	if err != nil {
-		return nil, invalidValue("Invalid filter pattern definition: %v", err)
+	if err := checkMapping(settings, m.queue, f); err != nil {
+		return nil, err
 	}
 	m.Mapping, m.function, m.filters, m.modified = settings, f, filters, m.d.now
 	return m.summary(), nil
 }
 
-func (m *mapping) summary() object {
-	state, responseTypes := "Enabled", []string{}
-	if m.Disabled {
-		state = "Disabled"
-	}
-	if m.PartialResponses {
-		responseTypes = []string{partialResponses}
-	}
-	var criteria filterCriteria
-	for _, text := range m.Filters {
-		criteria.Filters = append(criteria.Filters, filterPattern{text})
-	}
-	return withoutEmpty(object{
-		"UUID": m.uuid, "EventSourceArn": m.queue.arn, "FunctionArn": m.function.arn, "LastModified": epochOf(m.modified),
-		"EventSourceMappingArn": "arn:aws:lambda:" + stack.Region + ":" + stack.Account + ":event-source-mapping:" + m.uuid,
-		"State":                 state, "StateTransitionReason": "USER_INITIATED", "FunctionResponseTypes": responseTypes,
-		"BatchSize": m.BatchSize, "MaximumBatchingWindowInSeconds": wholeSeconds(m.Window),
-		"FilterCriteria": when(len(m.Filters) > 0, criteria),
-		"ScalingConfig":  when(m.MaxConcurrency > 0, object{"MaximumConcurrency": m.MaxConcurrency}),
-	})
+func (m *mapping) summary() object { return m.identity().summary(m.modified, m.Mapping) }
+
+func (m *mapping) remove() { m.d.mappings = without(m.d.mappings, m) }
+
+type newMappingInput struct {
+	mappingInput
+	EventSourceARN, StartingPosition string
+	StartingPositionTimestamp        epoch
 }
 
-func (c *call) createMapping(in struct {
-	mappingInput
-	EventSourceARN string
-},
-) (object, error) {
+func (c *call) createMapping(in newMappingInput) (object, error) {
 	f, err := c.functionNamed(in.FunctionName)
-	q, exists := c.byARN[in.EventSourceARN].(*queue)
-	switch {
-	case err != nil:
+	if err != nil {
 		return nil, err
-	case serviceOf(in.EventSourceARN) != "sqs":
-		return nil, unsupported("the event source %q: use a queue", in.EventSourceARN)
-	case !exists:
-		return nil, invalidValue("The queue %s does not exist.", in.EventSourceARN)
 	}
-	if old := first(c.mappings, func(m *mapping) bool { return m.queue == q && m.function == f }); old != nil {
-		return nil, &apiError{
-			status: http.StatusConflict, code: "ResourceConflictException",
-			message: "An event source mapping of this queue and function already exists. Please update or delete the existing mapping with UUID " + old.uuid,
+	for _, old := range c.managedMappings() {
+		if id := old.identity(); id.sourceARN == in.EventSourceARN && id.function == f {
+			return nil, &apiError{
+				status: http.StatusConflict, code: "ResourceConflictException",
+				message: "An event source mapping of this source and function already exists. " +
+					"Please update or delete the existing mapping with UUID " + id.uuid,
+			}
 		}
+	}
+	switch source := c.byARN[in.EventSourceARN].(type) {
+	case *queue:
+		return c.createQueueMapping(in, source, f)
+	case *stream:
+		return c.createStreamMapping(in, source, f)
+	}
+	if !slices.Contains([]string{"sqs", "kinesis", "dynamodb"}, serviceOf(in.EventSourceARN)) {
+		return nil, unsupported("the event source %q: use a queue or a stream", in.EventSourceARN)
+	}
+	return nil, invalidValue("The event source %s does not exist.", in.EventSourceARN)
+}
+
+func (c *call) createQueueMapping(in newMappingInput, q *queue, f *function) (object, error) {
+	if in.StartingPosition != "" {
+		return nil, invalidValue("StartingPosition is for streams only.")
 	}
 	m := c.newMapping(stack.Mapping{}, q, f)
 	output, err := m.change(in.mappingInput)
@@ -131,9 +191,11 @@ func (c *call) createMapping(in struct {
 	return output, err
 }
 
-func (d *deployment) mappingWith(uuid string) (*mapping, error) {
-	if m := first(d.mappings, func(m *mapping) bool { return m.uuid == uuid }); m != nil {
-		return m, nil
+func (d *deployment) mappingWith(uuid string) (managedMapping, error) {
+	for _, m := range d.managedMappings() {
+		if m.identity().uuid == uuid {
+			return m, nil
+		}
 	}
 	return nil, notFound("ResourceNotFoundException", "The resource you requested does not exist.")
 }
@@ -159,7 +221,7 @@ func (c *call) deleteMapping(in struct{ UUID string }) (object, error) {
 	if err != nil {
 		return nil, err
 	}
-	c.mappings = without(c.mappings, m)
+	m.remove()
 	output := m.summary()
 	output["State"] = "Deleting"
 	return output, nil
@@ -170,9 +232,11 @@ func (c *call) listMappings(in struct {
 	FunctionName, EventSourceARN string
 },
 ) (object, error) {
-	shown, next := page(c.mappings, func(m *mapping) string { return m.uuid }, in.Marker, in.MaxItems, func(m *mapping) any {
-		ofFunction := functionARN(cmp.Or(in.FunctionName, m.function.name)) == m.function.arn
-		return when(ofFunction && cmp.Or(in.EventSourceARN, m.queue.arn) == m.queue.arn, m.summary())
+	uuid := func(m managedMapping) string { return m.identity().uuid }
+	shown, next := page(c.managedMappings(), uuid, in.Marker, in.MaxItems, func(m managedMapping) any {
+		id := m.identity()
+		ofFunction := functionARN(cmp.Or(in.FunctionName, id.function.name)) == id.function.arn
+		return when(ofFunction && cmp.Or(in.EventSourceARN, id.sourceARN) == id.sourceARN, m.summary())
 	})
 	return withoutEmpty(object{"EventSourceMappings": shown, "NextMarker": next}), nil
 }

@@ -66,7 +66,8 @@ func (in publishInput) parcel() parcel {
 }
 
 func (t *topic) publishOne(in publishInput) (object, error) {
-	p := publication{parcel: in.parcel(), subject: in.Subject}
+	p := publication{parcel: in.parcel()}
+	p.subject = in.Subject
 	if in.MessageStructure == "json" {
 		fields, _ := plain.Value([]byte(in.Message)).(map[string]any)
 		p.bodies = map[string]string{}

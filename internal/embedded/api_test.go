@@ -131,7 +131,7 @@ func TestWhatIsLackingIsRefusedByName(t *testing.T) {
 	r.Expect(r.lambda.ListLayers(ctx, nil)).Error().To(naming("/layers"))
 	r.Expect(r.lambda.Invoke(ctx, &lambda.InvokeInput{FunctionName: new("fn")})).Error().To(naming("synchronous"))
 	r.Expect(r.events.PutRule(ctx, &eventbridge.PutRuleInput{Name: new("r"), ScheduleExpression: new("rate(1 day)")})).Error().To(naming("ScheduleExpression"))
-	r.Expect(r.tryMapping("q", &mappingInput{BisectBatchOnFunctionError: new(true)})).Error().To(naming("BisectBatchOnFunctionError"))
+	r.Expect(r.tryMapping("q", &mappingInput{KMSKeyArn: new("key")})).Error().To(naming("KMSKeyArn"))
 	r.Expect(r.Choose(backend.Choices{Alternatives: []string{"SQS-1"}})).To(MatchError(ContainSubstring("no other reading")))
 }
 

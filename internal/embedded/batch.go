@@ -26,7 +26,8 @@ func (b *batch) invoke() *backend.Invocation {
 	b.function.running++
 	m.d.latest = b
 	inv := &backend.Invocation{
-		Function: m.function.id, RequestID: m.d.newID(), Payload: payloadOf(b.records), Queue: m.queue.id,
+		Function: m.function.id, RequestID: m.d.newID(), Payload: payloadOf(b.records),
+		Source:   ledger.Source{Resource: m.queue.id, Acknowledges: ledger.ByDeletion, Ordered: m.queue.FIFO},
 		Messages: make([]backend.Message, len(b.records)), Handle: &handle{b},
 	}
 	for i, r := range b.records {

@@ -2,6 +2,7 @@ package embedded
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -36,6 +37,9 @@ type deployment struct {
 	buses       []*bus
 	archives    []*archive
 	replays     []*replay
+
+	streams        []*stream
+	streamMappings []*streamMapping
 
 	agenda   *heapOf[task]
 	parked   map[int64]*parkedCopy
@@ -94,6 +98,11 @@ func (d *deployment) reads(alternative string) bool {
 	return slices.Contains(d.choices.Alternatives, alternative)
 }
 
+// batchLimit caps a mapping's batch size, if the run asks for that.
+func (d *deployment) batchLimit(size int) int {
+	return min(size, cmp.Or(d.choices.MaxBatch, size))
+}
+
 func (d *deployment) Send(_ context.Context, submissions []backend.Submission) ([]string, error) {
 	d.enter()
 	defer d.publishQueueMetrics()
@@ -126,8 +135,18 @@ func (d *deployment) submit(s backend.Submission) (string, error) {
 		return to.accept(p)
 	case *bus:
 		return to.submit(s.Body)
+	case *stream:
+		if s.Again != nil {
+			return to.resubmit(*s.Again)
+		}
+		p.group = s.Group
+		return to.accept(p)
+	case *bucket:
+		if s.TestEvent {
+			return to.sendTestEvent()
+		}
 	}
-	return "", errors.New("the stack has no queue, topic, bus or function with that id")
+	return "", errors.New("the stack has no queue, topic, bus, stream or function with that id")
 }
 
 // flight is what an invocation's Handle holds.

@@ -1,6 +1,6 @@
-// Package embedded simulates SQS, SNS, EventBridge and Lambda's delivery on a virtual clock. It starts
-// no goroutine, and the seed and the calls made decide all that it does. The rule ids in its comments
-// are explained in docs/aws-rules.md.
+// Package embedded simulates SQS, SNS, EventBridge, streams, S3's notifications and Lambda's delivery on
+// a virtual clock. It starts no goroutine, and the seed and the calls made decide all that it does. The
+// rule ids in its comments are explained in docs/aws-rules.md.
 package embedded
 
 import (
@@ -8,6 +8,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 
 	"github.com/aftermath/aftermath/internal/backend"
 	"github.com/aftermath/aftermath/stack"
@@ -32,13 +33,22 @@ const (
 	archiveLags             = "EB-12"
 	replayChangesID         = "EB-19"
 	deniedQueueIsMissing    = "EB-24"
+	restStartsAfresh        = "STREAM-16"
 )
 
 // Alternatives are the unspecified rules whose other reading backend.Choices can ask for.
 var Alternatives = []string{
 	staleHandleDeletes, deadLetterWithoutPoll, windowLastsTwenty, oddResponseFails, followersAreKept,
 	throttledBatchWaits, windowExtendsVisibility, doomedEventEndsAtOnce, largeRecordLosesPayload,
-	zeroStopsEverything, archiveLags, replayChangesID, deniedQueueIsMissing,
+	zeroStopsEverything, archiveLags, replayChangesID, deniedQueueIsMissing, restStartsAfresh,
+}
+
+// AlternativesFor leaves out the rule about streams where there are none.
+func AlternativesFor(s stack.Stack) []string {
+	if len(s.StreamMappings) == 0 {
+		return without(slices.Clone(Alternatives), restStartsAfresh)
+	}
+	return Alternatives
 }
 
 type simulator struct{}
@@ -90,8 +100,15 @@ func (d *deployment) createPlaces(s stack.Stack) {
 		d.addBus(stack.Bus{Resource: stack.Resource{ID: stack.DefaultBus}})
 	}
 	for _, b := range s.Buckets {
-		b.Resource = named(b.Resource)
-		d.register(&bucket{d.newSite(b.Resource, b.ARN())})
+		d.addBucket(b)
+	}
+	for _, stream := range s.Streams {
+		d.addKinesisStream(stream)
+	}
+	for _, t := range s.Tables {
+		if t.StreamView != "" {
+			d.addTableStream(t)
+		}
 	}
 }
 
@@ -108,6 +125,16 @@ func (d *deployment) connect(s stack.Stack) error {
 	for _, m := range s.Mappings {
 		if err := d.addMapping(m); err != nil {
 			return fmt.Errorf("mapping %s: %w", m.ID, err)
+		}
+	}
+	for _, m := range s.StreamMappings {
+		if err := d.addStreamMapping(m); err != nil {
+			return fmt.Errorf("mapping %s: %w", m.ID, err)
+		}
+	}
+	for _, b := range s.Buckets {
+		if err := d.checkNotifications(b); err != nil {
+			return fmt.Errorf("bucket %s: %w", b.ID, err)
 		}
 	}
 	for i, t := range s.Topics {

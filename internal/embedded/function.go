@@ -183,7 +183,7 @@ func (f *function) start() *backend.Invocation {
 	e.repeated = false
 	return &backend.Invocation{
 		Function: f.id, RequestID: e.id, Payload: []byte(e.body), // ASYNC-4
-		Messages: []backend.Message{e.message()}, Handle: &handle{e},
+		Messages: []backend.Message{e.message()}, Source: ledger.Source{Acknowledges: ledger.ByResult}, Handle: &handle{e},
 	}
 }
 

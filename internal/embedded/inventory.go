@@ -34,18 +34,22 @@ func (s *site) unmatched(p parcel, why, rule string) {
 	}
 }
 
-// ticket is the Handle of a quarantined copy. Its queue is nil for a parked one.
+// ticket is the Handle of a quarantined copy. A parked one has neither a queue nor a discard.
 type ticket struct {
-	queue *queue
-	seq   int64
+	queue   *queue
+	discard *discard
+	seq     int64
 }
 
 // held says how a message counts, and false when it is none of the stack's business.
 func (q *queue) held(m *message) (backend.Held, bool) {
 	held := backend.Held{Message: q.describe(m), Place: q.id, Since: m.arrivedAt}
+	if held.Group != "" {
+		held.Line = q.id + " " + held.Group
+	}
 	switch reader := q.reader(); {
 	case m.failed != nil && (reader == nil || reader.Disabled):
-		held.Function, held.Quarantined, held.Handle = m.failed.function, true, ticket{q, m.seq}
+		held.Function, held.Quarantined, held.Handle = m.failed.function, true, ticket{queue: q, seq: m.seq}
 	case reader != nil:
 		held.Function = reader.function.id
 	default:
@@ -68,6 +72,9 @@ func (d *deployment) Inventory(context.Context) ([]backend.Held, error) {
 		for _, e := range f.events.all() {
 			all[e.seq] = backend.Held{Message: e.message(), Place: f.id, Function: f.id, Since: backend.Sooner(e.queuedAt, d.now)}
 		}
+	}
+	for _, m := range d.streamMappings {
+		m.hold(all)
 	}
 	for seq, v := range d.retrying {
 		message := v.parcel.describe()
@@ -113,6 +120,9 @@ func (d *deployment) Redrive(_ context.Context, copies []backend.Held) ([]string
 func (d *deployment) redrive(held backend.Held) (string, error) {
 	var failed *failure
 	t := held.Handle.(ticket)
+	if t.discard != nil {
+		return t.discard.redrive(t.seq)
+	}
 	if p, ok := d.parked[t.seq]; ok {
 		failed = p.failed
 		delete(d.parked, t.seq)

@@ -29,7 +29,7 @@ type mapping struct {
 	uuid     string
 	queue    *queue
 	function *function
-	filters  []recordFilter
+	filters  recordFilters
 	modified time.Time
 
 	// busy counts the batches that run or are throttled, and pollers is how many may.
@@ -44,7 +44,7 @@ func (d *deployment) addMapping(spec stack.Mapping) error {
 	}
 	q, queueErr := find[*queue](d, "queue", spec.Queue)
 	f, functionErr := find[*function](d, "function", spec.Function)
-	filters, filterErr := compileFilters(spec.Filters)
+	filters, filterErr := compileFilters(spec.Filters, "body")
 	if err := cmp.Or(queueErr, functionErr, filterErr); err != nil {
 		return err
 	}
@@ -67,13 +67,6 @@ func (m *mapping) polls() bool {
 	return !m.Disabled && (!m.function.switchedOff() || !m.d.reads(zeroStopsEverything))
 }
 
-func (m *mapping) batchLimit() int {
-	if limit := m.d.choices.MaxBatch; limit > 0 {
-		return min(limit, m.BatchSize)
-	}
-	return m.BatchSize
-}
-
 func (m *mapping) due() moment {
 	if !m.polls() {
 		return moment{}
@@ -92,7 +85,7 @@ func (m *mapping) nextBatchDue() moment {
 		return moment{}
 	}
 	at := q.readySince
-	if full := q.ready.Len() >= m.batchLimit() || q.visibleSize >= maxBatchBytes; !full && !first.repeated { // ESM-6
+	if full := q.ready.Len() >= m.d.batchLimit(m.BatchSize) || q.visibleSize >= maxBatchBytes; !full && !first.repeated { // ESM-6
 		at = at.Add(m.window())
 	}
 	if m.busy >= m.pollers {
@@ -142,7 +135,7 @@ func (m *mapping) poll() *batch {
 	m.pollers = max(m.pollers, m.busy)
 	m.growsAt = later(m.growsAt, d.now.Add(pollerInterval))
 
-	limit := m.batchLimit()
+	limit := m.d.batchLimit(m.BatchSize)
 	if d.choices.ShortBatches {
 		limit = 1 + d.dice.IntN(max(1, min(limit, q.visibleCount())))
 	}

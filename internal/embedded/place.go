@@ -100,7 +100,7 @@ func (d *deployment) consumerAt(a address) string {
 type parcel struct {
 	// id is the id that it is to get there, or empty for a new one.
 	id                     string
-	body                   string
+	body, subject          string
 	attributes             attributes
 	group, deduplicationID string
 	traceHeader            string
@@ -115,6 +115,11 @@ type lineage struct {
 	failed *failure
 	// receipt marks a record that holds no work to lose: that of a success, or one without its payload.
 	receipt bool
+	// unasked marks what AWS sends of its own accord.
+	unasked bool
+	// discard is set on a stream's pointer, and covers then holds the origins of its records.
+	discard *discard
+	covers  []string
 }
 
 // failure is the way back from quarantine.
@@ -135,14 +140,5 @@ func (d *deployment) identify(p *parcel) {
 func (p parcel) size() int { return len(p.body) + p.attributes.size() }
 
 func (p parcel) describe() backend.Message {
-	return backend.Message{ID: p.id, Origin: p.origin, Body: p.body}
-}
-
-// bucket only takes failure records (ASYNC-13). Its objects are not stored here.
-type bucket struct{ site }
-
-func (b *bucket) take(p parcel) error {
-	b.d.identify(&p)
-	b.park(p)
-	return nil
+	return backend.Message{ID: p.id, Origin: p.origin, Covers: p.covers, Unasked: p.unasked, Body: p.body}
 }

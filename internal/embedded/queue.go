@@ -220,7 +220,9 @@ func (q *queue) passTime() {
 // discard deletes a message that nobody asked to have deleted. It is a loss only if the stack was
 // answerable for the message.
 func (q *queue) discard(m *message, why, rule string) {
-	if held, ok := q.held(m); ok {
+	if m.discard != nil {
+		m.discard.pointerLost(q, why, rule)
+	} else if held, ok := q.held(m); ok {
 		q.d.report(ledger.Event{Kind: ledger.Dropped, Resource: q.id, Function: held.Function, Detail: why, Rule: rule}, held.Message)
 	}
 	q.remove(m)

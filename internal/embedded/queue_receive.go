@@ -80,6 +80,9 @@ func (q *queue) delete(m *message) {
 	q.meter.deleted++
 	m.deleted = true
 	q.remove(m)
+	if m.discard != nil {
+		m.discard.pointerDeleted(q)
+	}
 }
 
 // deadLetterIfSpent moves a message that has had all its deliveries (SQS-12).

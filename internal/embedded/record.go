@@ -65,36 +65,41 @@ func payloadOf(records []record) []byte {
 
 const maxFilters = 5 // ESM-18
 
+// recordFilters are a mapping's event patterns. With none, every record passes.
+type recordFilters []recordFilter
+
 type recordFilter struct {
 	*pattern.Pattern
-	readsBody, wantsJSON bool
+	// field is where the pattern sees the record's content: body for a queue, data for Kinesis.
+	field                   string
+	readsContent, wantsJSON bool
 }
 
-func compileFilters(patterns []string) ([]recordFilter, error) {
-	filters := make([]recordFilter, len(patterns))
+func compileFilters(patterns []string, field string) (recordFilters, error) {
+	filters := make(recordFilters, len(patterns))
 	for i, text := range patterns {
 		compiled, err := pattern.Compile(text)
 		if err != nil {
 			return nil, fmt.Errorf("filter %d: %w", i+1, err)
 		}
 		fields, _ := plain.Value([]byte(text)).(map[string]any)
-		_, wantsJSON := fields["body"].(map[string]any)
-		filters[i] = recordFilter{compiled, fields["body"] != nil, wantsJSON}
+		_, wantsJSON := fields[field].(map[string]any)
+		filters[i] = recordFilter{compiled, field, fields[field] != nil, wantsJSON}
 	}
 	return filters, nil
 }
 
-// wants follows ESM-18.
-func (m *mapping) wants(r record) bool {
-	if len(m.filters) == 0 {
-		return true
-	}
-	fields := plain.Value(r.json).(map[string]any)
-	body, isJSON := plain.Value([]byte(r.body)).(map[string]any)
-	if isJSON {
-		fields["body"] = body
-	}
-	return slices.ContainsFunc(m.filters, func(f recordFilter) bool {
-		return (!f.readsBody || f.wantsJSON == isJSON) && f.MatchValue(fields)
+// pass follows ESM-18 and STREAM-22: a pattern sees JSON content decoded, and must be of the content's kind.
+func (all recordFilters) pass(fields map[string]any, content string) bool {
+	decoded, isJSON := plain.Value([]byte(content)).(map[string]any)
+	return slices.ContainsFunc(all, func(f recordFilter) bool {
+		if isJSON {
+			fields[f.field] = decoded
+		}
+		return (!f.readsContent || f.wantsJSON == isJSON) && f.MatchValue(fields)
 	})
+}
+
+func (m *mapping) wants(r record) bool {
+	return len(m.filters) == 0 || m.filters.pass(plain.DecodeObject(r.json), r.body)
 }

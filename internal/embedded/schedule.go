@@ -66,6 +66,9 @@ func (d *deployment) firstSource() (first source, due moment) {
 	for _, m := range d.mappings {
 		consider(m)
 	}
+	for _, m := range d.streamMappings {
+		consider(m)
+	}
 	for _, f := range d.functions {
 		consider(f)
 	}
@@ -81,6 +84,9 @@ func (d *deployment) nextChange() (at time.Time, leadsToWork bool) {
 	for _, q := range d.queues {
 		at = backend.Sooner(at, q.nextChange())
 	}
+	for _, m := range d.streamMappings {
+		at = backend.Sooner(at, m.nextExpiry())
+	}
 	for _, m := range d.mappings {
 		leadsToWork = leadsToWork || m.polls() && m.queue.hidden.Len() > 0
 	}
@@ -94,6 +100,9 @@ func (d *deployment) catchUp() {
 		d.now = later(d.now, at)
 		for _, q := range d.queues {
 			q.passTime()
+		}
+		for _, m := range d.streamMappings {
+			m.passTime()
 		}
 		for t := d.agenda.first(); t != nil && !t.at.After(d.now); t = d.agenda.first() {
 			d.agenda.remove(t)

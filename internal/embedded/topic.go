@@ -61,7 +61,6 @@ func (o optionalPattern) matches(value any) bool {
 // publication is a message for a topic.
 type publication struct {
 	parcel
-	subject string
 	// bodies replaces the body for the protocols that it names.
 	bodies         map[string]string
 	sequenceNumber string

@@ -33,6 +33,7 @@ type operation func(*call) (object, error)
 // operations go by the service's IAM prefix, then by name.
 var operations = map[string]map[string]operation{
 	"sqs": sqsOperations, "sns": snsOperations, "events": eventsOperations, "lambda": lambdaOperations,
+	"kinesis": kinesisOperations, "dynamodb": tableStreamOperations,
 }
 
 // with gives an operation its parameters. One that the input type lacks is refused, so that no setting

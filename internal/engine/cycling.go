@@ -2,7 +2,9 @@ package engine
 
 import (
 	"context"
+	"fmt"
 	"slices"
+	"time"
 
 	"github.com/aftermath/aftermath/internal/backend"
 	"github.com/aftermath/aftermath/ledger"
@@ -12,6 +14,8 @@ import (
 const (
 	// cycleReturns is how often a message must come back to a queue with no DLQ to count as endless.
 	cycleReturns = 8
+	// blockReturns is the same for a stream's record. Its retries come sooner, and these outlast any function's timeout.
+	blockReturns = 24
 	// cycleSlack is how many deliveries an item may have beyond those that AWS's retries explain,
 	// before a handler that sends it back itself counts as doing so without end.
 	cycleSlack = 25
@@ -22,24 +26,27 @@ const (
 // retries counts deliveries, to number attempts and to see retries that will never end.
 type retries struct {
 	tries map[[2]string]*tries // by item and function
-	// returns counts, for each message, how often it has come back since the last healing.
-	returns map[string]int
+	// returns counts how often each message has come back since the last healing.
+	returns map[consumed]int
 	// suspect is set when a count has passed its threshold.
 	suspect bool
 	// quietUntil is the number of invocations before which no further inventory is worth taking.
 	quietUntil int
 }
 
+// consumed is a message at one function. Every reader of a stream gets its records under the same ids.
+type consumed struct{ function, message string }
+
 type tries struct {
 	total, sinceHealing int
-	// queue and message are those of the latest delivery, from which a parked item is redriven.
-	queue   string
+	// source and message are those of the latest delivery, from which a parked item is redriven.
+	source  ledger.Source
 	message backend.Message
 }
 
 func (r *Run) countAttempt(item string, delivery *backend.Invocation, m backend.Message) int {
 	if r.tries == nil {
-		r.tries, r.returns = map[[2]string]*tries{}, map[string]int{}
+		r.tries, r.returns = map[[2]string]*tries{}, map[consumed]int{}
 	}
 	t := r.tries[[2]string{item, delivery.Function}]
 	if t == nil {
@@ -48,7 +55,7 @@ func (r *Run) countAttempt(item string, delivery *backend.Invocation, m backend.
 	}
 	t.total++
 	t.sinceHealing++
-	t.queue, t.message = delivery.Queue, m
+	t.source, t.message = delivery.Source, m
 	r.suspect = r.suspect || t.sinceHealing >= cycleSlack
 	return t.total
 }
@@ -63,8 +70,9 @@ func (r *Run) countReturns(inv *invocation, attempts []ledger.Attempt) {
 	}
 	for _, a := range attempts {
 		if a.Returned && r.returns != nil {
-			r.returns[a.MessageID]++
-			r.suspect = r.suspect || r.returns[a.MessageID] >= cycleReturns
+			at := consumed{inv.Function, a.MessageID}
+			r.returns[at]++
+			r.suspect = r.suspect || r.returns[at] >= cycleReturns
 		}
 	}
 }
@@ -90,30 +98,56 @@ func (r *Run) onlyCyclingLeft(ctx context.Context) (bool, error) {
 	held = slices.DeleteFunc(held, func(h backend.Held) bool { return h.Quarantined })
 
 	var cycling []backend.Held
-	blocked := map[[2]string]bool{}
+	blocked := map[string]bool{}
 	for _, h := range held {
 		if r.isCycling(h) {
 			cycling = append(cycling, h)
-			blocked[[2]string{h.Place, h.Group}] = h.Group != ""
+			blocked[h.Line] = h.Line != ""
 		}
 	}
-	moving := slices.ContainsFunc(held, func(h backend.Held) bool { return !blocked[[2]string{h.Place, h.Group}] && !r.isCycling(h) })
-	if moving || len(cycling) == 0 {
+	moving := slices.ContainsFunc(held, func(h backend.Held) bool { return !blocked[h.Line] && !r.isCycling(h) })
+	if moving || len(cycling) == 0 || r.skipRetries(cycling) {
 		return false, nil
 	}
 	for _, h := range cycling {
-		r.record(ledger.Event{Kind: ledger.Cycling, Items: r.itemsOf(h.Message), Resource: h.Place, Function: h.Function, MessageID: h.ID})
+		e := ledger.Event{Kind: ledger.Cycling, Items: r.itemsOf(h.Message), Resource: h.Place, Function: h.Function, MessageID: h.ID}
+		if h.Block != nil {
+			e.Expires, e.Rule = h.Block.Until, "STREAM-11"
+			e.Detail = fmt.Sprintf("its shard waits for another %s, until the record expires", e.Expires.Sub(r.Now()).Round(time.Minute))
+		}
+		r.record(e)
 	}
 	return true, nil
 }
 
+// skipRetries goes to the last try of the batches that a mapping will give up on, and reports whether
+// there are any. Hundreds of like failures would show nothing that the first did not.
+func (r *Run) skipRetries(cycling []backend.Held) (skipped bool) {
+	for _, h := range cycling {
+		if h.Block == nil || h.Block.Skip == nil {
+			continue
+		}
+		skipped = true
+		h.Block.Skip()
+		delete(r.returns, consumed{h.Function, h.ID})
+		wait := h.Block.Until.Sub(r.Now()).Round(time.Second)
+		r.record(ledger.Event{
+			Kind: ledger.Step, Items: r.itemsOf(h.Message), Resource: h.Place, Function: h.Function, Rule: "STREAM-11",
+			Detail: fmt.Sprintf("its shard waits for another %s, whose retries are taken to fail alike", wait),
+		})
+	}
+	return skipped
+}
+
 func (r *Run) isCycling(h backend.Held) bool {
 	receives := stack.DefaultAsyncRetries + 1
-	if q := r.app.Stack.Queue(h.Place); q != nil {
-		if q.DeadLetter == "" && r.returns[h.ID] >= cycleReturns {
-			return true
-		}
+	switch q, returns := r.app.Stack.Queue(h.Place), r.returns[consumed{h.Function, h.ID}]; {
+	case q != nil && q.DeadLetter == "" && returns >= cycleReturns, h.Block != nil && returns >= blockReturns:
+		return true
+	case q != nil:
 		receives = max(q.MaxReceiveCount, cycleReturns)
+	case h.Line != "":
+		receives = blockReturns
 	}
 	return slices.ContainsFunc(r.itemsOf(h.Message), func(item string) bool {
 		t := r.tries[[2]string{item, h.Function}]

@@ -63,6 +63,7 @@ var faultCases = []struct {
 	{fixtures.AsyncLedger, all(faults.Reorder()), "Entries", "landed succeeded"},
 	{fixtures.AsyncLedger, all(faults.ZeroConcurrency()), "Entries", "captured"},
 	{fixtures.AsyncLedger, all(faults.ZeroConcurrency(), faults.DenyDestination()), "Entries", "capture-failed"},
+	{fixtures.With(fixtures.BucketQueueLedger, fixtures.ExpectingRecords, fixtures.MaxReceiveCount(1)), all(faults.TestEvent()), "Entries", "captured"},
 	{readsWeakly, all(faults.DuplicateDelivery("B", 0), faults.StaleRead().Of("B")), "Entries", "landed landed succeeded landed landed succeeded"},
 }
 

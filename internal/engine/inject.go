@@ -59,7 +59,11 @@ func (r *Run) Inject(ctx context.Context, all ...faults.Fault) error {
 			r.after(f.Wait, timer{fire: func(ctx context.Context) error { f.started = true; return r.applyConditions(ctx) }})
 		}
 		if f.Period > 0 {
-			r.after(f.Wait+f.Period, timer{fire: func(ctx context.Context) error { f.ended = true; return r.applyConditions(ctx) }})
+			r.after(f.Wait+f.Period, timer{fire: func(ctx context.Context) error {
+				f.ended = true
+				r.forgetReturns()
+				return r.applyConditions(ctx)
+			}})
 		}
 	}
 	return r.applyConditions(ctx)
@@ -160,6 +164,9 @@ func (r *Run) applyConditions(ctx context.Context) error {
 			r.denying[function.ID] = deny
 		}
 	}
+	if err := r.sendTestEvents(ctx); err != nil {
+		return err
+	}
 	return r.applyChoices()
 }
 
@@ -169,7 +176,7 @@ func (r *Run) applyChoices() error {
 	for _, f := range r.injected {
 		// Two items can overlap only in batches of their own.
 		if f.overlaps() && len(f.Items) == 2 && !f.ended {
-			choices.MaxBatch = 1
+			choices.MaxBatch, choices.Spread = 1, true
 		}
 	}
 	if reflect.DeepEqual(choices, r.choices) {

@@ -97,8 +97,11 @@ func (r *Run) enter(delivery *backend.Invocation) *invocation {
 		attempts: map[string]int{}, deadline: r.Now().Add(function.Timeout),
 	}
 	record := ledger.Invocation{
-		Seq: r.nextSeq(), Start: r.Now(), Function: function.ID, RequestID: delivery.RequestID, Queue: delivery.Queue,
+		Seq: r.nextSeq(), Start: r.Now(), Function: function.ID, RequestID: delivery.RequestID, From: delivery.Source,
 		Overlapped: len(r.running) > 0, Attempts: make([]ledger.Attempt, len(delivery.Messages)),
+	}
+	if delivery.Source.Acknowledges == ledger.ByDeletion {
+		record.Queue = delivery.Source.Resource
 	}
 	for i, m := range delivery.Messages {
 		items := r.itemsOf(m)

@@ -30,7 +30,7 @@ func (r *Run) Redrive(ctx context.Context, places ...string) (int, error) {
 	}
 	held = slices.DeleteFunc(held, func(h backend.Held) bool {
 		items := r.itemsOf(h.Message)
-		return !h.Quarantined || !from(h.Place) || len(items) == 1 && r.journal.Items[r.sendOrder[items[0]]].Malformed
+		return !h.Quarantined || h.Unasked || !from(h.Place) || len(items) == 1 && r.journal.Items[r.sendOrder[items[0]]].Malformed
 	})
 	if len(held) > 0 {
 		ids, err := r.deployment.Redrive(ctx, held)
@@ -52,8 +52,11 @@ func (r *Run) Redrive(ctx context.Context, places ...string) (int, error) {
 			continue
 		}
 		again := r.submission(stack.Item{
-			To: cmp.Or(last.queue, p.Function), Sample: r.journal.Items[r.sendOrder[p.Item]].Sample, Body: last.message.Body, Group: last.message.Group,
+			To: cmp.Or(last.source.Resource, p.Function), Sample: r.journal.Items[r.sendOrder[p.Item]].Sample, Body: last.message.Body, Group: last.message.Group,
 		})
+		if last.source.Acknowledges == ledger.ByCheckpoint {
+			again.Again = &backend.Again{Message: last.message, Function: p.Function}
+		}
 		like := ledger.Event{Kind: ledger.Redriven, Resource: p.Place, Function: p.Function}
 		if err := r.submit(ctx, []stack.Item{{ID: p.Item}}, []backend.Submission{again}, like); err != nil {
 			return moved, err

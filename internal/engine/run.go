@@ -1,13 +1,11 @@
 package engine
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
 	"net/http"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/aftermath/aftermath/internal/backend"
@@ -69,6 +67,7 @@ type Run struct {
 	studiedAt  [2]int
 	sites      []Site
 
+	producer
 	scheduler
 	injector
 	retries
@@ -102,6 +101,7 @@ func (s *Subject) start(ctx context.Context, on backend.Backend, settings Settin
 		return nil, err
 	}
 	r.world = tap.NewWorld(s.app, r.deployment, r.clock.Now, r.settings.Seed)
+	r.world.Tables().Listen(r.deployment)
 	var seeds work.Seeds
 	r.seeder, seeds = work.NewSeeder(s.app)
 	if err = r.seed(seeds); err == nil {
@@ -135,15 +135,14 @@ func (r *Run) Send(ctx context.Context, items ...stack.Item) error {
 		return fmt.Errorf("a run takes at most %d items", work.MaxItems)
 	}
 	complete := make([]stack.Item, len(items))
-	submissions := make([]backend.Submission, len(items))
 	for i, item := range items {
 		item, err := r.admit(item)
 		if err != nil {
 			return err
 		}
-		complete[i], submissions[i] = item, r.submission(item)
+		complete[i] = item
 	}
-	return r.submit(ctx, complete, submissions, ledger.Event{Kind: ledger.Sent})
+	return r.produce(ctx, complete)
 }
 
 // admit completes an item and, if it is new, enters it in the journal and seeds its rows and objects.
@@ -158,30 +157,6 @@ func (r *Run) admit(item stack.Item) (stack.Item, error) {
 	r.know(item, len(r.journal.Items))
 	r.journal.Items = append(r.journal.Items, item)
 	return item, r.seed(r.seeder.For(item))
-}
-
-func (r *Run) submission(item stack.Item) backend.Submission {
-	r.submitted++
-	return backend.Submission{
-		To: item.To, Body: item.Body, Attributes: work.Attributes(r.app, item),
-		Group: cmp.Or(item.Group, "all"), DeduplicationID: "send-" + strconv.Itoa(r.submitted),
-	}
-}
-
-// submit records an event like the given one for each item.
-func (r *Run) submit(ctx context.Context, items []stack.Item, submissions []backend.Submission, like ledger.Event) error {
-	ids, err := r.deployment.Send(ctx, submissions)
-	if err != nil {
-		return err
-	}
-	for i, item := range items {
-		e := like
-		e.Items, e.MessageID, e.Resource = r.names.Of(item.ID), ids[i], cmp.Or(like.Resource, item.To)
-		r.names.Add(ids[i], e.Items)
-		r.record(e)
-	}
-	r.flush()
-	return nil
 }
 
 // Advance runs for that much simulated time.
@@ -231,7 +206,7 @@ func (r *Run) Rows(table string) []json.RawMessage { return r.world.Tables().Row
 // Tables returns the run's DynamoDB.
 func (r *Run) Tables() *dynamo.Store { return r.world.Tables() }
 
-// Messaging serves the SQS, SNS, EventBridge and Lambda APIs of the run's stack.
+// Messaging serves the SQS, SNS, EventBridge, Lambda and stream APIs of the run's stack.
 func (r *Run) Messaging() http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
 		r.deployment.ServeHTTP(w, request)

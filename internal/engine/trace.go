@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"strings"
+
 	"github.com/aftermath/aftermath/internal/backend"
 	"github.com/aftermath/aftermath/internal/reconcile"
 	"github.com/aftermath/aftermath/internal/tap"
@@ -15,7 +17,6 @@ type tracer struct {
 	// bodies holds the messages that name no item, for a backend that cannot tell their origin.
 	bodies    map[string][]string
 	sendOrder map[string]int
-	submitted int
 	// observed holds a backend's events until the ids that its call returns are known.
 	observed []observation
 }
@@ -37,6 +38,12 @@ func (t *tracer) know(item stack.Item, index int) {
 }
 
 func (t *tracer) itemsOf(m backend.Message) []string {
+	if m.Unasked {
+		return nil
+	}
+	if m.Covers != nil {
+		return t.names.In(strings.Join(m.Covers, " "))
+	}
 	for _, id := range []string{m.Origin, m.ID} {
 		if items := t.names.Of(id); items != nil {
 			return items

@@ -13,14 +13,14 @@ import (
 // maxInterleavings bounds the orders that are tried for one pair of deliveries.
 const maxInterleavings = 48
 
-func (c consumer) canOverlap() bool {
-	alone := c.ReservedConcurrency != nil && *c.ReservedConcurrency < 2
-	return !alone && (c.queue == nil || !c.queue.FIFO)
-}
-
 func playOverlaps(st *stage) string {
 	first, second := st.items[0].ID, st.items[1].ID
 	for _, c := range st.consumers {
+		if rival := st.rival(st.subject.App().Stack, c); rival > 0 && c.hasEffects {
+			keys := st.schedule(faults.Overlap(first, st.items[rival].ID).In(c.ID))
+			keys.Items = []int{0, rival}
+			st.interleave(st.attempt(keys))
+		}
 		if !c.canOverlap() || !c.hasEffects {
 			continue
 		}
@@ -33,7 +33,7 @@ func playOverlaps(st *stage) string {
 		pair.Items = []int{0, 1}
 		st.interleave(st.attempt(pair))
 	}
-	return "no two deliveries can overlap: the queue is FIFO, or the function's reserved concurrency is 1"
+	return "no two deliveries can overlap: the source keeps them in order, or the function's reserved concurrency is 1"
 }
 
 // interleave tries the other orders of two overlapping deliveries. Swapping calls that touch different

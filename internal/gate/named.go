@@ -8,6 +8,7 @@ import (
 	"github.com/aftermath/aftermath/faults"
 	"github.com/aftermath/aftermath/internal/backend"
 	"github.com/aftermath/aftermath/ledger"
+	"github.com/aftermath/aftermath/stack"
 )
 
 // stoppage is how long a function is held at zero concurrency.
@@ -34,7 +35,11 @@ func playPoison(st *stage) string {
 	})
 	garbage := st.schedule()
 	garbage.Items = slices.Insert(garbage.Items, 1, malformed)
-	st.require(append(all, garbage)...)
+	all = append(all, garbage)
+	if s := st.subject.App().Stack; slices.ContainsFunc(s.Buckets, func(b stack.Bucket) bool { return st.meetsTestEvent(s, b) }) {
+		all = append(all, st.schedule(faults.TestEvent()))
+	}
+	st.require(all...)
 	return ""
 }
 
@@ -77,7 +82,7 @@ func playZeroConcurrency(st *stage) (skipped string) {
 	st.require(st.forEach(func(c consumer) []schedule {
 		var gap string
 		switch {
-		case c.queue != nil:
+		case c.source.Acknowledges != ledger.ByResult:
 			gap = st.engine.Lacks(backend.ZeroConcurrencyQueue)
 		case c.Async.DeadLetter.To != "" && c.Async.OnFailure.To == "":
 			gap = st.engine.Lacks(backend.ZeroConcurrencyDeadLetter)
@@ -94,13 +99,12 @@ func playZeroConcurrency(st *stage) (skipped string) {
 
 func playDenials(st *stage) string {
 	st.require(st.forEach(func(c consumer) []schedule {
-		working := c.Async.DeadLetter.To != "" && !c.Async.DeadLetter.Denied || c.Async.OnFailure.To != "" && !c.Async.OnFailure.Denied
-		if c.queue != nil || !c.hasEffects || !working {
+		if !c.hasEffects || !c.captures(st.subject.App().Stack) {
 			return nil
 		}
 		return []schedule{st.schedule(faults.Poison(st.middle()).In(c.ID), faults.DenyDestination().In(c.ID))}
 	})...)
-	return "no asynchronous function has a destination or DLQ to deny"
+	return "no asynchronous function or stream has a destination or DLQ to deny"
 }
 
 func playReplays(st *stage) string {

@@ -162,6 +162,6 @@ func (d dice) vary(s *schedule) {
 		choices.MaxBatch = 1
 	}
 	if d.chance(20) {
-		choices.Alternatives = []string{draw(d, embedded.Alternatives)}
+		choices.Alternatives = []string{draw(d, embedded.AlternativesFor(d.subject.App().Stack))}
 	}
 }

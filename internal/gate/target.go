@@ -7,6 +7,7 @@ import (
 	"github.com/aftermath/aftermath/internal/engine"
 	"github.com/aftermath/aftermath/internal/reconcile"
 	"github.com/aftermath/aftermath/internal/work"
+	"github.com/aftermath/aftermath/ledger"
 	"github.com/aftermath/aftermath/stack"
 )
 
@@ -28,8 +29,9 @@ type target struct {
 // consumer is a function that the work reaches.
 type consumer struct {
 	*stack.Function
-	// queue is nil when it is invoked asynchronously.
-	queue      *stack.Queue
+	source ledger.Source
+	// mapping is set when the source is a stream.
+	mapping    *stack.StreamMapping
 	hasEffects bool
 }
 
@@ -58,7 +60,10 @@ func (t *target) findConsumers(s stack.Stack) {
 	}
 	for _, inv := range j.Invocations {
 		if index(inv.Function) < 0 {
-			t.consumers = append(t.consumers, consumer{Function: s.Function(inv.Function), queue: s.Queue(inv.Queue)})
+			from := inv.Source()
+			t.consumers = append(t.consumers, consumer{
+				Function: s.Function(inv.Function), source: from, mapping: s.StreamMapping(from.Resource, inv.Function),
+			})
 		}
 	}
 	for _, call := range j.Calls {

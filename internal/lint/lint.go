@@ -17,6 +17,12 @@ func Check(app stack.App) []ledger.Finding {
 	for _, m := range c.Mappings {
 		c.checkMapping(m)
 	}
+	for _, m := range c.StreamMappings {
+		c.checkStreamMapping(m)
+	}
+	for _, b := range c.Buckets {
+		c.checkBucket(b)
+	}
 	for _, q := range c.Queues {
 		c.checkQueue(q)
 	}

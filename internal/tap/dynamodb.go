@@ -12,6 +12,10 @@ import (
 const transactionTokenLapse = 10 * time.Minute // DDB-6
 
 func (c *Call) decodeDynamoDB() {
+	if c.readsTableStream() {
+		c.decodeTableStream()
+		return
+	}
 	w := c.world
 	c.table = w.tables.Parse(c.aws.Operation, c.body)
 	c.singly = c.table.FailsSingly()
@@ -32,7 +36,7 @@ func (c *Call) applyDynamoDB(options Options) Response {
 	result := c.table.Apply(dynamo.Options{Unprocessed: options.FailEntries, Stale: options.Stale, Conflict: options.Conflict})
 	for i, applied := range c.table.Entries() {
 		e := &c.Entries[i]
-		e.Outcome, e.Before, e.After = applied.Outcome, applied.Before, applied.After
+		e.Outcome, e.Before, e.After, e.MessageID = applied.Outcome, applied.Before, applied.After, applied.MessageID
 		if e.Class == ledger.Bookkeeping {
 			c.world.records[address{e.Resource, e.Key}] = true
 		}

@@ -95,6 +95,9 @@ func (c *Call) applyS3(r *objects.Request) Response {
 	if response.Status < http.StatusBadRequest || r.Reads() && response.Status == http.StatusNotFound {
 		c.accept(0, "")
 	}
+	if e := &c.Entries[0]; e.Class == ledger.State && e.Outcome == ledger.Landed {
+		e.MessageID = c.world.announce(r.Operation, c.world.app.Stack.Bucket(e.Resource), r.Key, response.Header)
+	}
 	return c.relay(response)
 }
 
@@ -106,6 +109,9 @@ func (c *Call) changeObject(i int, bucket, key string, write func() Response) Re
 	switch {
 	case response.Status < http.StatusBadRequest:
 		e.Outcome, e.Before, e.After = ledger.Landed, before, store.Value(bucket, key)
+		if before != "" || e.After != "" {
+			e.MessageID = c.world.announce(c.aws.Operation, c.world.app.Stack.Bucket(e.Resource), key, response.Header)
+		}
 	case response.Status == http.StatusPreconditionFailed, response.Status == http.StatusNotFound && c.request.Header.Get("If-Match") != "":
 		e.Outcome = ledger.Declined
 	default:

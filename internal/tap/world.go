@@ -119,6 +119,8 @@ func (c *Call) decodeAWS() {
 		c.decodeSNS()
 	case "events":
 		c.decodeEvents()
+	case "kinesis":
+		c.decodeKinesis()
 	case "lambda":
 		c.decodeLambda()
 	default:

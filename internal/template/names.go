@@ -18,6 +18,7 @@ const (
 	typeBucket        = "AWS::S3::Bucket"
 	typeBus           = "AWS::Events::EventBus"
 	typeConnector     = "AWS::Serverless::Connector"
+	typeConsumer      = "AWS::Kinesis::StreamConsumer"
 	typeFirehose      = "AWS::KinesisFirehose::DeliveryStream"
 	typeFunction      = "AWS::Lambda::Function"
 	typeInvokeConfig  = "AWS::Lambda::EventInvokeConfig"
@@ -104,7 +105,7 @@ func parseName(reference string) physical {
 		switch typ {
 		case typeFunction, typeLayer:
 			name, _, _ = strings.Cut(name, ":")
-		case typeTable, typeBucket:
+		case typeTable, typeBucket, typeStream:
 			name, _, _ = strings.Cut(name, "/")
 		case typeRole, typeManagedPolicy, typeRule:
 			name = name[strings.LastIndex(name, "/")+1:]
@@ -154,6 +155,10 @@ func (r *resource) arn() string {
 				qualifier = p.text("Name")
 			}
 			return text(r.at, arnOf(typeFunction, parseName(p.text("FunctionName")).name)+":"+qualifier)
+		}).Scalar()
+	case typeConsumer:
+		return r.scope.once("the ARN of "+r.local, r.at, func() *node {
+			return text(r.at, r.props().text("StreamARN")+"/consumer/"+r.local+":946684800")
 		}).Scalar()
 	case typeLayer:
 		return arnOf(r.typ, r.name()) + ":1"
@@ -205,7 +210,7 @@ func (s *scope) ref(at *node, name string) *node {
 	switch r.typ {
 	case typeQueue:
 		return text(at, stack.Queue{Resource: stack.Resource{Name: r.name()}}.URL())
-	case typeTopic, typeAlias, typeVersion, typeLayer, typeManagedPolicy, typeSecret, typeStateMachine:
+	case typeTopic, typeAlias, typeVersion, typeLayer, typeManagedPolicy, typeSecret, typeStateMachine, typeConsumer:
 		return text(at, r.arn())
 	case typeRule:
 		return text(at, r.ruleName("|"))
@@ -231,7 +236,7 @@ func (s *scope) getAtt(at *node, id, attribute string) *node {
 	_, named := nameProperty[r.typ]
 	switch {
 	case attribute == "Arn", attribute == "TopicArn", attribute == "AliasArn", attribute == "PolicyArn", attribute == "LayerVersionArn",
-		attribute == "FunctionArn" && r.typ == typeVersion:
+		attribute == "ConsumerARN", attribute == "FunctionArn" && r.typ == typeVersion:
 		return text(at, r.arn())
 	case attribute == "QueueUrl" && r.typ == typeQueue:
 		return s.ref(at, id)

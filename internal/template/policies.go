@@ -95,12 +95,8 @@ func (t *Template) readPolicy(p props) (holders []*resource) {
 				t.policies.invokedAsync[function] = true
 			}
 			if bucket := t.lookup(p.text("SourceArn"), typeBucket); bucket != nil && service == "s3" {
-				bucket.notifies("the function " + function.id)
+				bucket.mayInvoke = append(bucket.mayInvoke, function)
 			}
-		}
-	case "Custom::S3BucketNotifications":
-		if bucket := t.lookup(p.text("BucketName"), typeBucket); bucket != nil {
-			bucket.notifies("the targets of " + p.id)
 		}
 	case typeConnector:
 		for _, destination := range p.each("Destination") {

@@ -55,6 +55,11 @@ func buildMapping(p props) {
 	if function != nil {
 		consumer = function.id
 	}
+	if typ := p.streamType(reference); typ != "" && function != nil {
+		function.readsStream = true
+		buildStreamMapping(p, p.t.streamOf(reference, typ), function)
+		return
+	}
 	if typ := cmp.Or(parseName(reference).typ, typeQueue); typ != typeQueue || p.node.Get("StartingPosition") != nil {
 		if function != nil {
 			function.readsStream = true
@@ -82,22 +87,30 @@ func buildMapping(p props) {
 	}
 	m.BatchSize = p.number(&m.Resource, "BatchSize", stack.DefaultBatchSize)
 	m.Window = p.seconds(&m.Resource, "MaximumBatchingWindowInSeconds", 0)
+	m.PartialResponses, m.Filters = p.partialResponses(), p.filters()
+	m.MaxConcurrency = p.in("ScalingConfig").number(&m.Resource, "MaximumConcurrency", 0)
+	m.Disabled = !p.flag("Enabled", true)
+	m.Denied = p.t.roleDenies(function, "sqs:ReceiveMessage", source)
+	if p.get("ProvisionedPollerConfig") != nil {
+		p.t.trace.assume("the provisioned pollers of " + p.id + " are taken to scale as ordinary ones do")
+	}
+}
+
+func (p props) partialResponses() bool {
 	const partial = "ReportBatchItemFailures"
-	m.PartialResponses = slices.Contains(p.texts("FunctionResponseTypes"), partial)
 	for _, typ := range p.get("FunctionResponseTypes").Elements() {
 		if slipFor(typ.Scalar(), 3, partial) != "" {
 			p.t.fail(typ, "FunctionResponseTypes of %s cannot hold %q; did you mean %q?", p.id, typ.Text, partial)
 		}
 	}
-	m.MaxConcurrency = p.in("ScalingConfig").number(&m.Resource, "MaximumConcurrency", 0)
-	m.Disabled = !p.flag("Enabled", true)
-	m.Denied = p.t.roleDenies(function, "sqs:ReceiveMessage", source)
+	return slices.Contains(p.texts("FunctionResponseTypes"), partial)
+}
+
+func (p props) filters() (patterns []string) {
 	for _, filter := range p.in("FilterCriteria").each("Filters") {
-		m.Filters = append(m.Filters, filter.json("Pattern"))
+		patterns = append(patterns, filter.json("Pattern"))
 	}
-	if p.get("ProvisionedPollerConfig") != nil {
-		p.t.trace.assume("the provisioned pollers of " + p.id + " are taken to scale as ordinary ones do")
-	}
+	return patterns
 }
 
 func buildPipe(p props) {

@@ -61,9 +61,11 @@ func (t *Template) Reach(ids ...string) (Part, error) {
 			for _, key := range slices.Sorted(maps.Keys(r.variables)) {
 				all.add(r.variables[key])
 			}
-			queue = append(queue, t.namedBy(r)...)
+			queue = append(append(queue, t.namedBy(r)...), t.watchedStores(r)...)
 		case typeStateMachine, typeStream, typeFirehose:
-			edges = append(edges, "work may go on in the "+nouns[r.typ]+" "+r.id)
+			if r.built == nil {
+				edges = append(edges, "work may go on in the "+nouns[r.typ]+" "+r.id)
+			}
 		}
 	}
 
@@ -85,6 +87,11 @@ func (t *Template) Reach(ids ...string) (Part, error) {
 		}
 	}
 	part := Part{Stack: assemble(kept), Assumptions: all.assumptions}
+	for i, b := range part.Stack.Buckets {
+		if !reached[t.byID[b.ID]] { // Nothing here writes to it, and its targets are left out.
+			part.Stack.Buckets[i].Notifications, part.Stack.Buckets[i].EventBridge = nil, false
+		}
+	}
 
 	// What could not be placed may be a consumer of this work, so it is never passed over in silence.
 	for _, r := range t.resources {
@@ -177,6 +184,10 @@ func assemble(resources []*resource) stack.Stack {
 			s.Functions = append(s.Functions, *v)
 		case *stack.Mapping:
 			s.Mappings = append(s.Mappings, *v)
+		case *stack.Stream:
+			s.Streams = append(s.Streams, *v)
+		case *stack.StreamMapping:
+			s.StreamMappings = append(s.StreamMappings, *v)
 		case *stack.Table:
 			s.Tables = append(s.Tables, *v)
 		case *stack.Bucket:

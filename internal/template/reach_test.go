@@ -16,7 +16,7 @@ Resources:
   ByConnector: {Type: AWS::SQS::Queue}
   Flow: {Type: AWS::Serverless::StateMachine}
   Files: {Type: AWS::S3::Bucket, Properties: {NotificationConfiguration: {EventBridgeConfiguration: {EventBridgeEnabled: true}}}}
-  Rows: {Type: AWS::Serverless::SimpleTable}
+  Rows: {Type: AWS::DynamoDB::Table, Properties: {StreamSpecification: {StreamViewType: KEYS_ONLY}, KeySchema: [{AttributeName: id}], AttributeDefinitions: [{AttributeName: id, AttributeType: S}]}}
   First:
     Type: AWS::Serverless::Function
     Connectors: {Out: {Properties: {Destination: {Id: ByConnector}, Permissions: [Write]}}}
@@ -42,12 +42,10 @@ func TestOnlyWhatTheWorkReachesCounts(t *testing.T) {
 	part := mustReach(t, dir, nil, "In")
 	s := part.Stack
 	same(t, []string{idsOf(s.Queues), idsOf(s.Topics), idsOf(s.Functions), idsOf(s.Alarms)},
-		[]string{"In ByVariable ByConnector", "ByPolicy", "First Second", "Near"})
+		[]string{"In ByVariable ByConnector", "ByPolicy", "First Second Follower", "Near"})
 	same(t, part.Assumptions, []string{})
 	same(t, part.Edges, []string{
-		"the bucket Files sends notifications to EventBridge",
 		"the pipe Pipe takes work from ByConnector to the state machine Flow",
-		"the stream of Rows goes on to the function Follower",
 		"the topic ByPolicy has a subscription by email",
 		"work may go on in the state machine Flow",
 	})

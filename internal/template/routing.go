@@ -10,6 +10,7 @@ import (
 const (
 	snsService    = "sns.amazonaws.com"
 	eventsService = "events.amazonaws.com"
+	s3Service     = "s3.amazonaws.com"
 )
 
 // destination resolves where a service delivers on behalf of source. It is zero when there is no

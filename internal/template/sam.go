@@ -183,13 +183,16 @@ func (m *sam) events() {
 		case "SQS":
 			m.poll(name, at, p, p.Get("Queue"))
 		case "DynamoDB", "Kinesis":
-			m.generate(name, typeMapping, at, with(at, p, "FunctionName", self, "EventSourceArn", p.Get("Stream")))
+			m.generate(name, typeMapping, at, with(at, p, "FunctionName", self, "EventSourceArn", p.Get("Stream"), "SAMEventType", typ))
+			if destinations := p.Get("DestinationConfig"); destinations != nil {
+				m.allow("*", inBranches(inBranches(destinations, "OnFailure"), "Destination"))
+			}
 		case "SNS":
 			m.snsEvent(name, at, p)
 		case "EventBridgeRule", "CloudWatchEvent":
 			m.ruleEvent(name, at, p)
 		case "S3":
-			m.permit(name, at, "s3.amazonaws.com", p.Get("Bucket"))
+			m.s3Event(name, at, p)
 		case "Schedule", "ScheduleV2", "CloudWatchLogs", "IoTRule":
 			m.permit(name, at, "scheduler.amazonaws.com", nil)
 		default:

@@ -46,6 +46,8 @@ type resource struct {
 	next  []*resource
 	edges []string
 	// readsStream marks a function that polls something other than a queue.
+	// mayInvoke are the functions that have given a bucket permission to invoke them.
+	mayInvoke   []*resource
 	readsStream bool
 	// loose marks a mapping, subscription or rule whose source could not be read.
 	loose bool

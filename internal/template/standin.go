@@ -12,7 +12,7 @@ import (
 
 // nouns names the types that a stack can hold a stand-in for, and those that are edges.
 var nouns = map[string]string{
-	typeQueue: "queue", typeTopic: "topic", typeBus: "bus", typeFunction: "function", typeBucket: "bucket",
+	typeQueue: "queue", typeTopic: "topic", typeBus: "bus", typeFunction: "function", typeBucket: "bucket", typeTable: "table",
 	typeStateMachine: "state machine", typeStream: "stream", typeFirehose: "delivery stream",
 }
 
@@ -30,19 +30,18 @@ func (t *Template) lookup(reference, typ string) *resource {
 func (t *Template) resolve(reference, typ string) *resource {
 	p := parseName(reference)
 	p.typ = cmp.Or(p.typ, typ)
+	if r := t.lookup(reference, typ); r != nil && r.typ == typeStream && r.built != nil {
+		return r
+	}
 	if p.name == "" || !slices.Contains([]string{typeQueue, typeTopic, typeBus, typeFunction, typeBucket}, p.typ) {
 		return nil
 	}
-	if r := t.lookup(reference, typ); r != nil {
+	// There is no code to stand in for a function.
+	if r := t.lookup(reference, typ); r != nil || p.typ == typeFunction {
 		return r
 	}
-	// A stand-in goes by the parameter or export that names it, which is what the user knows.
-	id := cmp.Or(t.invented[reference], p.name)
-	for t.byID[id] != nil {
-		id += "-" + nouns[p.typ]
-	}
-	r := &resource{id: id, local: id, typ: p.typ, standIn: p.name}
-	base := stack.Resource{ID: id, Name: p.name, External: true}
+	r := t.addStandIn(reference, p)
+	base := stack.Resource{ID: r.id, Name: p.name, External: true}
 	fifo := strings.HasSuffix(p.name, ".fifo")
 	switch p.typ {
 	case typeQueue:
@@ -54,13 +53,20 @@ func (t *Template) resolve(reference, typ string) *resource {
 		r.built = &stack.Bus{Resource: base}
 	case typeBucket:
 		r.built = &stack.Bucket{Resource: base}
-	case typeFunction:
-		// There is no code to stand in for it.
-		return nil
 	}
 	if base.External {
-		r.trace.assume(fmt.Sprintf("the %s %s is not in the template, so a stand-in takes its place", nouns[p.typ], id))
+		r.trace.assume(fmt.Sprintf("the %s %s is not in the template, so a stand-in takes its place", nouns[p.typ], r.id))
 	}
+	return r
+}
+
+// addStandIn goes by the parameter or export that names it, which is what the user knows.
+func (t *Template) addStandIn(reference string, p physical) *resource {
+	id := cmp.Or(t.invented[reference], p.name)
+	for t.byID[id] != nil {
+		id += "-" + nouns[p.typ]
+	}
+	r := &resource{id: id, local: id, typ: p.typ, standIn: p.name}
 	t.resources, t.byID[id], t.byName[p] = append(t.resources, r), r, r
 	return r
 }

@@ -13,12 +13,13 @@ var attributeTypes = map[string]string{"S": "S", "N": "N", "B": "B", "String": "
 func buildTable(p props) {
 	table := &stack.Table{Resource: p.base()}
 	p.built = table
-	p.checkKeys("AttributeDefinitions", "GlobalSecondaryIndexes", "KeySchema", "LocalSecondaryIndexes", "TableName", "TimeToLiveSpecification")
+	p.checkKeys("AttributeDefinitions", "GlobalSecondaryIndexes", "KeySchema", "LocalSecondaryIndexes", "StreamSpecification",
+		"TableName", "TimeToLiveSpecification")
 	types := map[string]string{}
 	for _, definition := range p.each("AttributeDefinitions") {
 		types[definition.text("AttributeName")] = attributeTypes[definition.text("AttributeType")]
 	}
-	table.Key = p.key(types)
+	table.Key, table.StreamView = p.key(types), p.streamView()
 	for _, kind := range []string{"LocalSecondaryIndexes", "GlobalSecondaryIndexes"} {
 		for _, index := range p.each(kind) {
 			projection := index.in("Projection")
@@ -61,17 +62,4 @@ func (p props) key(types map[string]string) stack.Key {
 
 func buildBucket(p props) {
 	p.built = &stack.Bucket{Resource: p.base(), Versioned: p.in("VersioningConfiguration").text("Status") == "Enabled"}
-	notifications := p.in("NotificationConfiguration")
-	for _, kind := range []string{"Lambda", "Queue", "Topic"} {
-		for _, n := range notifications.each(kind + "Configurations") {
-			p.notifies(p.t.describe(n.first("Function", "Queue", "Topic").Scalar()))
-		}
-	}
-	if notifications.in("EventBridgeConfiguration").present() {
-		p.notifies("EventBridge")
-	}
-}
-
-func (r *resource) notifies(whom string) {
-	r.edges = append(r.edges, "the bucket "+r.id+" sends notifications to "+whom)
 }

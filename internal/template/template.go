@@ -101,6 +101,7 @@ var builders = []struct {
 	{typeQueue, buildQueue}, {typeBus, buildBus}, {typeTable, buildTable}, {typeBucket, buildBucket},
 	{typeTopic, buildTopic}, {typeFunction, buildFunction}, {typeInvokeConfig, buildInvokeConfig},
 	{typeMapping, buildMapping}, {typeTopic, buildInlineSubscriptions}, {typeSubscription, buildSubscription},
+	{typeBucket, buildOwnNotifications}, {typeNotifications, buildNotifications}, {typeBucket, noteUnseenNotifications},
 	{typeRule, buildRule}, {typeArchive, buildArchive}, {typePipe, buildPipe}, {typeAlarm, buildAlarm},
 }
 
@@ -175,7 +176,7 @@ func (t *Template) ValueOf(name string) (string, bool) {
 // Absent reports whether the template declares the resource under a condition that is false.
 func (t *Template) Absent(id string) bool { return t.byID[id] != nil && t.byID[id].absent }
 
-// ReadsStream reports whether a function polls a stream, whose delivery is not modelled.
+// ReadsStream reports whether a function polls a stream, or a source such as Kafka whose delivery is not modelled.
 func (t *Template) ReadsStream(function string) bool {
 	return t.byID[function] != nil && t.byID[function].readsStream
 }

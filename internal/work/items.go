@@ -150,7 +150,7 @@ func Complete(app stack.App, item stack.Item) (stack.Item, error) {
 		return item, fmt.Errorf("item %s needs a Body, as the app has no sample for %s", item.ID, item.To)
 	}
 	if item.Malformed {
-		item.Body = cmp.Or(item.Body, malformedBody(app, w))
+		item.Body = cmp.Or(item.Body, malformedBody(app, w, item))
 		if s, err := newSample(w); err == nil {
 			item.Group = cmp.Or(item.Group, s.group)
 		}
@@ -172,9 +172,11 @@ func Complete(app stack.App, item stack.Item) (stack.Item, error) {
 	return item, nil
 }
 
-// malformedBody is text that is not JSON, or {} where the transport takes only JSON.
-func malformedBody(app stack.App, w stack.Work) string {
-	switch {
+// malformedBody is text that is not JSON, {} where the transport takes only JSON, or a row with only its key.
+func malformedBody(app stack.App, w stack.Work, item stack.Item) string {
+	switch table := app.Stack.Table(w.To); {
+	case table != nil:
+		return malformedRow(table.Key, w, item)
 	case app.Stack.Function(w.To) != nil:
 		return "{}"
 	case app.Stack.Bus(w.To) == nil:

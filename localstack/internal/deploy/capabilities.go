@@ -2,6 +2,7 @@ package deploy
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/aftermath/aftermath/internal/backend"
 	"github.com/aftermath/aftermath/stack"
@@ -25,6 +26,8 @@ var Capabilities = map[backend.Capability]string{
 	backend.ResponseShapes:            "LocalStack takes a batch response that is not JSON for a success",
 	backend.Scaling:                   "LocalStack does not scale a mapping's pollers up or down",
 	backend.Search:                    "runs on LocalStack are too slow for sweep and search, and their ids do not repeat",
+	backend.Streams:                   "LocalStack's streams need DynamoDB Local and a Kinesis server, which it downloads and Aftermath does not run",
+	backend.Notifications:             "a run's objects are not in LocalStack's S3, so it sends no notifications for them",
 	backend.ZeroConcurrencyDeadLetter: "LocalStack sends nothing to a function's DLQ at zero concurrency",
 }
 
@@ -45,6 +48,12 @@ func unsupported(format string, arguments ...any) error {
 // checkSupport refuses the settings that LocalStack would ignore in every run. A gap that only some
 // runs meet is refused when they do.
 func checkSupport(s stack.Stack) error {
+	if len(s.StreamMappings) > 0 {
+		return lacking(backend.Streams)
+	}
+	if slices.ContainsFunc(s.Buckets, stack.Bucket.Notifies) {
+		return lacking(backend.Notifications)
+	}
 	for _, f := range s.Functions {
 		if s.Bucket(f.Async.OnFailure.To) != nil {
 			return unsupported("LocalStack has no S3 destinations, and %s sends its failures to %s", f.ID, f.Async.OnFailure.To)

@@ -124,15 +124,17 @@ func (d *deployment) Next(ctx context.Context, until time.Time) (*backend.Invoca
 func (d *deployment) invocation(answer reply) (*backend.Invocation, error) {
 	started := answer.Invocation
 	invocation := &backend.Invocation{
-		Function: d.names.id(started.Function), Queue: d.names.id(started.Queue), RequestID: started.RequestID,
+		Function: d.names.id(started.Function), RequestID: started.RequestID, Source: ledger.Source{Acknowledges: ledger.ByResult},
 		Payload: []byte(d.names.outward(started.Payload)), Handle: started.Ticket,
 	}
 	for _, delivered := range started.Messages {
-		invocation.Messages = append(invocation.Messages, d.message(invocation.Queue, delivered))
+		invocation.Messages = append(invocation.Messages, d.message(d.names.id(started.Queue), delivered))
 	}
-	if invocation.Queue == "" {
+	queue := d.stack.Queue(d.names.id(started.Queue))
+	if queue == nil {
 		return invocation, nil
 	}
+	invocation.Source = ledger.Source{Resource: queue.ID, Acknowledges: ledger.ByDeletion, Ordered: queue.FIFO}
 	// The poller parses each JSON body and writes it again, so that 1.10 would arrive as 1.1, against its MD5.
 	var event struct{ Records []map[string]any }
 	if err := json.Unmarshal(invocation.Payload, &event); err != nil {
@@ -171,7 +173,7 @@ func (d *deployment) Finish(ctx context.Context, invocation *backend.Invocation,
 	if len(r.Payload) == 0 {
 		r.Payload = []byte("null")
 	}
-	if mapping := d.stack.Consumer(invocation.Queue); mapping != nil && mapping.PartialResponses && !r.Failed {
+	if mapping := d.stack.Consumer(invocation.Source.Resource); mapping != nil && mapping.PartialResponses && !r.Failed {
 		if json.Unmarshal(r.Payload, new(map[string]any)) != nil {
 			return nil, unsupported("LocalStack does not read a batch response that is not a JSON object as Lambda does (ESM-12, ESM-13)")
 		}

@@ -95,6 +95,9 @@ func (d *deployment) Inventory(ctx context.Context) ([]backend.Held, error) {
 	for _, c := range answer.Copies {
 		place := d.names.id(c.Place)
 		held := backend.Held{Message: d.message(place, c), Place: place, Function: d.consumer(place), Since: time.UnixMilli(c.Since).UTC()}
+		if held.Group != "" {
+			held.Line = place + " " + held.Group
+		}
 		if held.Function == "" {
 			// A disabled mapping is still a consumer to wait for.
 			reader := slices.IndexFunc(d.stack.Mappings, func(m stack.Mapping) bool { return m.Queue == place })
