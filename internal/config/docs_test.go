@@ -23,7 +23,7 @@ var yamlBlock = regexp.MustCompile("(?s)```yaml\n(.*?)```")
 
 // Each config is loaded with the template last shown on its page, or else with shop. One without work gets the minimal.
 func TestTheManualsExamplesLoad(t *testing.T) {
-	for _, page := range []string{"config.md", "templates.md"} {
+	for _, page := range []string{"config.md", "templates.md", "invariants.md"} {
 		template, loaded := shop+pricer, 0
 		for _, block := range yamlBlock.FindAllStringSubmatch(manual(t, page), -1) {
 			config := block[1]

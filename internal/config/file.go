@@ -17,6 +17,7 @@ type file struct {
 	ExternalTables map[string]externalTable    `json:"externalTables,omitempty" jsonschema:"Tables that the template does not define, by an id of your choice."`
 	Objects        []object                    `json:"objects,omitempty" jsonschema:"S3 objects that are present before every run."`
 	Totals         []string                    `json:"totals,omitempty" jsonschema:"Table.attribute: sums that must grow by the amounts of the completed items."`
+	Invariants     []businessRule              `json:"invariants,omitempty" jsonschema:"Your own rules, which must hold at the end of every run."`
 	Quarantine     []string                    `json:"quarantine,omitempty" jsonschema:"Resources where the handler itself parks items."`
 	RetryHorizon   time.Duration               `json:"retryHorizon,omitempty" jsonschema:"How late a duplicate, resend or redrive may come. By default, 15m."`
 	Stubs          []stub                      `json:"stubs,omitempty" jsonschema:"Canned answers to a handler's calls. The first that matches wins."`

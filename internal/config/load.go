@@ -104,7 +104,7 @@ func (l *loader) load(choose func() (template.Part, error)) (stack.App, error) {
 	for _, step := range []func() error{
 		l.readTemplate, l.readExternalTables, l.readWork, l.readQuarantine, takePart,
 		l.readFunctions, l.readRows, l.readObjects, l.readTotals, l.readHorizon, l.readStubs, l.readEffects,
-		l.readServices, l.readAccept,
+		l.readServices, l.readInvariants, l.readAccept,
 	} {
 		if err := step(); err != nil {
 			return stack.App{}, err

@@ -10,6 +10,7 @@ import (
 
 	"github.com/aftermath/aftermath/internal/backend"
 	"github.com/aftermath/aftermath/internal/dynamo"
+	"github.com/aftermath/aftermath/internal/invariant"
 	"github.com/aftermath/aftermath/internal/reconcile"
 	"github.com/aftermath/aftermath/internal/tap"
 	"github.com/aftermath/aftermath/internal/work"
@@ -228,11 +229,11 @@ func (r *Run) Journal() *ledger.Journal {
 }
 
 // Judge reconciles the journal as it stood at the last Drain or Advance.
-func (r *Run) Judge(ctx context.Context) (ledger.Result, error) {
+func (r *Run) Judge(ctx context.Context, invariants ...invariant.Rule) (ledger.Result, error) {
 	if err := ctx.Err(); err != nil {
 		return ledger.Result{}, err
 	}
-	return r.subject.Judge(r.Journal())
+	return r.subject.Judge(r.Journal(), invariants...)
 }
 
 // Close kills the run's processes and removes its stack. It may be called twice.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/aftermath/aftermath/internal/backend"
 	"github.com/aftermath/aftermath/internal/host"
+	"github.com/aftermath/aftermath/internal/invariant"
 	"github.com/aftermath/aftermath/internal/reconcile"
 	"github.com/aftermath/aftermath/internal/work"
 	"github.com/aftermath/aftermath/ledger"
@@ -25,6 +26,8 @@ type Subject struct {
 	// failure on another backend has to be confirmed.
 	cleanOn backend.Backend
 	native  func() *Subject
+	// invariants are the app's, compiled on first use.
+	invariants func() ([]invariant.Rule, error)
 
 	programs   *memo[*host.Program]
 	usage      *usage
@@ -73,6 +76,7 @@ type Usage struct {
 // Subject returns a new subject. Keep it for as long as the app stays the same.
 func (e *Engine) Subject(app stack.App) *Subject {
 	s := &Subject{engine: e, app: app, cleanOn: e.simulator, programs: &memo[*host.Program]{}, usage: &usage{}}
+	s.invariants = sync.OnceValues(func() ([]invariant.Rule, error) { return invariant.Compile(app) })
 	s.native = sync.OnceValue(func() *Subject {
 		return &Subject{engine: e, app: app, cleanOn: e.backend, programs: s.programs, usage: s.usage}
 	})
@@ -157,9 +161,9 @@ func (s *Subject) learn(items []stack.Item) (*reconcile.Footprints, error) {
 	})
 }
 
-// Judge reconciles a journal. A failure on another backend must also hold against that backend's own
+// reconcile judges a journal. A failure on another backend must also hold against that backend's own
 // clean runs, so that no quirk of its envelopes is blamed on the app.
-func (s *Subject) Judge(j *ledger.Journal) (ledger.Result, error) {
+func (s *Subject) reconcile(j *ledger.Journal) (ledger.Result, error) {
 	reference, err := s.Reference(j.Items)
 	if err != nil {
 		return ledger.Result{}, err
@@ -173,7 +177,7 @@ func (s *Subject) Judge(j *ledger.Journal) (ledger.Result, error) {
 			return ledger.Result{}, err
 		}
 	}
-	return s.native().Judge(j)
+	return s.native().reconcile(j)
 }
 
 // mayBeQuirk is true when a stored value differs, rather than being absent or extra.

@@ -13,6 +13,7 @@ import (
 
 	"github.com/aftermath/aftermath/internal/backend"
 	"github.com/aftermath/aftermath/internal/engine"
+	"github.com/aftermath/aftermath/internal/invariant"
 	"github.com/aftermath/aftermath/ledger"
 	"github.com/aftermath/aftermath/reports"
 	"github.com/aftermath/aftermath/stack"
@@ -38,6 +39,8 @@ type Options struct {
 	Shard, Shards int
 	// Strict makes warnings fail.
 	Strict bool
+	// Invariants are checked at the end of every run, beside the app's own.
+	Invariants []invariant.Rule
 	// Progress hears what the gate is doing, from any goroutine. It may be nil.
 	Progress func(string)
 	// Judged hears of every run that counts, with its repro token, from any goroutine. A report keeps

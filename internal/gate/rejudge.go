@@ -43,7 +43,8 @@ func Rejudge(r *reports.Report) {
 		}
 	}
 	for _, f := range r.Findings {
-		if f.Rule == "" && !shown[f.ID] {
+		// An invariant is not checked again: it may be in Go, or read a value that is now redacted.
+		if f.Rule == "" && f.Kind != ledger.KindInvariant && !shown[f.ID] {
 			r.Notes = appendNew(r.Notes, f.ID+" is kept from the report, though the saved journals do not show it.")
 		}
 	}

@@ -125,7 +125,7 @@ func (st *stage) settle(run *engine.Run, t *trial) error {
 	if err != nil {
 		return err
 	}
-	if t.Result, err = run.Judge(st.ctx); err != nil {
+	if t.Result, err = run.Judge(st.ctx, st.Invariants...); err != nil {
 		return err
 	}
 	t.journal, t.sites, t.turns = run.Journal(), run.Sites(), run.Turns()
