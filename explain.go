@@ -36,6 +36,9 @@ func describe(findings []ledger.Finding, withStories bool) string {
 	var text strings.Builder
 	for _, f := range findings {
 		fmt.Fprintf(&text, "%s %s: %s\n", f.Severity, f.Kind, f.Summary)
+		if len(f.Sites) > 0 {
+			fmt.Fprintf(&text, "  at:     %s:%d\n", f.Sites[0].File, f.Sites[0].Line)
+		}
 		if len(f.Faults) > 0 {
 			fmt.Fprintf(&text, "  under:  %s\n", strings.Join(f.Faults, "; "))
 		}
@@ -55,6 +58,19 @@ func describe(findings []ledger.Finding, withStories bool) string {
 		text.WriteString("\n")
 	}
 	return text.String()
+}
+
+// asked gives each question with the config that answers it.
+func asked(questions []ledger.Question) []string {
+	var all []string
+	for _, q := range questions {
+		text := q.Summary
+		if s := q.Suggestion; s != nil {
+			text += fmt.Sprintf(" (%s, add to aftermath.yaml: %s)", s.Why, s.Config)
+		}
+		all = append(all, text)
+	}
+	return all
 }
 
 func story(journal *ledger.Journal, items []string) string {

@@ -28,7 +28,7 @@ func haveNone(expectation string, counts func(findings, ledger.Finding) bool) ty
 	return matcher[findings]{expectation, asFindings, func(all findings) (verdict, error) {
 		found := where(all.list, func(f ledger.Finding) bool { return counts(all, f) })
 		if len(found) == 0 {
-			return verdict{true, "no finding stands against that", nil}, nil
+			return verdict{true, "no finding stands against that", nil}, all.undecided()
 		}
 		return verdict{false, "there is " + headlines(found), itemsOf(found)}, nil
 	}}
@@ -37,6 +37,7 @@ func haveNone(expectation string, counts func(findings, ledger.Finding) bool) ty
 var kinds = []ledger.Kind{
 	ledger.KindLost, ledger.KindDuplicate, ledger.KindRepeat, ledger.KindOrder, ledger.KindDiverged,
 	ledger.KindRetrySet, ledger.KindCollateral, ledger.KindSnowball, ledger.KindCapture, ledger.KindConfig,
+	ledger.KindInvariant,
 }
 
 // HaveFinding succeeds when there is a finding of that kind, of any severity, and the findings of that
@@ -93,6 +94,14 @@ func (all findings) accepts(f ledger.Finding) bool {
 	return slices.ContainsFunc(all.accepted, func(a reports.Acceptance) bool { return a.ID == f.ID && !a.Expired })
 }
 
+// undecided keeps a run from holding while one of its invariants may yet be broken.
+func (all findings) undecided() error {
+	if o, ok := all.evidence.(*Outcome); ok && o.undecided != nil {
+		return errors.New(refusal(fmt.Errorf("%w\n\n%s", o.undecided, o.explain(nil)), o.secrets()))
+	}
+	return nil
+}
+
 func asFindings(actual any) (findings, error) {
 	switch actual := actual.(type) {
 	case []ledger.Finding:
@@ -128,9 +137,12 @@ func (t told) doubt() error {
 	doubts := slices.Clone(t.Doubts)
 	for _, scenario := range t.Scenarios {
 		// A scenario that failed keeps its doubts in its reason.
-		if scenario.Verdict == ledger.Inconclusive || scenario.Verdict == ledger.Fail && scenario.Reason != "" {
+		if (scenario.Verdict == ledger.Inconclusive || scenario.Verdict == ledger.Fail) && scenario.Reason != "" {
 			doubts = append(doubts, scenario.Name+": "+scenario.Reason)
 		}
+	}
+	if t.Verdict == ledger.Inconclusive {
+		doubts = append(doubts, asked(t.Questions)...)
 	}
 	if len(doubts) == 0 && t.Verdict == ledger.Inconclusive {
 		doubts = []string{"the search could not judge the app"}

@@ -8,7 +8,6 @@ import (
 	"github.com/onsi/gomega/types"
 
 	"github.com/aftermath/aftermath/ledger"
-	"github.com/aftermath/aftermath/stack"
 )
 
 // HaveRetrySet succeeds when a batch returned items to its queue, and every batch that did returned
@@ -120,8 +119,7 @@ func CloseTheLedger() types.GomegaMatcher {
 			return verdict{}, misuse("a ledger closes only after a stability window: pass the outcome of Watch")
 		}
 		open := o.itemsWhere(func(line ledger.Line) bool {
-			malformed := slices.ContainsFunc(o.Journal.Items, func(i stack.Item) bool { return i.ID == line.ID && i.Malformed })
-			return line.Fate == ledger.Pending || !malformed && (line.Fate == ledger.Lost || line.Fate == ledger.Quarantined)
+			return line.Fate == ledger.Pending || !o.isMalformed(line.ID) && (line.Fate == ledger.Lost || line.Fate == ledger.Quarantined)
 		})
 		broken := where(o.Findings, isError)
 

@@ -47,6 +47,12 @@ func asOutcome(actual any) (*Outcome, error) {
 // Match returns an error for misuse and for a doubt, so that neither can satisfy a negated matcher.
 func (m matcher[E]) Match(actual any) (bool, error) {
 	_, v, err := m.judge(actual)
+	if err != nil {
+		noteRefusal(err.Error())
+		if outcome, ok := actual.(*Outcome); ok && outcome != nil && outcome.refusals != nil {
+			outcome.refusals.add(err.Error())
+		}
+	}
 	return v.matched && err == nil, err
 }
 
@@ -56,7 +62,7 @@ func (m matcher[E]) judge(actual any) (E, verdict, error) {
 		return e, verdict{}, err
 	}
 	if doubt := e.doubt(); doubt != nil {
-		return e, verdict{}, errors.New(printable(inconclusivePrefix+doubt.Error(), e.secrets()))
+		return e, verdict{}, errors.New(refusal(doubt, e.secrets()))
 	}
 	v, err := m.check(e)
 	return e, v, err

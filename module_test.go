@@ -86,6 +86,7 @@ func TestAnotherModule(t *testing.T) {
 		scenario("Unhappy: fails", ledger.Fail, Equal("Expected to have no lost work, but the run lost o-2.")),
 		scenario("Unhappy: has an idle fault", ledger.Inconclusive, HavePrefix("a fault never fired: outage")),
 		scenario("Unhappy: is skipped", ledger.Skipped, HavePrefix("replay: ")),
+		scenario("Unhappy: misuses a matcher, with a description", ledger.Inconclusive, HavePrefix("misuse: no item")),
 	), output)
 	g.Expect(failed.Findings).To(HaveEach(HaveField("Scenario", "Unhappy: fails")))
 	g.Expect(failed.Findings).To(ConsistOf(HaveField("Kind", ledger.KindLost), HaveField("Kind", ledger.KindRetrySet)))

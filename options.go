@@ -46,10 +46,18 @@ func Combinations(n int) Option {
 	return Option{"Combinations", "Search", func(s *settings) { s.combinations = &n }}
 }
 
+// Reproducing makes a search play only the run that a finding's repro token describes. It does what
+// aftermath repro does, for a finding that needs the spec's own Go code, as that of an Invariant does.
+func Reproducing(token string) Option {
+	return Option{"Reproducing", "Search", func(s *settings) { s.token = &token }}
+}
+
 type settings struct {
 	engine.Settings
 	scenarios    []string
 	combinations *int
+	token        *string
+	invariants   []goInvariant
 }
 
 // settingsFor applies the options that were given to a function.
@@ -69,6 +77,8 @@ func settingsFor(function string, options []Option) (settings, error) {
 		}
 	}
 	switch {
+	case s.token != nil && (s.scenarios != nil || s.combinations != nil):
+		return s, misuse("Reproducing plays one run, so it takes neither Scenarios nor Combinations")
 	case s.Parallel < 0:
 		return s, misuse("Concurrently cannot take %d", s.Parallel)
 	case s.combinations != nil && *s.combinations < 0:

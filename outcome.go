@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/aftermath/aftermath/internal/backend"
+	"github.com/aftermath/aftermath/internal/invariant"
+	"github.com/aftermath/aftermath/internal/wildcard"
 	"github.com/aftermath/aftermath/ledger"
 	"github.com/aftermath/aftermath/stack"
 )
@@ -28,13 +30,17 @@ type Outcome struct {
 	// Watch says what happened within its window.
 	watched, rowsChanged bool
 	moved                []string
+	// undecided is set when an invariant is broken while work is still held.
+	undecided error
+	// refusals are those that matchers have given on it.
+	refusals *refusals
 }
 
 func newOutcome(r *Run, result ledger.Result) *Outcome {
 	o := &Outcome{
 		Result: result, Journal: r.run.Journal(),
 		t: r.t, stack: r.app.Stack, rows: map[string][]json.RawMessage{},
-		noMetrics: r.backend.Lacks(backend.Metrics),
+		noMetrics: r.backend.Lacks(backend.Metrics), refusals: &refusals{},
 	}
 	for _, table := range r.app.Stack.Tables {
 		o.rows[table.ID] = r.run.Rows(table.ID)
@@ -68,12 +74,43 @@ func (o *Outcome) Calls(item, operation string) []ledger.Call {
 	return calls
 }
 
+// Write is an accepted write that is not to a row: a POST, a message, an object.
+type Write struct {
+	// Operation is an HTTP method or an IAM action. Resource is a logical id, or a URL with * for its ids.
+	Operation, Resource string
+	// Body is a request's or a message's body as JSON, or else the input of an AWS call.
+	Body json.RawMessage
+	// Items are those that it was made for.
+	Items []string
+}
+
+// Writes returns in order the writes to a resource that took effect. One that was refused, or ignored for its
+// idempotency key, is left out. In the resource, * matches any text.
+func (o *Outcome) Writes(resource string) []Write {
+	var all []Write
+	for _, w := range invariant.WritesOf(o.Journal) {
+		if wildcard.Match(resource, w.Resource) {
+			all = append(all, Write{w.Operation, w.Resource, w.Body, w.Items})
+		}
+	}
+	return all
+}
+
 // Attempt is one delivery of an item, with the invocation that it was part of.
 type Attempt struct {
 	ledger.Attempt
 	Invocation ledger.Invocation
 	// Age is how long after the item was first sent the invocation started.
 	Age time.Duration
+}
+
+// Logs returns all that the handler printed in the attempt's invocation, which its whole batch shares. A
+// story quotes only the last few lines. Secrets are not hidden.
+func (a Attempt) Logs() []string {
+	if a.Invocation.FullLogs != nil {
+		return a.Invocation.FullLogs
+	}
+	return a.Invocation.Logs
 }
 
 // Attempts returns an item's deliveries, in order.
@@ -118,10 +155,18 @@ func (o *Outcome) GomegaString() string { return printable(o.explain(nil), o.sec
 func (o *Outcome) secrets() []string { return o.t.secrets }
 
 func (o *Outcome) doubt() error {
-	if len(o.Doubts) == 0 {
+	doubts := slices.Clone(o.Doubts)
+	if o.Verdict() != ledger.Fail {
+		doubts = append(doubts, asked(o.Questions)...)
+	}
+	if len(doubts) == 0 {
 		return nil
 	}
-	return errors.New(strings.Join(o.Doubts, "; ") + "\n\n" + o.explain(nil))
+	return errors.New(strings.Join(doubts, "; ") + "\n\n" + o.explain(nil))
+}
+
+func (o *Outcome) isMalformed(id string) bool {
+	return slices.ContainsFunc(o.Journal.Items, func(item stack.Item) bool { return item.ID == id && item.Malformed })
 }
 
 // checkSent refuses to vouch for a run that had no work.

@@ -11,6 +11,8 @@ import (
 	"github.com/aftermath/aftermath/faults"
 	"github.com/aftermath/aftermath/internal/engine"
 	"github.com/aftermath/aftermath/internal/gate"
+	"github.com/aftermath/aftermath/internal/invariant"
+	"github.com/aftermath/aftermath/internal/work"
 	"github.com/aftermath/aftermath/stack"
 )
 
@@ -24,6 +26,9 @@ type Run struct {
 	run     *engine.Run
 	// ctx is for Inject. It outlives the Ginkgo node that started the run.
 	ctx context.Context
+
+	// invariants are those in Go.
+	invariants []invariant.Rule
 
 	aimedAt []string
 	// latest is the last outcome that the spec took, which is the one that the report shows.
@@ -43,12 +48,13 @@ func Start(ctx context.Context, app stack.App, options ...Option) *Run {
 		t.must(misuse("AWS would refuse this stack: there is %s\n\n%s", headlines(refused), describe(refused, false)))
 	}
 	session := t.session(ctx)
+	invariants := t.rulesOf(app, session.engine, settings.invariants)
 	subject, err := session.subject(app)
 	t.must(err)
 	run, err := subject.Start(ctx, settings.Settings)
 	t.must(err)
 
-	r := &Run{t: t, app: app, backend: session.engine, subject: subject, run: run, ctx: context.WithoutCancel(ctx)}
+	r := &Run{t: t, app: app, backend: session.engine, subject: subject, run: run, ctx: context.WithoutCancel(ctx), invariants: invariants}
 	t.Cleanup(r.end)
 	return r
 }
@@ -76,7 +82,8 @@ func (r *Run) Inject(injected ...faults.Fault) {
 	r.t.must(r.run.Inject(r.ctx, injected...))
 }
 
-// Items returns n copies of the app's sample, each with its own id, version and amount.
+// Items returns n copies of the app's sample, each with its own id, version and amount. Of a workflow it
+// returns every step of n entities, entity by entity.
 func (r *Run) Items(n int) []stack.Item {
 	r.t.Helper()
 	if n < 0 {
@@ -88,12 +95,20 @@ func (r *Run) Items(n int) []stack.Item {
 }
 
 // Send submits items together, in order, and runs nothing yet. To send an id again, as a producer
-// that missed its confirmation would, use another call.
+// that missed its confirmation would, use another call. A step of a workflow needs only its Step and,
+// as its entity, a Group.
 func (r *Run) Send(ctx context.Context, lists ...[]stack.Item) {
 	r.t.Helper()
 	items := slices.Concat(lists...)
 	seen := map[string]bool{}
-	for _, item := range items {
+	for i, item := range items {
+		if item.Step != 0 {
+			step, err := work.Complete(r.app, item)
+			if err != nil {
+				r.t.must(misuse("%w", err))
+			}
+			item.ID, items[i].ID = step.ID, step.ID
+		}
 		if item.ID == "" {
 			r.t.must(misuse("an item has no id"))
 		}
@@ -147,10 +162,11 @@ func (r *Run) checkFaults() error {
 // judge reconciles the run as it stands, and ends the spec if that leaves a doubt.
 func (r *Run) judge(ctx context.Context) *Outcome {
 	r.t.Helper()
-	result, err := r.run.Judge(ctx)
+	result, err := r.run.Judge(ctx, r.invariants...)
 	r.t.must(err)
 	result.Doubts = slices.Concat(result.Doubts, r.subject.Doubts())
 	r.latest = newOutcome(r, result)
+	r.latest.undecided = awaitingRecovery(r.latest)
 	r.t.must(r.latest.doubt())
 	return r.latest
 }

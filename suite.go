@@ -126,7 +126,8 @@ func suiteReport(suite ginkgo.Report) (*reports.Report, error) {
 func scenarioOf(spec types.SpecReport) (scenario reports.Scenario, counts bool) {
 	message := strings.TrimSpace(cmp.Or(spec.Failure.ForwardedPanic, spec.Failure.Message))
 	scenario.Name = cmp.Or(spec.FullText(), spec.LeafNodeType.String())
-	scenario.Reason, _, _ = strings.Cut(message, "\n\n")
+	scenario.Reason = firstParagraph(message)
+	reason, refused := refusalsOf(spec).behind(message)
 	switch {
 	case spec.State == types.SpecStatePassed:
 		scenario.Verdict = ledger.Pass
@@ -136,10 +137,10 @@ func scenarioOf(spec types.SpecReport) (scenario reports.Scenario, counts bool) 
 	case spec.State == types.SpecStateSkipped:
 		scenario.Verdict = ledger.Skipped
 		return scenario, message != ""
-	case spec.State == types.SpecStateFailed && !strings.HasPrefix(message, inconclusivePrefix) && !strings.HasPrefix(message, misusePrefix):
+	case spec.State == types.SpecStateFailed && !refused:
 		scenario.Verdict = ledger.Fail
 	default:
-		scenario.Verdict, scenario.Reason = ledger.Inconclusive, strings.TrimPrefix(scenario.Reason, inconclusivePrefix)
+		scenario.Verdict, scenario.Reason = ledger.Inconclusive, strings.TrimPrefix(cmp.Or(reason, scenario.Reason), inconclusivePrefix)
 	}
 	return scenario, true
 }

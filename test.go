@@ -52,7 +52,7 @@ func testOf(ctx context.Context) test {
 	return test{TestingT: ginkgo.GinkgoT(), inSpec: true}
 }
 
-// One of these starts every failure that says nothing about the app, and reports go by them.
+// One of these starts every failure that says nothing about the app.
 const (
 	inconclusivePrefix = "inconclusive: "
 	misusePrefix       = "misuse: "
@@ -74,10 +74,17 @@ func (t test) must(err error) {
 	if unsupported, ok := errors.AsType[*backend.UnsupportedError](err); ok {
 		t.Skip(unsupported.Reason)
 	}
+	message := refusal(err, t.secrets)
+	noteRefusal(message)
+	t.Fatal(message)
+}
+
+// refusal words an error as a misuse, or else as a doubt.
+func refusal(err error, secrets []string) string {
 	if errors.As(err, &misuseError{}) {
-		t.Fatal(printable(err.Error(), t.secrets))
+		return printable(err.Error(), secrets)
 	}
-	t.Fatal(printable(inconclusivePrefix+err.Error(), t.secrets))
+	return printable(inconclusivePrefix+err.Error(), secrets)
 }
 
 func (t test) need(e *engine.Engine, capability backend.Capability) {

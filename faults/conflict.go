@@ -6,4 +6,4 @@ var conflict = Define("conflict", Behaviour{
 })
 
 // Conflict fails a DynamoDB write, once, as if another transaction held its row (DDB-5, DDB-8).
-func Conflict() Fault { return conflict.Times(1) }
+func Conflict() Fault { return conflict.once() }

@@ -12,7 +12,7 @@ var (
 )
 
 // CrashBefore kills the handler's process at a call, once, before the call is applied (RT-7).
-func CrashBefore() Fault { return crashBefore.Times(1) }
+func CrashBefore() Fault { return crashBefore.once() }
 
 // CrashAfter kills the handler's process at a call, once, after the call is applied (RT-7).
-func CrashAfter() Fault { return crashAfter.Times(1) }
+func CrashAfter() Fault { return crashAfter.once() }

@@ -10,7 +10,7 @@ var duplicate = Define("duplicate-delivery", Behaviour{
 // DuplicateDelivery delivers an item's message a second time, that long after the first (SQS-8,
 // ESM-7, ASYNC-6).
 func DuplicateDelivery(item string, after time.Duration) Fault {
-	f := duplicate.Of(item).Times(1)
+	f := duplicate.Of(item).once()
 	f.Delay = after
 	return f
 }

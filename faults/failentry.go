@@ -6,4 +6,4 @@ var failEntry = Define("fail-entry", Behaviour{
 })
 
 // FailEntry fails one entry of a batch call, once, while the call itself succeeds (SQS-19, EB-2, DDB-9).
-func FailEntry() Fault { return failEntry.Times(1) }
+func FailEntry() Fault { return failEntry.once() }

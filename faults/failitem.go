@@ -7,4 +7,4 @@ var failItem = Define("fail-item", Behaviour{
 
 // FailItem refuses an item's effects for one attempt, or for as many as Times says. Aimed at an item
 // in the middle of a FIFO batch, it is the mid-batch failure of ESM-14.
-func FailItem(item string) Fault { return failItem.Of(item).Times(1) }
+func FailItem(item string) Fault { return failItem.Of(item).once() }

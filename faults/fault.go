@@ -27,6 +27,9 @@ type Fault struct {
 	// Delay and Size are settings whose meaning each kind gives.
 	Delay time.Duration `json:"delay,omitempty"`
 	Size  int           `json:"size,omitempty"`
+
+	// counted tells a Limit that Times set from a constructor's default.
+	counted bool
 }
 
 // Aim is a fault's address. An empty part matches anything.
@@ -63,10 +66,19 @@ func (f Fault) Nth(occurrence int) Fault { f.Occurrence = occurrence; return f }
 func (f Fault) OnAttempt(attempt int) Fault { f.Attempt = attempt; return f }
 
 // Times limits how often the fault fires. 0 lifts the limit.
-func (f Fault) Times(n int) Fault { f.Limit = n; return f }
+func (f Fault) Times(n int) Fault { f.Limit, f.counted = n, true; return f }
 
-// For ends the fault after that much simulated time, and lifts any limit on how often it fires.
-func (f Fault) For(period time.Duration) Fault { f.Period, f.Limit = period, 0; return f }
+func (f Fault) once() Fault { f.Limit = 1; return f }
+
+// For ends the fault after that much simulated time. One that fires once by default then fires throughout.
+// With Times, before or after, it ends at whichever bound comes first.
+func (f Fault) For(period time.Duration) Fault {
+	f.Period = period
+	if !f.counted {
+		f.Limit = 0
+	}
+	return f
+}
 
 // After starts the fault that much simulated time after it is injected.
 func (f Fault) After(wait time.Duration) Fault { f.Wait = wait; return f }

@@ -26,7 +26,10 @@ func TestAFaultDescribesItsAimAndBounds(t *testing.T) {
 		"lose-reply of B on POST (call 2), attempt 3, once":    faults.LoseReply().Of("B").On("POST", "").Nth(2).OnAttempt(3),
 		"throttle-invoke of B, attempt 2, 2 times":             faults.ThrottleInvoke().Of("B").OnAttempt(2).Times(2),
 		"zero-concurrency in Consumer, after 1m0s, for 1h0m0s": faults.ZeroConcurrency().In("Consumer").After(time.Minute).For(time.Hour),
-		"refuse, for 1m0s": faults.Refuse().For(time.Minute),
+		"refuse, for 1m0s, 3 times":                            faults.Refuse().Times(3).For(time.Minute),
+		"refuse, for 1m0s, 2 times":                            faults.Refuse().For(time.Minute).Times(2),
+		"refuse, for 1m0s, once":                               faults.Refuse().Times(1).For(time.Minute),
+		"refuse, for 1m0s":                                     faults.Refuse().For(time.Minute),
 	} {
 		g := NewWithT(t)
 		g.Expect(fault.Validate()).To(Succeed())

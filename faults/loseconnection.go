@@ -15,4 +15,4 @@ var loseConnection = Define("lose-connection", Behaviour{
 
 // LoseConnection applies a write, loses its reply and fails the SDK's retries too, for one attempt.
 // The handler sees an error for a write that happened (DDB-3).
-func LoseConnection() Fault { return loseConnection.Times(1) }
+func LoseConnection() Fault { return loseConnection.once() }

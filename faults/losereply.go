@@ -6,4 +6,4 @@ var loseReply = Define("lose-reply", Behaviour{
 })
 
 // LoseReply applies a write and loses its reply, once (DDB-3). An SDK then sends it again.
-func LoseReply() Fault { return loseReply.Times(1) }
+func LoseReply() Fault { return loseReply.once() }

@@ -15,4 +15,4 @@ var overlap = Define("overlap", Behaviour{
 
 // Overlap runs two deliveries at once, alternating call by call: two of one item, or one each of two
 // items that are sent together. A FIFO group never overlaps (FIFO-8).
-func Overlap(items ...string) Fault { return overlap.Of(items...).Times(1) }
+func Overlap(items ...string) Fault { return overlap.Of(items...).once() }

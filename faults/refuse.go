@@ -6,4 +6,4 @@ var refuse = Define("refuse", Behaviour{
 })
 
 // Refuse answers calls, for one attempt, with an error that the SDK does not retry.
-func Refuse() Fault { return refuse.Times(1) }
+func Refuse() Fault { return refuse.once() }

@@ -10,7 +10,7 @@ var resend = Define("resend", Behaviour{
 // Resend sends an item again, that long after its first delivery, as a producer that missed the
 // confirmation would: under a new message id, and on FIFO a new deduplication id.
 func Resend(item string, after time.Duration) Fault {
-	f := resend.Of(item).Times(1)
+	f := resend.Of(item).once()
 	f.Delay = after
 	return f
 }

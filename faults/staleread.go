@@ -6,4 +6,4 @@ var staleRead = Define("stale-read", Behaviour{
 })
 
 // StaleRead lets an eventually consistent read miss a write that has only just landed, once (DDB-10).
-func StaleRead() Fault { return staleRead.Times(1) }
+func StaleRead() Fault { return staleRead.once() }

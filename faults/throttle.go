@@ -6,4 +6,4 @@ var throttle = Define("throttle", Behaviour{
 })
 
 // Throttle throttles calls for a whole attempt, which is longer than the SDK retries (SDK-5).
-func Throttle() Fault { return throttle.Times(1) }
+func Throttle() Fault { return throttle.once() }

@@ -6,4 +6,4 @@ var throttleInvoke = Define("throttle-invoke", Behaviour{
 })
 
 // ThrottleInvoke keeps a delivery from reaching the handler, once (ESM-22, ASYNC-5).
-func ThrottleInvoke() Fault { return throttleInvoke.Times(1) }
+func ThrottleInvoke() Fault { return throttleInvoke.once() }

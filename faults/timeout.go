@@ -6,4 +6,4 @@ var timeout = Define("timeout", Behaviour{
 })
 
 // Timeout applies a call and withholds its reply until the function times out, once (RT-6).
-func Timeout() Fault { return timeout.Times(1) }
+func Timeout() Fault { return timeout.once() }

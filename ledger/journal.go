@@ -48,6 +48,8 @@ type Invocation struct {
 	// Response is the start of what the handler answered, or of the error.
 	Response string   `json:"response,omitempty"`
 	Logs     []string `json:"logs,omitempty"`
+	// FullLogs is all that the handler printed, where Logs is cut short. It is not saved.
+	FullLogs []string `json:"-"`
 }
 
 // Ending is how an invocation ended.

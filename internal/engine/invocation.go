@@ -205,6 +205,9 @@ func (r *Run) finish(ctx context.Context, inv *invocation, ending ledger.Ending,
 		if r.variant == "" || ending != ledger.Succeeded || len(r.journal.Items) <= loggedItems {
 			record.Logs = trimLogs(w.sites.InLogs(logs, false))
 		}
+		if r.variant == "" && len(r.journal.Items) <= loggedItems && !slices.Equal(logs, record.Logs) {
+			record.FullLogs = logs
+		}
 		r.measure(record, logs)
 		if r.variant != "" && !record.Cold && ending == ledger.Succeeded {
 			r.subject.usage.timeClean(inv.function, inv.busy)

@@ -4,14 +4,15 @@ import (
 	"context"
 
 	"github.com/aftermath/aftermath/internal/engine"
+	"github.com/aftermath/aftermath/internal/invariant"
 	"github.com/aftermath/aftermath/ledger"
 	"github.com/aftermath/aftermath/reports"
 	"github.com/aftermath/aftermath/stack"
 )
 
 // Reproduce runs a token's schedule as it stands. The engine's day should be the token's.
-func Reproduce(ctx context.Context, e *engine.Engine, app stack.App, token Token) *reports.Report {
-	g := newGate(ctx, e, app, Options{Seed: token.Schedule.Settings.Seed})
+func Reproduce(ctx context.Context, e *engine.Engine, app stack.App, token Token, invariants ...invariant.Rule) *reports.Report {
+	g := newGate(ctx, e, app, Options{Seed: token.Schedule.Settings.Seed, Invariants: invariants})
 	g.keepSchedules = true
 	st := &stage{gate: g, name: token.Scenario}
 	var err error

@@ -28,6 +28,9 @@ func (r Rule) finding(b *Breach, end, clean *End, holdsClean bool) ledger.Findin
 		f.Fix = "Either the handler or the invariant is wrong for these samples. Check the invariant's fields against the rows, " +
 			"and that the config seeds what it expects."
 	}
+	if r.InGo {
+		f.Fix += " The rule is in Go, which the command cannot run: to play this again, give Search the option Reproducing(token)."
+	}
 	f.Items = b.cast(end)
 	if len(f.Items) > 0 {
 		f.Story = end.Journal.Story(f.Items...)

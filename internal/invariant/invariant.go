@@ -14,6 +14,8 @@ type Rule struct {
 	Name string
 	// Site is where it is written, if that is known.
 	Site ledger.Site
+	// InGo is set for a rule that only its suite can check.
+	InGo bool
 	// Check returns nil when the rule holds, and an error when it cannot tell. Runs call it side by side.
 	Check func(*End) (*Breach, error)
 }

@@ -36,6 +36,10 @@ var _ = Describe("Unhappy:", Label("unhappy"), func() {
 		Expect(run.Settle(ctx)).To(Hold())
 	})
 
+	It("misuses a matcher, with a description", func(ctx SpecContext) {
+		Expect(failSecond(ctx)).To(HaveLost("o-9"), "the ninth order")
+	})
+
 	It("is skipped", func(ctx SpecContext) {
 		Expect(Search(ctx, broken, Scenarios("replay"))).To(Hold())
 	})
