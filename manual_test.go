@@ -40,7 +40,7 @@ func blocks(t *testing.T, page, language string) []string {
 func squeeze(text string) string { return strings.Join(strings.Fields(text), " ") }
 
 func TestManualQuotesTestedFiles(t *testing.T) {
-	tested := squeeze(read(t, "examples_test.go"))
+	tested := squeeze(read(t, "faults_test.go") + read(t, "example_test.go"))
 	for _, path := range append(glob(t, "testdata/orders/*_test.go"), glob(t, "suites/*_test.go")...) {
 		tested += squeeze(read(t, path))
 	}
@@ -62,7 +62,7 @@ func TestManualNamesEveryFunction(t *testing.T) {
 		NewWithT(t).Expect(err).NotTo(HaveOccurred())
 		for _, declaration := range file.Decls {
 			f, ok := declaration.(*ast.FuncDecl)
-			if !ok || !f.Name.IsExported() || file.Name.Name != "aftermath" || path == "matcher.go" || f.Name.Name == "GomegaString" {
+			if !ok || !f.Name.IsExported() || file.Name.Name != "aftermath" || path == "matcher.go" || f.Name.Name == "GomegaString" || isPrivateMethod(f) {
 				continue
 			}
 			if !regexp.MustCompile(`\b` + f.Name.Name + `\(`).MatchString(manual) {
@@ -70,4 +70,12 @@ func TestManualNamesEveryFunction(t *testing.T) {
 			}
 		}
 	}
+}
+
+func isPrivateMethod(f *ast.FuncDecl) bool {
+	if f.Recv == nil {
+		return false
+	}
+	receiver, ok := f.Recv.List[0].Type.(*ast.Ident)
+	return ok && !receiver.IsExported()
 }
