@@ -25,6 +25,8 @@ type Options struct {
 	Backend string
 	// Cold turns off the preloading of runtimes.
 	Cold bool
+	// Watch has handlers report their Reads.
+	Watch bool
 	// RealTime makes every wait real, for handlers that cannot follow a virtual clock.
 	RealTime bool
 	// Day is the simulated date on which runs start. The zero value is today.
@@ -64,7 +66,7 @@ func New(ctx context.Context, o Options) (*Engine, error) {
 	if e.backend, err = backend.Open(ctx, o.Backend); err != nil {
 		return nil, err
 	}
-	if e.host, err = host.New(host.Options{Cold: o.Cold, CAPEM: e.authority.PEM(), Progress: o.Progress}); err != nil {
+	if e.host, err = host.New(host.Options{Cold: o.Cold, Watch: o.Watch, CAPEM: e.authority.PEM(), Progress: o.Progress}); err != nil {
 		return nil, errors.Join(err, e.backend.Close())
 	}
 	var cancel context.CancelFunc
@@ -81,6 +83,9 @@ func (e *Engine) Close() error { return e.close() }
 
 // TempDir makes a folder that is removed with the engine, even when its process is killed.
 func (e *Engine) TempDir() (string, error) { return e.host.TempDir() }
+
+// Reads returns what handlers have asked of marked objects since it was last called.
+func (e *Engine) Reads() []host.Read { return e.host.Reads() }
 
 // BackendName returns the name of the backend in use.
 func (e *Engine) BackendName() string { return e.options.Backend }

@@ -27,7 +27,7 @@ func (p *Program) prepareProvided(ctx context.Context) error {
 		}
 	}
 	if i := slices.IndexFunc(candidates, isFile); i >= 0 {
-		return p.prepareCommand(candidates[i : i+1])
+		return p.prepareCommand(ctx, candidates[i:i+1])
 	}
 	if findUp(p.dir, "go.mod") != "" {
 		return p.prepareGo(ctx)
@@ -36,7 +36,7 @@ func (p *Program) prepareProvided(ctx context.Context) error {
 		p.dir, name, p.function.ID, p.commandRemedy())
 }
 
-func (p *Program) prepareCommand(command []string) error {
+func (p *Program) prepareCommand(ctx context.Context, command []string) error {
 	name := command[0]
 	if strings.Contains(name, "/") && !filepath.IsAbs(name) {
 		name = filepath.Join(p.dir, name)
@@ -52,9 +52,40 @@ func (p *Program) prepareCommand(command []string) error {
 	if err := p.refuseGoDrivers(path); err != nil {
 		return err
 	}
+	if p.function.InVPC && !p.function.AllowUnseen {
+		return &UnseenError{Function: p.function.ID, Reason: "is in a VPC and runs as it is, with no connection diverted"}
+	}
 	p.argv, p.ownClock = append([]string{path}, command[1:]...), true
+	p.adjustEnv = func(env map[string]string, at place) {
+		// Java does not read TMPDIR.
+		env["JAVA_TOOL_OPTIONS"] = strings.TrimSpace(fmt.Sprintf("%s -Djava.io.tmpdir=%q", env["JAVA_TOOL_OPTIONS"], at.tmp))
+	}
+	p.giveOwnTmp(ctx)
 	p.note("%s runs as it is: it keeps the machine's clock, and its calls are seen only if it honours AWS_ENDPOINT_URL or HTTPS_PROXY", filepath.Base(path))
 	return nil
+}
+
+// ownTmp puts TMPDIR in the place of /tmp, with the entries that AFTERMATH_KEPT names, and runs its arguments.
+const ownTmp = `set -f; IFS=/
+for name in $AFTERMATH_KEPT; do
+	[ -n "$name" ] && [ -d "/tmp/$name" ] || continue
+	mkdir -p "$TMPDIR/$name" && mount --rbind "/tmp/$name" "$TMPDIR/$name" || exit
+done
+mount --rbind "$TMPDIR" /tmp && exec "$@"`
+
+// giveOwnTmp starts each process in a mount namespace, since no bootstrap leads this program's paths away from /tmp.
+func (p *Program) giveOwnTmp(ctx context.Context) {
+	unshare, err := exec.LookPath("unshare")
+	wrapper := []string{unshare, "--map-root-user", "--mount", "sh", "-c", ownTmp, "sh"}
+	if err == nil {
+		_, err = p.host.runTool(ctx, p.scratch, []string{"TMPDIR=" + p.scratch, "AFTERMATH_KEPT="}, append(wrapper, "true")...)
+	}
+	if err != nil {
+		p.note("each process has its own TMPDIR, but they share /tmp itself, because this machine has no user namespaces")
+		return
+	}
+	p.kept = p.keptInTmp(p.argv...)
+	p.argv = append(wrapper, p.argv...)
 }
 
 func fitsThisMachine(path string) bool {

@@ -86,6 +86,7 @@ func (p *Program) fixedVariables(at place) map[string]string {
 		"AFTERMATH_KEPT":     p.kept,
 		"AFTERMATH_CLOCK":    at.clock,
 		"AFTERMATH_CHILDREN": p.childrenFile(),
+		"AFTERMATH_WATCH":    p.host.watchFile(),
 		"AFTERMATH_SEED":     strconv.FormatUint(at.seed, 10),
 	}
 }
@@ -117,9 +118,10 @@ func (p *Program) noteReservedVariables() {
 
 // keptInTmp names the entries of the machine's /tmp that a process must still see, as /a/b/. The
 // bootstraps move every other path under /tmp into the process's own folder.
-func (p *Program) keptInTmp() string {
+func (p *Program) keptInTmp(more ...string) string {
 	cache, _ := cachePath("")
 	needed := append(filepath.SplitList(os.Getenv("PATH")), p.host.root, p.dir, p.function.Code.Dir, cache)
+	needed = append(needed, more...)
 	for _, layer := range p.layers {
 		needed = append(needed, layer.Dir)
 	}
@@ -127,7 +129,9 @@ func (p *Program) keptInTmp() string {
 	for _, path := range needed {
 		if rest, ok := strings.CutPrefix(path, "/tmp/"); ok {
 			name, _, _ := strings.Cut(rest, "/")
-			kept += name + "/"
+			if !strings.Contains(kept, "/"+name+"/") {
+				kept += name + "/"
+			}
 		}
 	}
 	return kept

@@ -146,7 +146,7 @@ func (b *nodeBuild) compile(source, stem string) (string, error) {
 	build := func(format api.Format, extension, banner string) (string, error) {
 		options := withSourceMap(b.sourceOptions(source), api.SourceMapLinked)
 		options.Format, options.Outfile, options.Banner = format, stem+extension, map[string]string{"js": banner}
-		options.Plugins = []api.Plugin{b.resolver(&importGraph{})}
+		options.Plugins = []api.Plugin{b.resolver(&importGraph{}), b.useTranspiled()}
 		if metadata := b.function.Code.ESBuild; metadata != nil {
 			options.External = metadata.External
 		}

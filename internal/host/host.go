@@ -27,6 +27,8 @@ var errClosed = errors.New("the host is closed")
 type Options struct {
 	// Cold starts every process from nothing: no preloaded parent, no bundle, no code cache.
 	Cold bool
+	// Watch has Python and Node handlers report their Reads.
+	Watch bool
 	// CAPEM is the certificate authority that handlers trust.
 	CAPEM []byte
 	// Progress hears of slow steps, such as "installing boto3". It may be nil.

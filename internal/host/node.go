@@ -35,6 +35,8 @@ type nodeBuild struct {
 	node interpreter
 	// modules are the node_modules folders beyond the function's own, in the order of search.
 	modules []string
+	// transpiled holds the scripts that TypeScript itself had to make, by the paths of their sources.
+	transpiled map[string]string
 }
 
 func (p *Program) prepareNode(ctx context.Context) error {
@@ -59,6 +61,9 @@ func (p *Program) prepareNode(ctx context.Context) error {
 	}
 	b.findModules()
 	if err := b.installImports(ctx, source); err != nil {
+		return err
+	}
+	if err := b.transpileDecorated(ctx, source); err != nil {
 		return err
 	}
 	entry, err := b.stage(source, folder+name)

@@ -23,6 +23,8 @@ var (
 	requestLine = regexp.MustCompile(`^[A-Z]+( |$)`)
 	// serverSpeaksFirst matches the ports of FTP, SSH, SMTP and MySQL, whose clients begin by waiting.
 	serverSpeaksFirst = regexp.MustCompile(`:(21|22|25|587|3306)$`)
+	// notHTTPS matches the ports of mail servers, databases and brokers whose clients begin with TLS, as a browser does.
+	notHTTPS = regexp.MustCompile(`:(465|636|1433|2484|5432|5671|6379|6380|7687|8883|909[2-8]|9111|9142|11211|27017|61617)$`)
 )
 
 // port is a process's listener. Closing it closes its connections too, hijacked ones included.
@@ -106,7 +108,7 @@ func (c *conn) readPreamble() error {
 			return nil
 		}
 	}
-	if len(opening) == 0 || opening[0] != tlsHandshake {
+	if len(opening) == 0 || opening[0] != tlsHandshake || notHTTPS.MatchString(target) {
 		c.port.notHTTP(target, c.Conn, buffered)
 		return io.EOF
 	}

@@ -60,9 +60,6 @@ func (h *Host) prepare(ctx context.Context, function stack.Function) (*Program, 
 	if code.Unavailable != "" && len(code.Command) == 0 && code.GoPackage == "" {
 		return nil, fmt.Errorf("its code is not on this machine: %s", code.Unavailable)
 	}
-	if function.InVPC && !function.AllowUnseen {
-		return nil, &UnseenError{Function: function.ID, Reason: "has a VpcConfig"}
-	}
 	scratch, err := os.MkdirTemp(h.root, "program-")
 	if err != nil {
 		return nil, err
@@ -75,7 +72,7 @@ func (h *Host) prepare(ctx context.Context, function stack.Function) (*Program, 
 	p.noteReservedVariables()
 	switch {
 	case len(code.Command) > 0:
-		err = p.prepareCommand(code.Command)
+		err = p.prepareCommand(ctx, code.Command)
 	case code.GoPackage != "":
 		err = p.prepareGo(ctx)
 	case strings.HasPrefix(code.Runtime, "python"):

@@ -71,6 +71,9 @@ func (p *Program) preparePython(ctx context.Context) error {
 		return err
 	}
 	path = append(path, build.sites...)
+	if err := p.refuseNativeClients(path); err != nil {
+		return err
+	}
 
 	// Like Lambda, the handler sees none of the machine's site-packages (-S), and writes no bytecode (-B).
 	p.argv = []string{found.path, "-S", "-B", "-u", "-X", "utf8", p.host.bootstrap("python", "bootstrap.py")}

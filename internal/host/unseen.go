@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"path/filepath"
 	"slices"
 	"strings"
 )
@@ -12,7 +13,7 @@ import (
 // UnseenError says that a function was not run, because it may open connections that are not HTTP.
 type UnseenError struct {
 	Function string
-	// Reason completes a sentence about the function, such as "has a VpcConfig".
+	// Reason completes a sentence about the function, such as "uses the driver pg".
 	Reason string
 }
 
@@ -39,7 +40,13 @@ var (
 	nodeDrivers = []string{
 		"pg", "postgres", "pg-promise", "mysql", "mysql2", "mariadb", "mssql", "tedious", "oracledb", "@prisma/client", "knex",
 		"sequelize", "typeorm", "mongodb", "mongoose", "cassandra-driver", "neo4j-driver", "redis", "@redis/client", "ioredis",
-		"iovalkey", "memcached", "amazon-dax-client", "kafkajs", "amqplib",
+		"iovalkey", "memcached", "amazon-dax-client", "kafkajs", "amqplib", "pg-native", "odbc", "ibm_db", "node-rdkafka",
+		"@confluentinc/kafka-javascript", "couchbase",
+	}
+	// nativePythonClients open their connections in compiled code, which the bootstrap cannot divert.
+	nativePythonClients = []string{
+		"psycopg", "psycopg2", "MySQLdb", "_mysql_connector", "mariadb", "pyodbc", "pymssql", "cx_Oracle", "ibm_db", "pylibmc",
+		"confluent_kafka", "couchbase", "grpc", "pycurl", "uvloop", "ldap", "zmq", "glide",
 	}
 )
 
@@ -51,6 +58,23 @@ func (p *Program) refuseDrivers(used, drivers []string) error {
 	for _, driver := range drivers {
 		if slices.ContainsFunc(used, func(name string) bool { return name == driver || strings.HasPrefix(name, driver+"/") }) {
 			return &UnseenError{Function: p.function.ID, Reason: "uses the driver " + driver}
+		}
+	}
+	return nil
+}
+
+// refuseNativeClients stops a function in a VPC that merely has such a package, since a framework loads it by name.
+func (p *Program) refuseNativeClients(path []string) error {
+	if !p.function.InVPC || p.function.AllowUnseen {
+		return nil
+	}
+	for _, name := range nativePythonClients {
+		has := func(dir string) bool {
+			compiled, _ := filepath.Glob(filepath.Join(dir, name+".*so"))
+			return len(compiled) > 0 || exists(filepath.Join(dir, name))
+		}
+		if slices.ContainsFunc(path, has) {
+			return &UnseenError{Function: p.function.ID, Reason: "is in a VPC and has the native package " + name}
 		}
 	}
 	return nil

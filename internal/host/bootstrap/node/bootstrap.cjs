@@ -13,6 +13,7 @@ const timers = require("./timers.cjs");
 const loader = require("./loader.cjs");
 const sites = require("./sites.cjs");
 const children = require("./children.cjs");
+const watch = require("./watch.cjs");
 
 const API = "/2018-06-01/runtime";
 
@@ -184,6 +185,7 @@ for (const level of /** @type {const} */ (["log", "info", "warn", "error", "debu
   console[level] = (...values) => print(`${util.format(...values)}\n`);
 }
 Math.random = () => (random32() * 2 ** 21 + (random32() >>> 11)) / 2 ** 53;
+watch.install();
 files.install();
 network.install();
 sites.install();

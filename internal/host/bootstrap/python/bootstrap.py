@@ -5,7 +5,7 @@ import os
 import site
 import sys
 
-from aftermath_runtime import children, clock, files, network, runtime, sites
+from aftermath_runtime import children, clock, files, network, runtime, sites, watch
 
 
 def main() -> None:
@@ -14,6 +14,7 @@ def main() -> None:
     own = os.environ["AFTERMATH_PATH"].split(os.pathsep)
     if len(sys.argv) > 1:
         from aftermath_runtime import zygote
+    watch.install()
     clock.install()
     files.install()
     network.install()

@@ -1,0 +1,130 @@
+"""Tells the host what a handler asks of the objects that are marked for it. watch.go describes the marks."""
+
+from __future__ import annotations
+
+import functools
+import json
+import os
+from collections.abc import Iterator
+from types import ModuleType
+from typing import Any, NoReturn
+
+from .patching import when_imported
+
+MARK = "__aftermath__"
+NUMERIC = ["lt", "le", "gt", "ge", "sub", "rsub", "mul", "rmul", "truediv", "rtruediv", "floordiv", "mod", "neg", "int", "float", "round"]
+
+_report_fd = -1
+
+
+class Watched(dict[str, Any]):
+    """Reports the members that it lacks."""
+
+    label = ""
+
+    def report(self, use: str, name: str = "") -> None:
+        os.write(_report_fd, json.dumps({"label": self.label, "use": use, "name": name}).encode() + b"\n")
+
+    def __contains__(self, key: object) -> bool:
+        found = super().__contains__(key)
+        if isinstance(key, str) and not found:
+            self.report("member", key)
+        return found
+
+    def __missing__(self, key: object) -> NoReturn:
+        if isinstance(key, str):
+            self.report("member", key)
+        else:
+            self.report("text" if isinstance(key, slice) else "list")
+        raise KeyError(key)
+
+    def get(self, key: str, default: Any = None) -> Any:
+        return self[key] if key in self else default
+
+    def pop(self, key: str, *default: Any) -> Any:
+        self.__contains__(key)
+        return super().pop(key, *default)
+
+
+class Unknown(Watched):
+    """Stands for a value of any type, and reports what it is taken for."""
+
+    def __bool__(self) -> bool:
+        return True
+
+    def __iter__(self) -> Iterator[str]:
+        self.report("list")
+        return iter(())
+
+    def __getattr__(self, name: str) -> NoReturn:
+        if not name.startswith("_") and (hasattr(str, name) or hasattr(list, name)):
+            self.report("text" if hasattr(str, name) else "list")
+        raise AttributeError(name)
+
+    def __eq__(self, other: object) -> bool:
+        if isinstance(other, str):
+            self.report("equal", other)
+        return self is other
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    def _as_number(self, *_: object) -> NoReturn:
+        self.report("number")
+        raise TypeError("not a number")
+
+
+for _operation in NUMERIC:
+    setattr(Unknown, f"__{_operation}__", Unknown._as_number)
+
+
+def _watch(value: Any) -> Any:
+    if isinstance(value, list):
+        value[:] = map(_watch, value)
+    if type(value) is not dict:
+        return value
+    for key, member in value.items():
+        value[key] = _watch(member)
+    if not isinstance(value.get(MARK), str):
+        return value
+    label = value.pop(MARK)
+    watched = Watched(value) if value else Unknown()
+    watched.label = label
+    return watched
+
+
+def _watch_rows(module: ModuleType) -> None:
+    """The SDK builds its own objects from a reply, so those are watched once it has."""
+    call = module.BaseClient._make_api_call
+
+    def call_and_watch(client: Any, operation: str, parameters: Any) -> Any:
+        return _watch_typed(_watch(call(client, operation, parameters)))
+
+    module.BaseClient._make_api_call = call_and_watch
+
+
+def _watch_typed(reply: Any) -> Any:
+    """Handles the rows of a low-level client, in which the mark is an attribute value like the rest."""
+    for holder, key in [(reply, "Item"), *((reply["Items"], i) for i in range(len(reply.get("Items", ()))))]:
+        row = holder.get(key) if holder is reply else holder[key]
+        if type(row) is dict and isinstance(row.get(MARK), dict):
+            holder[key] = _watch({**row, MARK: row[MARK].get("S")})
+    return reply
+
+
+def install() -> None:
+    global _report_fd
+    if not os.environ.get("AFTERMATH_WATCH"):
+        return
+    _report_fd = os.open(os.environ["AFTERMATH_WATCH"], os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
+    loads = json.loads
+
+    @functools.wraps(loads)
+    def load_and_watch(text: Any, **options: Any) -> Any:
+        if isinstance(text, Unknown):
+            text.report("json")
+        value = loads(text, **options)
+        return _watch(value) if (MARK if isinstance(text, str) else MARK.encode()) in text else value
+
+    json.loads = load_and_watch
+    when_imported("botocore.client", _watch_rows)
