@@ -109,6 +109,9 @@ func (r *Run) beginOverlap(ctx context.Context, inv *invocation, call *tap.Call)
 			}
 		}
 		partner, err := r.findDelivery(ctx, inv.Function, other)
+		if err == nil && partner == nil && r.areSteps(item, other) {
+			partner, err = r.findDelivery(ctx, "", other)
+		}
 		if err != nil || partner == nil {
 			return err
 		}
@@ -119,7 +122,14 @@ func (r *Run) beginOverlap(ctx context.Context, inv *invocation, call *tap.Call)
 	return nil
 }
 
-// findDelivery returns a delivery of the item that is due now, and defers those that come before it.
+// areSteps is true of two steps of one entity, which may meet in two functions that share its rows.
+func (r *Run) areSteps(a, b string) bool {
+	second, sent := r.sendOrder[b]
+	x, y := r.journal.Items[r.sendOrder[a]], r.journal.Items[second]
+	return sent && x.Step != y.Step && x.Group == y.Group
+}
+
+// findDelivery returns a delivery of the item that is due now, to the function or to any. It defers those that come before it.
 func (r *Run) findDelivery(ctx context.Context, function, item string) (*backend.Invocation, error) {
 	defer r.flush()
 	for i := range maxDeferred {
@@ -131,7 +141,8 @@ func (r *Run) findDelivery(ctx context.Context, function, item string) (*backend
 			r.deferred = append(r.deferred, next)
 		}
 		candidate := r.deferred[i]
-		if candidate.Function == function && slices.ContainsFunc(candidate.Messages, func(m backend.Message) bool { return slices.Contains(r.itemsOf(m), item) }) {
+		carries := func(m backend.Message) bool { return slices.Contains(r.itemsOf(m), item) }
+		if (function == "" || candidate.Function == function) && slices.ContainsFunc(candidate.Messages, carries) {
 			r.deferred = slices.Delete(r.deferred, i, i+1)
 			return candidate, nil
 		}

@@ -80,6 +80,7 @@ var scenarios = []scenario{
 	{"duplicate-delivery", backend.DuplicateDelivery, playDuplicates},
 	{"resend", "", playResends},
 	{"overlap", backend.Overlap, playOverlaps},
+	{reorderScenario, "", playReorders},
 	{"zero-concurrency", "", playZeroConcurrency},
 	{"destination-denied", "", playDenials},
 	{"replay", backend.ArchiveReplay, playReplays},
@@ -136,27 +137,40 @@ func (g *gate) examineWork(index int) []*stage {
 	stages := []*stage{clean}
 	var playing sync.WaitGroup
 	for _, s := range scenarios {
-		if len(g.Scenarios) > 0 && !slices.Contains(g.Scenarios, s.name) {
-			continue
-		}
-		st := &stage{gate: g, target: clean.target, name: s.name}
-		stages = append(stages, st)
-		if s.needs != "" {
-			st.skipped = g.engine.Lacks(s.needs)
-		}
-		if !clean.sound() {
-			st.skipped = "the clean run must pass before faults can be judged"
-			// A baseline or an acceptance may excuse the clean run's finding, but not that nothing else ran.
-			if clean.verdict != ledger.Inconclusive {
-				g.doubts = appendNew(g.doubts, fmt.Sprintf("no fault was tried on %s, since its clean run did not pass", g.workName(index)))
+		for _, part := range g.partsFor(s.name, index, clean) {
+			st := &stage{gate: g, target: part, name: s.name}
+			stages = append(stages, st)
+			if s.needs != "" {
+				st.skipped = g.engine.Lacks(s.needs)
 			}
-		}
-		if st.skipped == "" {
-			playing.Go(func() { st.skipped = s.play(st) })
+			if !clean.sound() {
+				st.skipped = "the clean run must pass before faults can be judged"
+				// A baseline or an acceptance may excuse the clean run's finding, but not that nothing else ran.
+				if clean.verdict != ledger.Inconclusive {
+					g.doubts = appendNew(g.doubts, fmt.Sprintf("no fault was tried on %s, since its clean run did not pass", g.workName(index)))
+				}
+			}
+			if st.skipped == "" {
+				playing.Go(func() { st.skipped = s.play(st) })
+			}
 		}
 	}
 	playing.Wait()
 	return stages
+}
+
+// partsFor returns the targets on which a scenario is to be played, or to say why it is not.
+func (g *gate) partsFor(scenario string, index int, clean *stage) []*target {
+	asked := slices.Contains(g.Scenarios, scenario)
+	switch {
+	case len(g.Scenarios) > 0 && !asked:
+		return nil
+	case scenario == reorderScenario && !asked && len(g.subject.App().Work[index].Steps) == 0:
+		return nil
+	case !clean.sound():
+		return []*target{clean.target}
+	}
+	return slices.DeleteFunc(clean.parts(), func(part *target) bool { return !part.plays(scenario) })
 }
 
 // playClean studies the items, and then runs them in full batches.
@@ -171,24 +185,29 @@ func (g *gate) playClean(index int) *stage {
 		st.keep(st.unsound(st.schedule()))
 		return st
 	}
-	if len(st.consumers) == 0 {
-		st.keep(&trial{err: fmt.Errorf("no function gets %s, the copy of the sample at which faults are aimed: "+
-			"a filter turns away its id, version or amount, so choose a sample whose next few values pass too", st.middle())})
-		return st
+	for _, aim := range st.aims() {
+		if len(aim.consumers) == 0 {
+			st.keep(&trial{err: fmt.Errorf("no function gets %s, the copy of the sample at which faults are aimed: "+
+				"a filter turns away its id, version or amount, so choose a sample whose next few values pass too", aim.middle())})
+			return st
+		}
+		for _, function := range aim.unaimed() {
+			st.notes = append(st.notes, fmt.Sprintf("%s gets only some copies of the sample, so the named scenarios are not aimed at it.", function))
+		}
 	}
-	for _, function := range st.unaimed() {
-		st.notes = append(st.notes, fmt.Sprintf("%s gets only some copies of the sample, so the named scenarios are not aimed at it.", function))
+	sites := st.require(st.schedule())[0].sites
+	for _, aim := range st.aims() {
+		aim.takeSites(sites)
 	}
-	st.sites = st.require(st.schedule())[0].sites
 	return st
 }
 
 func (g *gate) workName(index int) string {
 	all := g.subject.App().Work
 	if len(all) == 1 {
-		return "the work for " + all[0].To
+		return "the work for " + all[0].Samples()[0].To
 	}
-	return fmt.Sprintf("entry %d of the work, for %s", index+1, all[index].To)
+	return fmt.Sprintf("entry %d of the work, for %s", index+1, all[index].Samples()[0].To)
 }
 
 func (g *gate) progress(text string) {

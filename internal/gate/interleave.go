@@ -18,21 +18,22 @@ func playOverlaps(st *stage) string {
 	for _, c := range st.consumers {
 		if rival := st.rival(st.subject.App().Stack, c); rival > 0 && c.hasEffects {
 			keys := st.schedule(faults.Overlap(first, st.items[rival].ID).In(c.ID))
-			keys.Items = []int{0, rival}
+			keys.Items = st.only(0, rival)
 			st.interleave(st.attempt(keys))
 		}
 		if !c.canOverlap() || !c.hasEffects {
 			continue
 		}
 		twice := st.schedule(faults.Overlap(first).In(c.ID))
-		twice.Items = []int{0}
+		twice.Items = st.only(0)
 		st.interleave(st.require(twice))
 
 		// Further down a stack, the second item may not have arrived when the first is delivered.
 		pair := st.schedule(faults.Overlap(first, second).In(c.ID))
-		pair.Items = []int{0, 1}
+		pair.Items = st.only(0, 1)
 		st.interleave(st.attempt(pair))
 	}
+	st.overlapNeighbours()
 	return "no two deliveries can overlap: the source keeps them in order, or the function's reserved concurrency is 1"
 }
 

@@ -33,9 +33,11 @@ func playPoison(st *stage) string {
 			st.schedule(faults.Poison(appendNew([]string{st.writer(c)}, st.items[2].ID, st.middle())[:2]...).In(c.ID)),
 		}
 	})
-	garbage := st.schedule()
-	garbage.Items = slices.Insert(garbage.Items, 1, malformed)
-	all = append(all, garbage)
+	if st.entersAfresh() {
+		garbage := st.schedule()
+		garbage.Items = st.beforeMiddle(garbage.Items, malformed)
+		all = append(all, garbage)
+	}
 	if s := st.subject.App().Stack; slices.ContainsFunc(s.Buckets, func(b stack.Bucket) bool { return st.meetsTestEvent(s, b) }) {
 		all = append(all, st.schedule(faults.TestEvent()))
 	}
@@ -61,7 +63,7 @@ func (st *stage) repeats(again func(item string, after time.Duration) faults.Fau
 		late.Settings.ExpireRows = true
 		all = append(all, st.schedule(again(victim, 0)), late)
 	}
-	return all
+	return append(all, st.staleRepeats(again)...)
 }
 
 func playDuplicates(st *stage) string {

@@ -16,7 +16,7 @@ func Reproduce(ctx context.Context, e *engine.Engine, app stack.App, token Token
 	g.keepSchedules = true
 	st := &stage{gate: g, name: token.Scenario}
 	var err error
-	switch st.target, err = g.study(token.Schedule.Work); {
+	switch st.target, err = g.targetOf(token.Schedule); {
 	case err != nil:
 		st.keep(&trial{err: err})
 	case st.reference.Check().Verdict() != ledger.Pass:
@@ -25,4 +25,15 @@ func Reproduce(ctx context.Context, e *engine.Engine, app stack.App, token Token
 		st.require(token.Schedule)
 	}
 	return g.conclude(&reports.Report{App: app.Name, Secrets: secretsOf(app)}, []*stage{st})
+}
+
+func (g *gate) targetOf(s schedule) (*target, error) {
+	t, err := g.study(s.Work)
+	if err != nil {
+		return nil, err
+	}
+	if err := t.fits(s); err != nil {
+		return nil, err
+	}
+	return t.aims()[max(s.Step, 1)-1], nil
 }

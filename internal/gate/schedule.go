@@ -8,14 +8,20 @@ import (
 	"github.com/aftermath/aftermath/internal/engine"
 )
 
-// malformed stands, among a schedule's items, for a body that no handler could act on.
-const malformed = -1
+// Among a schedule's items, malformed stands for a body that no handler could act on, and wait for a pause
+// in which the steps so far are dealt with.
+const (
+	malformed = -1
+	wait      = -2
+)
 
 // schedule is all that decides one run. Repro tokens hold it, so its JSON form is a stored format.
 type schedule struct {
 	// Work is an index into the app's work, and Items are indexes into the copies of its sample.
-	Work     int             `json:"work,omitempty"`
-	Items    []int           `json:"items"`
+	Work  int   `json:"work,omitempty"`
+	Items []int `json:"items"`
+	// Step is the step of a workflow at which the run is aimed. For its Items, see indexOf.
+	Step     int             `json:"step,omitempty"`
 	Faults   []faults.Fault  `json:"faults,omitempty"`
 	Settings engine.Settings `json:"settings,omitzero"`
 	// Replay names an archive to replay once the items have settled.
@@ -51,9 +57,10 @@ func (s schedule) conditions() []condition {
 	add(choices.Shuffle, "delivered in a shuffled order", 2, func(s *schedule) { s.Settings.Choices.Shuffle = false })
 	add(len(choices.Alternatives) > 0, "the other reading of "+strings.Join(choices.Alternatives, ", "), 5,
 		func(s *schedule) { s.Settings.Choices.Alternatives = nil })
+	add(s.overtaking() != "", s.overtaking(), 2, func(s *schedule) { s.Items = inOrder(s.Items) })
 	for i, index := range s.Items {
 		add(index == malformed, "a malformed body", 2, nil)
-		add(i > 0 && index == s.Items[i-1], "an item sent twice in a row", 4, nil)
+		add(i > 0 && index != wait && index == s.Items[i-1], "an item sent twice in a row", 4, nil)
 	}
 	return all
 }

@@ -24,7 +24,7 @@ func playSearch(st *stage) string {
 	}
 	total, size := st.Runs, searchWave
 	// The budget is looked at between waves, and is shared by all the work.
-	budget := st.Budget / time.Duration(len(st.subject.App().Work))
+	budget := st.Budget / time.Duration(len(st.subject.App().Samples()))
 	if st.Budget > 0 {
 		size = min(size, 2*cap(st.slots))
 	}
@@ -53,7 +53,7 @@ func playSearch(st *stage) string {
 
 // staples are combinations too likely to find something to be left to the seed.
 func (st *stage) staples() []schedule {
-	last := st.items[itemCount-1].ID
+	last := st.last()
 	elsewhere := st.schedule(faults.DuplicateDelivery(st.middle(), time.Second))
 	elsewhere.Settings.ColdStarts = true
 	rewritten := st.schedule(faults.Resend(st.middle(), time.Second))
@@ -61,7 +61,7 @@ func (st *stage) staples() []schedule {
 	regrouped := st.schedule(faults.FailItem(st.middle()))
 	regrouped.Settings.Choices.MaxBatch = 2
 	twiceInBatch := st.schedule()
-	twiceInBatch.Items = []int{0, 1, 1, 2, 3}
+	twiceInBatch.Items = st.beforeMiddle(twiceInBatch.Items, st.middleIndex())
 	amongFresh := twiceInBatch
 	amongFresh.Settings.Choices.MaxBatch = 2
 	delay := min(overnightDelay, st.subject.App().Horizon()*9/10)
@@ -90,7 +90,7 @@ func (d dice) chance(percent int) bool { return d.IntN(100) < percent }
 
 // combination depends on the seed and its index alone, so shards agree on it.
 func (st *stage) combination(index int) schedule {
-	d := dice{Rand: rand.New(rand.NewPCG(uint64(st.Seed), uint64(index))), stage: st}
+	d := dice{Rand: rand.New(rand.NewPCG(uint64(st.Seed), uint64(st.step)<<32|uint64(index))), stage: st}
 	d.focus = draw(d, st.items).ID
 	s := st.schedule()
 	s.Settings.Seed = d.Int64N(1 << 20)
@@ -102,6 +102,9 @@ func (st *stage) combination(index int) schedule {
 		if !slices.ContainsFunc(s.Faults, func(known faults.Fault) bool { return known.Kind == f.Kind && known.Operation == f.Operation }) {
 			s.Faults = append(s.Faults, f)
 		}
+	}
+	if st.flow != nil && d.chance(60) {
+		s.Faults = append(s.Faults, d.otherStepFault())
 	}
 	d.vary(&s)
 	return s

@@ -39,7 +39,9 @@ func (c *cause) shrink() {
 		if skip >= len(smaller) {
 			break
 		}
-		if t := c.on.tryAll(smaller[skip : skip+1])[0]; c.shownBy(t) {
+		if !c.on.standsAlone(smaller[skip]) {
+			skip++
+		} else if t := c.on.tryAll(smaller[skip : skip+1])[0]; c.shownBy(t) {
 			c.trial = t
 		} else {
 			skip++
@@ -52,7 +54,7 @@ func (c *cause) shrink() {
 	}
 }
 
-// simplifications lists the schedules that have one fault, condition or item fewer.
+// simplifications lists the schedules that have one fault, condition, item or step fewer.
 func (t *target) simplifications(s schedule) []schedule {
 	var all []schedule
 	for i := range s.Faults {
@@ -66,10 +68,12 @@ func (t *target) simplifications(s schedule) []schedule {
 			all = append(all, smaller)
 		}
 	}
-	for i, item := range slices.Backward(t.pick(s.Items)) {
-		aimedAt := slices.ContainsFunc(s.Faults, func(f faults.Fault) bool { return slices.Contains(f.Items, item.ID) })
-		if smaller := s; !aimedAt && len(s.Items) > 1 {
-			smaller.Items = slices.Delete(slices.Clone(s.Items), i, i+1)
+	for i, index := range slices.Backward(s.Items) {
+		if index == wait || slices.ContainsFunc(s.Faults, func(f faults.Fault) bool { return slices.Contains(f.Items, t.item(index).ID) }) {
+			continue
+		}
+		smaller := s
+		if smaller.Items = tidy(slices.Delete(slices.Clone(s.Items), i, i+1)); len(smaller.Items) > 0 {
 			all = append(all, smaller)
 		}
 	}

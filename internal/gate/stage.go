@@ -58,7 +58,7 @@ func width(e *engine.Engine) int {
 
 // schedule gives all the items these faults.
 func (st *stage) schedule(all ...faults.Fault) schedule {
-	return schedule{Work: st.work, Items: []int{0, 1, 2, 3}, Faults: all, Settings: engine.Settings{Seed: st.Seed}}
+	return schedule{Work: st.work, Step: st.step, Items: st.everything(), Faults: all, Settings: engine.Settings{Seed: st.Seed}}
 }
 
 // tryAll runs schedules side by side, and returns their trials in the same order.

@@ -16,14 +16,19 @@ const itemCount = 4
 
 const malformedID = "malformed-body"
 
-// target is one kind of work, with what its clean runs showed.
+// target is one kind of work, or one step of a workflow, with what its clean runs showed.
 type target struct {
-	work      int
+	work int
+	// items are the copies at which faults are aimed.
 	items     []stack.Item
 	reference *reconcile.Reference
 	consumers []consumer
 	// sites are the calls of the items in full batches.
 	sites []engine.Site
+
+	// flow is set for a workflow. The items are then those of one step, and runs send the steps up to lastStep.
+	flow           *workflow
+	step, lastStep int
 }
 
 // consumer is a function that the work reaches.
@@ -40,7 +45,11 @@ func (g *gate) study(index int) (*target, error) {
 	if index < 0 || index >= len(app.Work) {
 		return nil, fmt.Errorf("the config has no entry %d under work", index+1)
 	}
-	items, err := work.ItemsOf(app, index, itemCount)
+	count, hasSteps := itemCount, len(app.Work[index].Steps) > 0
+	if hasSteps {
+		count = entityCount
+	}
+	items, err := work.ItemsOf(app, index, count)
 	if err != nil {
 		return nil, err
 	}
@@ -48,6 +57,9 @@ func (g *gate) study(index int) (*target, error) {
 	t.reference, err = unlessInterrupted(g.ctx, func() (*reconcile.Reference, error) { return g.subject.Study(items) })
 	if err != nil {
 		return nil, err
+	}
+	if hasSteps {
+		return newWorkflow(t, app.Stack).steps[0], nil
 	}
 	t.findConsumers(app.Stack)
 	return t, nil
@@ -58,8 +70,10 @@ func (t *target) findConsumers(s stack.Stack) {
 	index := func(function string) int {
 		return slices.IndexFunc(t.consumers, func(c consumer) bool { return c.ID == function })
 	}
+	// A step's run has the steps before it too.
+	own := func(inv ledger.Invocation) bool { return t.flow == nil || delivers(inv, t.middle()) }
 	for _, inv := range j.Invocations {
-		if index(inv.Function) < 0 {
+		if own(inv) && index(inv.Function) < 0 {
 			from := inv.Source()
 			t.consumers = append(t.consumers, consumer{
 				Function: s.Function(inv.Function), source: from, mapping: s.StreamMapping(from.Resource, inv.Function),
@@ -67,6 +81,9 @@ func (t *target) findConsumers(s stack.Stack) {
 		}
 	}
 	for _, call := range j.Calls {
+		if !own(j.Invocations[call.Invocation]) {
+			continue
+		}
 		c := &t.consumers[index(j.Invocations[call.Invocation].Function)]
 		for i := range call.Entries {
 			c.hasEffects = c.hasEffects || t.reference.IsEffect(call.Operation, &call.Entries[i])
@@ -78,7 +95,8 @@ func (t *target) findConsumers(s stack.Stack) {
 func (t *target) unaimed() []string {
 	var functions []string
 	for _, inv := range t.reference.Journal().Invocations {
-		if !slices.ContainsFunc(t.consumers, func(c consumer) bool { return c.ID == inv.Function }) {
+		gets := t.flow == nil || slices.ContainsFunc(t.items, func(item stack.Item) bool { return delivers(inv, item.ID) })
+		if gets && !slices.ContainsFunc(t.consumers, func(c consumer) bool { return c.ID == inv.Function }) {
 			functions = appendNew(functions, inv.Function)
 		}
 	}
@@ -87,6 +105,8 @@ func (t *target) unaimed() []string {
 
 // middle is the item with healthy ones on both sides, in its batch and in its group.
 func (t *target) middle() string { return t.items[1].ID }
+
+func (t *target) last() string { return t.items[len(t.items)-1].ID }
 
 // writer is the middle item, unless a full batch makes no write for it, as when a handler keeps only
 // the newest version of each group.
@@ -107,6 +127,12 @@ func (t *target) writer(c consumer) string {
 // write would hide what the middle one lost, and a version check would hide its repeat.
 func (t *target) victims() []string {
 	victims := []string{t.middle()}
+	if t.flow != nil {
+		if t.entitiesShareRows() {
+			return append(victims, t.last())
+		}
+		return victims
+	}
 	for _, item := range slices.Backward(t.items) {
 		if item.Group == t.items[0].Group && t.reference.SharesRows() {
 			return append(victims, item.ID)
@@ -115,15 +141,49 @@ func (t *target) victims() []string {
 	return victims
 }
 
-// pick returns the items that a schedule names.
-func (t *target) pick(indexes []int) []stack.Item {
-	items := make([]stack.Item, len(indexes))
-	for i, index := range indexes {
-		if index == malformed {
-			items[i] = stack.Item{ID: malformedID, To: t.items[0].To, Sample: t.items[0].Sample, Malformed: true}
+// everything lists the items of an ordinary run, as a schedule names them.
+func (t *target) everything() []int {
+	if t.flow != nil {
+		return t.flow.history(t.lastStep, false, 0, 1, 2)
+	}
+	return []int{0, 1, 2, 3}
+}
+
+// only lists some of the target's items, by their places. The earlier steps of their entities come first.
+func (t *target) only(places ...int) []int {
+	if t.flow != nil {
+		return t.flow.history(t.step, true, places...)
+	}
+	return places
+}
+
+// beforeMiddle puts one more item in front of the middle one.
+func (t *target) beforeMiddle(indexes []int, index int) []int {
+	return slices.Insert(indexes, slices.Index(indexes, t.middleIndex()), index)
+}
+
+func (t *target) middleIndex() int { return indexOf(middleEntity, max(t.step, 1)) }
+
+// item returns the one that a schedule names.
+func (t *target) item(index int) stack.Item {
+	switch {
+	case index == malformed:
+		return stack.Item{ID: malformedID, To: t.items[0].To, Sample: t.items[0].Sample, Malformed: true}
+	case t.flow != nil:
+		return t.flow.steps[stepAt(index)-1].items[entityAt(index)]
+	}
+	return t.items[index]
+}
+
+// waves returns the items that a schedule names, in the lots that its waits set apart.
+func (t *target) waves(indexes []int) [][]stack.Item {
+	all := [][]stack.Item{nil}
+	for _, index := range indexes {
+		if index == wait {
+			all = append(all, nil)
 		} else {
-			items[i] = t.items[index]
+			all[len(all)-1] = append(all[len(all)-1], t.item(index))
 		}
 	}
-	return items
+	return all
 }

@@ -23,7 +23,7 @@ const (
 		`"delay":899000000000,"for":600000000000,"operation":"dynamodb:TransactWriteItems","operation":"dynamodb:UpdateItem","operation":"dynamodb:PutItem","resource":"Table","occurrence":1,` +
 		`{"scenario":"sweep","day":"2027-01-01T00:00:00Z","schedule":{"items":[0,1,2,3],"faults":[{"kind":"duplicate-delivery","items":["-2"],"function":"Function","times":1}],"settings":{"seed":1}}}`
 	maxTokenBytes = 64 << 10
-	maxTokenItems = 64
+	maxTokenItems = 256
 )
 
 // Token is one run, ready to be made again.
@@ -73,8 +73,7 @@ func ParseToken(text string) (Token, error) {
 	if err != nil || !bytes.Equal(checksum(plain), packed[:crc32.Size]) || json.Unmarshal(plain, &t) != nil {
 		return Token{}, damaged
 	}
-	items := t.Schedule.Items
-	if !slices.Contains(Scenarios(), t.Scenario) || len(items) == 0 || len(items) > maxTokenItems || slices.Min(items) < malformed || slices.Max(items) >= itemCount {
+	if !slices.Contains(Scenarios(), t.Scenario) || !t.Schedule.hasPossibleItems() {
 		return Token{}, damaged
 	}
 	for _, f := range t.Schedule.Faults {
@@ -83,4 +82,14 @@ func ParseToken(text string) (Token, error) {
 		}
 	}
 	return t, nil
+}
+
+func (s schedule) hasPossibleItems() bool {
+	if len(tidy(s.Items)) == 0 || len(s.Items) > maxTokenItems {
+		return false
+	}
+	if s.Step > 0 {
+		return slices.Min(s.Items) >= wait
+	}
+	return s.Step == 0 && slices.Min(s.Items) >= malformed && slices.Max(s.Items) < itemCount
 }

@@ -141,7 +141,7 @@ func (st *stage) afflict(run *engine.Run, s schedule) error {
 	if err := run.Inject(st.ctx, s.Faults...); err != nil {
 		return err
 	}
-	if err := run.Send(st.ctx, st.pick(s.Items)...); err != nil {
+	if err := st.send(run, s); err != nil {
 		return err
 	}
 	if err := run.Drain(st.ctx); err != nil || s.Replay == "" {
@@ -154,6 +154,23 @@ func (st *stage) afflict(run *engine.Run, s schedule) error {
 		return err
 	}
 	return run.Drain(st.ctx)
+}
+
+func (st *stage) send(run *engine.Run, s schedule) error {
+	for i, wave := range st.waves(s.Items) {
+		if i > 0 {
+			if err := run.RunUntil(st.ctx, run.Now().Add(st.flow.pause)); err != nil {
+				return err
+			}
+		}
+		if len(wave) == 0 {
+			continue
+		}
+		if err := run.Send(st.ctx, wave...); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // recover drains before the redrive too, so that work which was only waiting goes first, as it would.
