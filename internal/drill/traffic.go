@@ -2,6 +2,7 @@ package drill
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"slices"
 	"time"
@@ -35,7 +36,7 @@ func (t traffic) check(p place, app stack.App) error {
 	}
 	var entrances []string
 	for _, w := range app.Work {
-		entrances = append(entrances, w.To)
+		entrances = append(entrances, w.Samples()[0].To)
 	}
 	return p.at("to").oneOf("work in aftermath.yaml that goes to", t.To, entrances)
 }
@@ -44,7 +45,7 @@ func (d *Drill) readTraffic(top place) error {
 	total := 0.0
 	for i := range d.Traffic {
 		t, p := &d.Traffic[i], top.entry("traffic", i)
-		t.To = cmp.Or(t.To, d.app.Work[0].To)
+		t.To = cmp.Or(t.To, d.app.Samples()[0].To)
 		if err := t.check(p, d.app); err != nil {
 			return err
 		}
@@ -67,23 +68,32 @@ func (d *Drill) readTraffic(top place) error {
 }
 
 // makeItems numbers the items across all entrances, so that samples with one id give different ones.
+// A workflow's are taken one after another instead, so that no entity misses a step.
 func (d *Drill) makeItems(p place) error {
-	copies, sentTo := map[string][]stack.Item{}, map[string]string{}
+	copies, taken, sentTo := map[string][]stack.Item{}, map[string]int{}, map[string]string{}
 	for i := range d.arrivals {
 		item := &d.arrivals[i].item
-		if copies[item.To] == nil {
-			w, _ := work.Of(d.app, item.To)
+		to := item.To
+		if copies[to] == nil {
+			index := slices.IndexFunc(d.app.Work, func(w stack.Work) bool { return w.Samples()[0].To == to })
+			steps := len(d.app.Work[index].Samples())
 			var err error
-			if copies[item.To], err = work.Items(d.app, w, len(d.arrivals)); err != nil {
-				return p.errorf("cannot copy the sample for %s: %v", item.To, err)
+			if copies[to], err = work.ItemsOf(d.app, index, (len(d.arrivals)+steps-1)/steps); err != nil {
+				return p.errorf("cannot copy the sample for %s: %v", to, err)
 			}
 		}
-		if made := copies[item.To][i]; item.Malformed {
+		switch made := copies[to][i]; {
+		case made.Step > 0 && item.Malformed:
+			item.ID, item.Group = fmt.Sprintf("malformed-%d", i+1), copies[to][taken[to]].Group
+		case made.Step > 0:
+			*item = copies[to][taken[to]]
+			taken[to]++
+		case item.Malformed:
 			item.ID, item.Group = made.ID, made.Group
-		} else {
+		default:
 			*item = made
 		}
-		if other, taken := sentTo[item.ID]; taken {
+		if other, used := sentTo[item.ID]; used {
 			return p.errorf("items for %s and %s would share the work id %s: give their samples equal ids, or unlike ones", other, item.To, item.ID)
 		}
 		sentTo[item.ID] = item.To

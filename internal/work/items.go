@@ -98,16 +98,6 @@ func (s *sample) firstID(app stack.App) string {
 	return first
 }
 
-// Of returns the first work that enters the stack at that resource, or the first of all when to is empty.
-// A workflow enters where its first step does.
-func Of(app stack.App, to string) (stack.Work, bool) {
-	i := slices.IndexFunc(app.Work, func(w stack.Work) bool { return to == "" || w.Samples()[0].To == to })
-	if i < 0 {
-		return stack.Work{To: to}, false
-	}
-	return app.Work[i], true
-}
-
 // entryOf returns the entry, or the step, of which an item is a copy.
 func entryOf(app stack.App, item stack.Item) (stack.Work, bool) {
 	if flow, err := workflowOf(app, item); err == nil {
