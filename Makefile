@@ -6,8 +6,10 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 PLATFORMS := linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
 GINKGO := go tool ginkgo
 FUZZTIME ?= 30s
+# `make mutants SHARE=5` runs one mutant in five.
+SHARE ?= 1
 
-.PHONY: demo build install test suites suites-localstack lint bench soak flake fuzz dist readme clean
+.PHONY: demo build install test corpus mutants suites suites-localstack lint bench soak flake fuzz dist readme clean
 
 demo: build
 	@echo "== The correct ledger"
@@ -26,6 +28,13 @@ install:
 
 test:
 	go test -timeout 15m $(TESTFLAGS) ./...
+
+# Runs every app of the corpus, and saves the journals that `make test` replays.
+corpus:
+	go test -count 1 -timeout 60m ./internal/corpus -run Corpus -record
+
+mutants:
+	go test -count 1 -timeout 60m ./internal/corpus -run Mutants -v -mutants $(SHARE)
 
 suites:
 	$(GINKGO) -p --randomize-all --race ./suites

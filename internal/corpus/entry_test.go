@@ -39,12 +39,17 @@ type entry struct {
 func entries(t *testing.T) []entry {
 	paths, err := filepath.Glob("testdata/apps/*/*.txtar")
 	NewWithT(t).Expect(paths, err).NotTo(BeEmpty())
+	text, err := os.ReadFile("testdata/released-ids.yaml")
+	NewWithT(t).Expect(err).NotTo(HaveOccurred())
+	var released map[string][]string
+	NewWithT(t).Expect(yaml.Unmarshal(text, &released)).To(Succeed())
 	var all []entry
 	for _, path := range paths {
 		e, err := readEntry(path)
 		if err != nil {
 			t.Fatalf("%s: %v", path, err)
 		}
+		e.ids = released[e.name]
 		all = append(all, e)
 	}
 	return all

@@ -21,6 +21,8 @@ type Label struct {
 	MayAlso                 []ledger.Kind `yaml:"mayAlso"`
 	// Resources must each have an error of their own.
 	Resources []string
+	// ids were given to its errors by a release.
+	ids []string
 }
 
 // outcome is what the judge did say.
@@ -79,6 +81,9 @@ func (l Label) misses(o outcome) []string {
 	for _, resource := range l.Resources {
 		miss(!slices.Contains(blamed, resource), "no error on %s", resource)
 	}
+	for _, id := range l.ids {
+		miss(!slices.ContainsFunc(o.findings, func(f ledger.Finding) bool { return f.ID == id }), "no finding has the released id %s", id)
+	}
 	return all
 }
 
@@ -91,7 +96,7 @@ func TestALabelCatchesEachKindOfMiss(t *testing.T) {
 	g := NewWithT(t)
 	right := Label{Verdict: "fail|inconclusive", Errors: duplicate, Warnings: repeat, Resources: []string{"Orders"}}
 	g.Expect(right.misses(got)).To(BeEmpty())
-	wrong := Label{Verdict: "pass", Errors: repeat, Warnings: duplicate, Never: repeat, Resources: []string{"Log"}}
+	wrong := Label{Verdict: "pass", Errors: repeat, Warnings: duplicate, Never: repeat, Resources: []string{"Log"}, ids: []string{"lost-1"}}
 	g.Expect(wrong.misses(got)).To(ConsistOf("the verdict should be pass", "no repeat error", "no duplicate warning",
-		"a false duplicate error", "a false repeat warning", "no error on Log"))
+		"a false duplicate error", "a false repeat warning", "no error on Log", "no finding has the released id lost-1"))
 }

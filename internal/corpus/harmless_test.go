@@ -1,0 +1,33 @@
+package corpus
+
+const (
+	eitherOrder = "both writes may be repeated, and a failure of either brings the item back"
+	stillRaised = "the write only tells of a failure, which is raised all the same"
+	notJudged   = "the config says that this row does not matter"
+	neverLands  = "the stub declines every charge, so none can land twice"
+	onlySaves   = "the marker only saves a call, and the key makes the charge safe without it"
+)
+
+// harmless gives the mutants that break no guarantee, with the reason. They are model-labelled, by reading.
+var harmless = map[string]string{
+	"batches/same-post-after-every-item/swap-writes-1":      eitherOrder,
+	"batches/same-post-for-every-item/swap-writes-1":        eitherOrder,
+	"calls/charge-with-key/swap-writes-1":                   eitherOrder,
+	"calls/decline-is-recorded/drop-token-1":                neverLands,
+	"calls/decline-is-recorded/guard-on-message-id-1":       neverLands,
+	"calls/two-charges-with-their-own-keys/swap-writes-1":   eitherOrder,
+	"failures/alert-on-a-topic/swallow-error-2":             stillRaised,
+	"failures/chat-notice/swallow-error-2":                  stillRaised,
+	"failures/error-attribute/swallow-error-2":              stillRaised,
+	"failures/error-row/swallow-error-2":                    stillRaised,
+	"failures/failed-row-beside-clean-ones/swallow-error-2": stillRaised,
+	"failures/history-row-ignored/mark-done-first-1":        notJudged,
+	"failures/history-row-ignored/swallow-error-1":          notJudged,
+	"failures/history-row-ignored/swap-writes-1":            notJudged,
+	"guards/lock-released/drop-condition-1":                 "the write under the lock is an upsert",
+	"guards/lock-released/swallow-error-2":                  "a lock that is not deleted lapses",
+	"messages/notice-repeated/swap-writes-1":                eitherOrder,
+	"node/charge-then-mark/drop-await-2":                    onlySaves,
+	"node/charge-then-mark/swallow-error-2":                 onlySaves,
+	"sums/row-for-each-batch/swallow-error-2":               "the row says nothing of the items but their number",
+}
