@@ -131,6 +131,11 @@ func (l *loader) readTotals() error {
 	for i, written := range l.file.Totals {
 		p := at("totals", i)
 		id, attribute, _ := strings.Cut(written, ".")
+		for _, table := range l.app.Stack.Tables { // a Terraform address has dots of its own
+			if rest, ok := strings.CutPrefix(written+".", table.ID+"."); ok {
+				id, attribute = table.ID, strings.TrimSuffix(rest, ".")
+			}
+		}
 		if attribute == "" {
 			return l.errorAt(p, "a total is written Table.attribute, not %q", written)
 		}

@@ -23,10 +23,10 @@ func (c *checker) checkFunction(f stack.Function) {
 	c.checkCapture(f, "OnFailure", "on-failure destination", f.Async.OnFailure)
 	c.checkCapture(f, "OnSuccess", "on-success destination", f.Async.OnSuccess)
 
-	pollers, source := 0, ""
+	pollers, source, mapping := 0, "", stack.Resource{}
 	for _, m := range c.Mappings {
 		if m.Function == f.ID && !m.Disabled {
-			pollers, source = pollers+cmp.Or(m.MaxConcurrency, startingPollers), m.Queue
+			pollers, source, mapping = pollers+cmp.Or(m.MaxConcurrency, startingPollers), m.Queue, m.Resource
 			if !known(m.Resource, "MaximumConcurrency") {
 				f.ReservedConcurrency = nil
 			}
@@ -36,7 +36,8 @@ func (c *checker) checkFunction(f stack.Function) {
 		c.report(ledger.Warning, "concurrency-below-pollers", about(f.ID, f.Resource, "ReservedConcurrentExecutions"),
 			fmt.Sprintf("%s may run %d at once, and its mappings start %d batches at once. A throttled batch uses up receives, "+
 				"and can reach the dead-letter queue without ever running (ESM-22, ESM-23).", f.ID, *reserved, pollers),
-			fmt.Sprintf("Raise ReservedConcurrentExecutions to %d, or keep the sum of the mappings' ScalingConfig.MaximumConcurrency (each at least 2) within it.", pollers))
+			fmt.Sprintf("Raise %s to %d, or keep the sum of the mappings' %s (each at least 2) within it.",
+				word(f.Resource, "ReservedConcurrentExecutions"), pollers, word(mapping, "ScalingConfig", "MaximumConcurrency")))
 	}
 
 	capture := cmp.Or(f.Async.DeadLetter.To, f.Async.OnFailure.To)
@@ -46,11 +47,13 @@ func (c *checker) checkFunction(f stack.Function) {
 			fmt.Sprintf("%s is invoked asynchronously and has no on-failure destination or dead-letter queue. An event is dropped after "+
 				"%d failed attempts or %d s, and a rule's or subscription's dead-letter queue never sees it (ASYNC-3, EB-10).",
 				f.ID, f.Async.Retries+1, seconds(f.Async.MaxAge)),
-			"Add a standard queue as EventInvokeConfig.DestinationConfig.OnFailure.")
+			fmt.Sprintf("Add a standard queue as %s.", word(f.Resource, "EventInvokeConfig", "DestinationConfig", "OnFailure")))
 	case !async && capture != "" && source != "":
-		fix := fmt.Sprintf("Put the dead-letter queue in the RedrivePolicy of %s, and remove it from the function.", source)
-		if q := c.Queue(source); q != nil && q.DeadLetter != "" {
-			fix = fmt.Sprintf("Remove it from the function. The RedrivePolicy of %s already takes failed messages to %s.", source, q.DeadLetter)
+		q := cmp.Or(c.Queue(source), &stack.Queue{})
+		policy := word(q.Resource, "RedrivePolicy")
+		fix := fmt.Sprintf("Put the dead-letter queue in the %s of %s, and remove it from the function.", policy, source)
+		if q.DeadLetter != "" {
+			fix = fmt.Sprintf("Remove it from the function. The %s of %s already takes failed messages to %s.", policy, source, q.DeadLetter)
 		}
 		c.report(ledger.Warning, "function-dlq-on-queue-source", about(f.ID, f.Resource, "DeadLetterConfig", "OnFailure"),
 			fmt.Sprintf("%s sends failed events to %s, but that holds only for asynchronous invocations. It catches nothing from %s (ESM-27).", f.ID, capture, source),

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/aftermath/aftermath/ledger"
@@ -101,9 +102,18 @@ func (c *checker) consumer(id string) string {
 func (c *checker) checkRange(function string, r stack.Resource, property string, value, least, most int, source string) {
 	if known(r, property) && (value < least || value > most) {
 		c.report(ledger.Error, "setting-out-of-range", about(function, r, property).at(property),
-			fmt.Sprintf("%s of %s is %d, and AWS takes only %d to %d (%s).", property, r.ID, value, least, most, source),
-			fmt.Sprintf("Set %s to a value from %d to %d.", property, least, most))
+			fmt.Sprintf("%s of %s is %d, and AWS takes only %d to %d (%s).", word(r, property), r.ID, value, least, most, source),
+			fmt.Sprintf("Set %s to a value from %d to %d.", word(r, property), least, most))
 	}
+}
+
+// word returns what the user's tool calls a property, or a path of them, that CloudFormation calls so.
+func word(r stack.Resource, path ...string) string {
+	words := make([]string, len(path))
+	for i, property := range path {
+		words[i], _, _ = r.Position.Setting(property)
+	}
+	return strings.Join(words, ".")
 }
 
 func seconds(d time.Duration) int { return int(d / time.Second) }

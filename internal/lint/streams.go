@@ -13,10 +13,6 @@ const maxStreamFilters = 5
 
 func (c *checker) checkStreamMapping(m stack.StreamMapping) {
 	c.checkStreamRanges(m)
-	word := func(property string) string {
-		word, _, _ := m.Position.Setting(property)
-		return word
-	}
 	on := func(properties ...string) subject { return about(m.Function, m.Resource, properties...) }
 
 	if !c.GivesUp(m) {
@@ -24,20 +20,20 @@ func (c *checker) checkStreamMapping(m stack.StreamMapping) {
 			fmt.Sprintf("%s does not give up on a record of %s, so one that always fails blocks its shard for %d hours (STREAM-11).",
 				m.Function, m.Stream, int(c.StreamRetention(m.Stream).Hours())),
 			fmt.Sprintf("Set %s to about 5, or set %s, and give the mapping an on-failure destination.",
-				word("MaximumRetryAttempts"), word("MaximumRecordAgeInSeconds")))
+				word(m.Resource, "MaximumRetryAttempts"), word(m.Resource, "MaximumRecordAgeInSeconds")))
 	}
 	if m.BatchSize > 1 && !m.Bisect && !m.PartialResponses {
 		c.report(ledger.Warning, "stream-whole-batch", on("BisectBatchOnFunctionError", "BatchSize"),
 			fmt.Sprintf("One bad record of %s fails a whole batch of up to %d, which is retried and discarded together (STREAM-11).",
 				m.Stream, m.BatchSize),
 			fmt.Sprintf("Set %s to true, or put ReportBatchItemFailures in %s and name the first record that fails.",
-				word("BisectBatchOnFunctionError"), word("FunctionResponseTypes")))
+				word(m.Resource, "BisectBatchOnFunctionError"), word(m.Resource, "FunctionResponseTypes")))
 	}
 	if m.MayFeedItself && len(m.Filters) == 0 {
 		c.report(ledger.Warning, "feeds-own-trigger", on("FilterCriteria"),
 			fmt.Sprintf("%s may write to %s, whose stream invokes it for every change, its own too (STREAM-3).", m.Function, m.Stream),
 			fmt.Sprintf("Write elsewhere, or set %s to pass over the function's own changes. If it only reads, narrow its role.",
-				word("FilterCriteria")))
+				word(m.Resource, "FilterCriteria")))
 	}
 
 	switch to, s := m.OnFailure.To, on("DestinationConfig"); {
@@ -45,7 +41,7 @@ func (c *checker) checkStreamMapping(m stack.StreamMapping) {
 		c.report(ledger.Warning, "stream-no-destination", s,
 			fmt.Sprintf("The mapping from %s to %s has no on-failure destination, so nothing tells of a record that it discards (STREAM-15).",
 				m.Stream, m.Function),
-			fmt.Sprintf("Give it one in %s. A bucket keeps the records, and a queue or topic only a pointer to them.", word("DestinationConfig")))
+			fmt.Sprintf("Give it one in %s. A bucket keeps the records, and a queue or topic only a pointer to them.", word(m.Resource, "DestinationConfig")))
 	case c.isFIFO(to) || c.Function(to) != nil || c.Bus(to) != nil || c.Stream(to) != nil:
 		c.report(ledger.Error, "capture-type", s,
 			fmt.Sprintf("The on-failure destination of %s is %s, which a stream's mapping cannot deliver to (STREAM-19).", m.ID, to),
@@ -78,10 +74,10 @@ func (c *checker) checkStreamRanges(m stack.StreamMapping) {
 			"Merge filters: a field takes a list of values.")
 	}
 	if m.StartingPosition == "" && m.Position.File != "" {
-		word, _, _ := m.Position.Setting("StartingPosition")
+		position := word(m.Resource, "StartingPosition")
 		c.report(ledger.Error, "stream-starting-position", about(m.Function, m.Resource),
-			fmt.Sprintf("%s has no %s, without which AWS refuses a stream's mapping (STREAM-10).", m.ID, word),
-			fmt.Sprintf("Set %s to TRIM_HORIZON. LATEST can miss records while the mapping is created or updated.", word))
+			fmt.Sprintf("%s has no %s, without which AWS refuses a stream's mapping (STREAM-10).", m.ID, position),
+			fmt.Sprintf("Set %s to TRIM_HORIZON. LATEST can miss records while the mapping is created or updated.", position))
 	}
 }
 

@@ -19,7 +19,7 @@ func exists(path string) bool {
 	return err == nil
 }
 
-// Find returns the path of the template, or the CDK output, in a folder.
+// Find returns the path of the stack in a folder: a template, a CDK output, a service or a Terraform root module.
 func Find(dir string) (string, error) {
 	for _, place := range usualPlaces {
 		if path := filepath.Join(dir, place); exists(path) {
@@ -39,8 +39,11 @@ func Find(dir string) (string, error) {
 			found = append(found, e.Name())
 		}
 	}
+	if found = withoutParts(dir, found); len(found) != 1 && otherStackIn(dir) != "" {
+		return otherStackIn(dir), nil
+	}
 	const remedy = "name one with `aftermath init --template`, or with `template:` in aftermath.yaml"
-	msg := "no SAM, CloudFormation or CDK template is here: " + remedy
+	msg := "no SAM, CloudFormation, CDK, Terraform or Serverless Framework stack is here: " + remedy
 	switch {
 	case len(found) == 1:
 		return filepath.Join(dir, found[0]), nil
@@ -52,20 +55,27 @@ func Find(dir string) (string, error) {
 	return "", &yamlfile.Error{File: dir, Msg: msg}
 }
 
-// Search returns the templates and CDK outputs in a folder and below it, as paths from that folder.
+// Search returns the stacks in a folder and below it, as paths from that folder.
 func Search(dir string) []string {
 	var found []string
+	if other := otherStackIn(dir); other != "" {
+		name, _ := filepath.Rel(dir, other)
+		found = append(found, name)
+	}
 	Walk(dir, func(name string, entry fs.DirEntry) error {
 		switch path := filepath.Join(dir, name); {
 		case entry.IsDir() && template.IsAssembly(path):
 			found = append(found, name)
 			return fs.SkipDir
+		case entry.IsDir() && otherStackIn(path) != "":
+			other, _ := filepath.Rel(dir, otherStackIn(path))
+			found = append(found, filepath.ToSlash(other))
 		case !entry.IsDir() && isTemplate(path):
 			found = append(found, name)
 		}
 		return nil
 	})
-	return found
+	return withoutParts(dir, found)
 }
 
 // Walk visits the project's own files in a folder, and not its hidden folders or its dependencies. It

@@ -2,6 +2,7 @@ package template
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/aftermath/aftermath/internal/yamlfile"
 )
@@ -41,6 +42,15 @@ const codeElsewhere = "\x00Elsewhere"
 
 // ARN returns the ARN of the resource of that type and physical name.
 func ARN(typ, name string) string { return arnOf(typ, name) }
+
+// NameProperty returns the property that holds the physical name of a type of resource, if one does.
+func NameProperty(typ string) string { return nameProperty[typ] }
+
+// IsInertPolicy reports whether one of AWS's managed policies allows nothing that is judged.
+func IsInertPolicy(name string) bool { return slices.Contains(inertPolicies, name) }
+
+// LongForm rewrites the short forms of CloudFormation's functions: !Sub x becomes {Fn::Sub: x}.
+func LongForm(n *node) *node { return longForm(n) }
 
 // NameIn returns the physical name in an ARN or a queue's URL. Other text is a name already.
 func NameIn(reference string) string { return parseName(reference).name }

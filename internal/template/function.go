@@ -47,7 +47,6 @@ func buildFunction(p props) {
 	}
 }
 
-// buildInvokeConfig applies to the whole function, since a run has one version of its code.
 func buildInvokeConfig(p props) {
 	function := p.t.lookup(p.required("FunctionName"), typeFunction)
 	if function == nil || function.typ != typeFunction {
@@ -55,6 +54,9 @@ func buildInvokeConfig(p props) {
 		return
 	}
 	function.leadsTo(p.resource)
+	if !p.appliesTo(function) {
+		return
+	}
 	f := function.built.(*stack.Function)
 	p.checkKeys("DestinationConfig", "MaximumEventAgeInSeconds", "MaximumRetryAttempts")
 	f.Async.Retries = p.number(&f.Resource, "MaximumRetryAttempts", stack.DefaultAsyncRetries)

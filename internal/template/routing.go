@@ -25,6 +25,9 @@ func (p props) destination(reference, typ, service string, source *resource) sta
 		return stack.Destination{}
 	}
 	p.leadsTo(to)
+	if to.typ == typeFunction && source.typ != typeFunction {
+		p.noteQualifier(to, reference)
+	}
 	if source.typ == typeFunction {
 		return stack.Destination{To: to.id, Denied: p.t.roleDenies(source, sendAction[to.typ], to)}
 	}

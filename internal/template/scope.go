@@ -49,6 +49,8 @@ type resource struct {
 	// mayInvoke are the functions that have given a bucket permission to invoke them.
 	mayInvoke   []*resource
 	readsStream bool
+	// invokedAs holds the qualifiers by which services invoke a function, with "" for one that is not known.
+	invokedAs []string
 	// loose marks a mapping, subscription or rule whose source could not be read.
 	loose bool
 	// unfollowed marks a resource that could hold a consumer of any work, so its edges are always told.

@@ -99,10 +99,11 @@ var builders = []struct {
 	build func(props)
 }{
 	{typeQueue, buildQueue}, {typeBus, buildBus}, {typeTable, buildTable}, {typeBucket, buildBucket},
-	{typeTopic, buildTopic}, {typeFunction, buildFunction}, {typeInvokeConfig, buildInvokeConfig},
+	{typeTopic, buildTopic}, {typeFunction, buildFunction},
 	{typeMapping, buildMapping}, {typeTopic, buildInlineSubscriptions}, {typeSubscription, buildSubscription},
 	{typeBucket, buildOwnNotifications}, {typeNotifications, buildNotifications}, {typeBucket, noteUnseenNotifications},
-	{typeRule, buildRule}, {typeArchive, buildArchive}, {typePipe, buildPipe}, {typeAlarm, buildAlarm},
+	{typeRule, buildRule}, {typeInvokeConfig, buildInvokeConfig},
+	{typeArchive, buildArchive}, {typePipe, buildPipe}, {typeAlarm, buildAlarm},
 }
 
 func (t *Template) build() {

@@ -26,6 +26,15 @@ func (v *Values) Given(name string) (value string, ok bool) {
 	return value, ok
 }
 
+// Environment returns the user's values as a process's variables.
+func (v *Values) Environment() []string {
+	var env []string
+	for name, value := range v.given {
+		env = append(env, name+"="+value)
+	}
+	return env
+}
+
 // Invent makes up a value that is shaped after its name.
 func (v *Values) Invent(name string) (string, error) {
 	value := plausible(name)
