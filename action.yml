@@ -26,6 +26,9 @@ inputs:
   out:
     description: The folder for the reports.
     default: .aftermath
+  annotate:
+    description: Whether findings show on the pull request's diff. Shards leave that to the merge.
+    default: "true"
   artifact:
     description: The name under which the reports are uploaded. Empty uploads nothing.
     default: aftermath-report
@@ -61,16 +64,19 @@ runs:
         INPUT_MERGE: ${{ inputs.merge }}
         INPUT_ARGS: ${{ inputs.args }}
         INPUT_OUT: ${{ inputs.out }}
+        INPUT_ANNOTATE: ${{ inputs.annotate }}
       run: |
         repo() { git -C "$INPUT_DIRECTORY" "$@"; }
+        output=(--out "$INPUT_OUT")
+        [[ $INPUT_ANNOTATE != true || -n $INPUT_SHARD ]] || output+=(--annotate)
         if [[ -n $INPUT_MERGE ]]; then
           if [[ -n $INPUT_AGAINST$INPUT_BASELINE$INPUT_SHARD$INPUT_ARGS ]]; then
             echo "::error::against, baseline, shard and args belong on the shards' jobs, and not with merge"
             exit 2
           fi
-          command=(merge --out "$INPUT_OUT" -- "$INPUT_MERGE"/*/)
+          command=(merge "${output[@]}" -- "$INPUT_MERGE"/*/)
         else
-          command=(run --out "$INPUT_OUT")
+          command=(run "${output[@]}")
           if [[ -n $INPUT_AGAINST ]]; then
             if ! repo rev-parse --verify --quiet --end-of-options "$INPUT_AGAINST^{commit}" >/dev/null; then
               fetch=(fetch --no-tags)

@@ -16,7 +16,7 @@ import (
 // layers are those of docs/architecture.md, lowest first. A package imports only from its own folder
 // and from lower layers.
 var layers = [][]string{
-	{"stack", "internal/change", "internal/checkout", "internal/outdir", "internal/plain",
+	{"docs", "stack", "internal/change", "internal/checkout", "internal/outdir", "internal/plain",
 		"internal/redact", "internal/spy", "internal/testenv", "internal/tools", "internal/wildcard", "internal/yamlfile"},
 	{"ledger", "internal/pattern", "internal/template", "internal/wire"},
 	{"internal/readers"},

@@ -99,13 +99,13 @@ func TestTheActionPassesOnItsInputsAndTheVerdict(t *testing.T) {
 		status string
 		want   string
 	}{
-		{nil, "0", "[run][--out][.aftermath][--][.]\nverdict=pass\nnew\n"},
-		{nil, "2", "[run][--out][.aftermath][--][.]\nverdict=error\n"},
+		{nil, "0", "[run][--out][.aftermath][--annotate][--][.]\nverdict=pass\nnew\n"},
+		{map[string]string{"annotate": "false"}, "2", "[run][--out][.aftermath][--][.]\nverdict=error\n"},
 		{
 			map[string]string{"directory": "my app", "baseline": "$HOME; a.json", "shard": "1/2", "args": "--strict\n--scenario *"}, "1",
 			"[run][--out][.aftermath][--baseline][$HOME; a.json][--shard][1/2][--strict][--scenario][*][--][my app]\nverdict=fail\nnew\n",
 		},
-		{map[string]string{"merge": "all shards"}, "3", "[merge][--out][.aftermath][--][all shards/1/][all shards/2/]\nverdict=inconclusive\nnew\n"},
+		{map[string]string{"merge": "all shards"}, "3", "[merge][--out][.aftermath][--annotate][--][all shards/1/][all shards/2/]\nverdict=inconclusive\nnew\n"},
 		{map[string]string{"merge": "all shards", "against": "main"}, "2", "::error::against, baseline, shard and args belong on the shards' jobs, and not with merge\n\n"},
 	} {
 		out, code := gateStep(t, dir, c.status, c.inputs)

@@ -11,6 +11,8 @@ import (
 
 // Comparison is how a report differs from its baseline.
 type Comparison struct {
+	// Name is the baseline's file or git ref.
+	Name string `json:"name,omitempty"`
 	// Known are the ids of the findings that the baseline excuses.
 	Known []string `json:"known,omitempty"`
 	// New are the others. Their Text is set when the id is known but the finding has become worse.

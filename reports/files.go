@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/aftermath/aftermath/internal/outdir"
 	"github.com/aftermath/aftermath/ledger"
@@ -21,14 +22,18 @@ var files = []outdir.File[*Report]{
 	{Name: "report.html", Write: writeHTML},
 	{Name: "junit.xml", Write: writeJUnit},
 	{Name: "summary.md", Write: writeMarkdown},
+	{Name: "report.sarif", Write: writeSARIF},
+	{Name: "coverage.lcov", Write: writeLCOV, When: func(r *Report) bool { return len(r.Lines) > 0 }},
+	{Name: "coverage.goprofile", Write: writeGoProfile, When: func(r *Report) bool { return slices.ContainsFunc(r.Lines, isGo) }},
 	{Name: reportFile, Write: writeJSON},
 }
 
 // Remove deletes what Save wrote into dir, and nothing else.
 func Remove(dir string) error { return outdir.Remove(dir, files) }
 
-// Save writes report.json, report.html, junit.xml, summary.md and journals.json.gz into dir, with
-// secrets redacted. Each file is replaced whole or not at all, and report.json last.
+// Save writes report.json, report.html, report.sarif, junit.xml, summary.md and journals.json.gz into dir,
+// with secrets redacted, and coverage.lcov if the report has Lines. Each file is replaced whole or not at
+// all, and report.json last.
 func Save(dir string, r *Report) error { return outdir.Save(dir, files, r.publicWithJournals()) }
 
 func writeJSON(w io.Writer, r *Report) error {

@@ -16,7 +16,7 @@ import (
 	"github.com/aftermath/aftermath/stack"
 )
 
-var savedFiles = []string{"journals.json.gz", "junit.xml", "report.html", "report.json", "summary.md"}
+var savedFiles = []string{"journals.json.gz", "junit.xml", "report.html", "report.json", "report.sarif", "summary.md"}
 
 func names(t *testing.T, dir string) (all []string) {
 	entries, err := os.ReadDir(dir)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -116,10 +117,12 @@ func BenchmarkSave(b *testing.B) {
 
 func TestTheStoryPointsAtTheCallsThatTheFindingIsAbout(t *testing.T) {
 	r := failing(2)
-	r.Findings[0].Operation, r.Findings[0].Resource = "dynamodb:UpdateItem", "Accounts"
-	NewWithT(t).Expect(strings.Count(reports.TerminalText(r, false), "> dynamodb:UpdateItem Accounts")).To(Equal(2))
-	r.Findings[0].Resource = "Account"
 	NewWithT(t).Expect(reports.TerminalText(r, false)).NotTo(ContainSubstring("> "))
+	other := r.Findings[0]
+	other.ID, other.Story = "duplicate-2", slices.Clone(other.Story)
+	other.Story[2].Culprit = true
+	r.Findings = append(r.Findings, other)
+	NewWithT(t).Expect(strings.Count(reports.TerminalText(r, false), "> dynamodb:UpdateItem Accounts")).To(Equal(1))
 }
 
 func TestTheReproCommandCanBePasted(t *testing.T) {

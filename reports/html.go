@@ -3,6 +3,7 @@ package reports
 import (
 	"cmp"
 	_ "embed"
+	"fmt"
 	"html/template"
 	"io"
 	"maps"
@@ -26,7 +27,7 @@ var (
 	page = template.Must(template.New("").Funcs(draw.Funcs()).Funcs(template.FuncMap{
 		"upper": func(v ledger.Verdict) string { return strings.ToUpper(string(v)) },
 		"sides": sides, "totals": draw.Totals, "items": draw.Items,
-		"abridged": func(beats []beat) []beat { return abridged(beats, maxPageBeats) },
+		"steps": func(beats []ledger.Beat) []step { return stepsOf(beats, maxPageBeats, draw.LabelLength) },
 	}).Parse(pageText))
 )
 
@@ -46,7 +47,7 @@ type storyView struct {
 type runView struct {
 	row
 	Drawing *drawing
-	Beats   []beat
+	Beats   []ledger.Beat
 	Faults  []ledger.FaultUse
 	Open    bool
 }
@@ -58,7 +59,12 @@ type drawing struct {
 
 func writeHTML(w io.Writer, r *Report) error {
 	o := outlineOf(r)
-	return page.Execute(w, pageView{o, r.storyViews(o.Failures), r.storyViews(o.Others), r.runViews(o.Rows), gridOf(r.Coverage)})
+	view := pageView{o, r.storyViews(o.Failures), r.storyViews(o.Others), r.runViews(o.Rows), gridOf(r.Coverage)}
+	var body strings.Builder
+	if err := page.Execute(io.MultiWriter(w, &body), view); err != nil {
+		return err
+	}
+	return page.ExecuteTemplate(w, "ending", draw.RulesIn(body.String()))
 }
 
 func drawingOf(j *ledger.Journal, l *ledger.Ledger, named []string) *drawing {
@@ -92,9 +98,7 @@ func (r *Report) runViews(rows []row) []runView {
 		view := runView{row: line, Drawing: drawingOf(j, line.Ledger, nil)}
 		if j != nil {
 			view.Faults = j.Faults
-			for _, b := range j.Story(view.Drawing.Timeline.Items...) {
-				view.Beats = append(view.Beats, beat{Beat: b})
-			}
+			view.Beats = j.Story(view.Drawing.Timeline.Items...)
 		}
 		views = append(views, view)
 		if worst := views[open].Counted; worst.Worse(line.Counted) != worst {
@@ -115,15 +119,47 @@ func (p pageView) RunOf(scenario string) int {
 // A grid sets calls against faults.
 type grid struct {
 	Faults []string
-	Calls  []Coverage
+	Calls  []gridCall
+}
+
+type gridCall struct {
+	Coverage
+	// Which tells it from the other calls to the same operation and resource, if there are any.
+	Which string
+}
+
+// which numbers only the calls that a clean run makes more than once. A retry is not a second call.
+func which(c Coverage, all []Coverage) string {
+	var clean, recovery int
+	for _, other := range all {
+		switch {
+		case other.Function != c.Function || other.Operation != c.Operation || other.Resource != c.Resource:
+		case other.Recovery:
+			recovery++
+		default:
+			clean++
+		}
+	}
+	switch {
+	case !c.Recovery && clean > 1:
+		return fmt.Sprintf("call %d", c.Occurrence)
+	case !c.Recovery:
+		return ""
+	case clean == 0 && recovery == 1:
+		return "made only after a fault"
+	case recovery == 1:
+		return "made again after a fault"
+	}
+	return fmt.Sprintf("made after a fault, as call %d", c.Occurrence)
 }
 
 func gridOf(coverage []Coverage) grid {
 	faults := map[string]ledger.Verdict{}
+	var calls []gridCall
 	for _, c := range coverage {
 		maps.Copy(faults, c.Faults)
+		calls = append(calls, gridCall{c, which(c, coverage)})
 	}
-	calls := slices.Clone(coverage)
-	slices.SortStableFunc(calls, func(a, b Coverage) int { return cmp.Compare(a.Function, b.Function) })
+	slices.SortStableFunc(calls, func(a, b gridCall) int { return cmp.Compare(a.Function, b.Function) })
 	return grid{slices.Sorted(maps.Keys(faults)), calls}
 }

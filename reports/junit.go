@@ -29,11 +29,15 @@ type junitSuite struct {
 	junitCounts
 	Skipped int         `xml:"skipped,attr"`
 	Cases   []junitCase `xml:"testcase"`
+	// Output holds the scope.
+	Output string `xml:"system-out,omitempty"`
 }
 
 type junitCase struct {
 	Name    string       `xml:"name,attr"`
 	Class   string       `xml:"classname,attr"`
+	File    string       `xml:"file,attr,omitempty"`
+	Line    int          `xml:"line,attr,omitempty"`
 	Failure *junitResult `xml:"failure"`
 	Error   *junitResult `xml:"error"`
 	Skipped *junitResult `xml:"skipped"`
@@ -52,15 +56,20 @@ func writeJUnit(w io.Writer, r *Report) error {
 	for _, st := range slices.Concat(o.Failures, o.Others) {
 		var s screen
 		s.story(st)
-		for _, f := range st.Findings {
-			verdict := ledger.Pass
-			if f.Fails {
-				verdict = ledger.Fail
-			} else if r.excuse(f.Finding) != "" {
-				verdict = ledger.Skipped
-			}
-			suite.add("findings", f.Title()+" ["+f.ID+"]", verdict, join(": ", r.excuse(f.Finding), f.Summary), s.String())
+		lead, verdict := st.Findings[0], ledger.Pass
+		if lead.Fails {
+			verdict = ledger.Fail
+		} else if r.excuse(lead.Finding) != "" {
+			verdict = ledger.Skipped
 		}
+		suite.add("findings", lead.Title()+" ["+lead.ID+"]", verdict, join(": ", r.excuse(lead.Finding), lead.Summary), s.String())
+		suite.locate(r, st.Places)
+	}
+	for _, q := range o.Asked {
+		var s screen
+		s.question(q)
+		suite.add("questions", join(" ", q.Title(), q.Operation, q.Resource), ledger.Inconclusive, q.Summary, s.String())
+		suite.locate(r, q.Places)
 	}
 	for _, line := range o.Rows {
 		var s screen
@@ -73,9 +82,17 @@ func writeJUnit(w io.Writer, r *Report) error {
 			for _, f := range draw.Figures(line.Ledger) {
 				figures = append(figures, f.Name+" "+figure(f))
 			}
-			s.line(0, piece{normal, "Ledger: " + strings.Join(figures, ", ")})
+			s.line(0, piece{normal, join(" of ", "Ledger", line.Work) + ": " + strings.Join(figures, ", ")})
 		}
 		suite.add("scenarios", line.Name, line.Counted, line.Remark, s.String())
+	}
+	if r.Scope != nil {
+		for _, u := range r.Scope.Untested {
+			suite.add("scope", u.Function+" is tested", ledger.Skipped, u.Reason, "")
+		}
+	}
+	if lines := slices.Concat(o.scopeLines(), prefixed("No run reached ", o.missedLines()...)); len(lines) > 0 {
+		suite.Output = plainLines(append([]string{o.Headline()}, lines...))
 	}
 	if doubts := r.doubts(); len(doubts) > 0 {
 		suite.add("gate", "is complete", ledger.Inconclusive, strings.Join(doubts, "; "), "")
@@ -109,4 +126,12 @@ func (s *junitSuite) add(class, name string, verdict ledger.Verdict, message, te
 		c.Output = text
 	}
 	s.Cases = append(s.Cases, c)
+}
+
+// locate gives the last case the first of the places.
+func (s *junitSuite) locate(r *Report, places []place) {
+	if len(places) > 0 {
+		c := &s.Cases[len(s.Cases)-1]
+		c.File, c.Line = draw.Plain(r.fromRepository(places[0].site.File)), places[0].site.Line
+	}
 }

@@ -20,6 +20,9 @@ func writeMarkdown(w io.Writer, r *Report) error {
 	for _, st := range o.Failures {
 		blocks = append(blocks, markdownStory(st))
 	}
+	for _, q := range o.Asked {
+		blocks = append(blocks, markdownQuestion(q))
+	}
 	if len(o.Unsettled) > 0 {
 		blocks = append(blocks, "### Not settled")
 	}
@@ -32,17 +35,15 @@ func writeMarkdown(w io.Writer, r *Report) error {
 	}
 	var others []string
 	for _, st := range o.Others {
-		for _, f := range st.Findings {
-			others = append(others, join(" ", f.Label+":", join(", ", f.Title(), f.Subject()), f.standing()+":",
-				join(". ", strings.TrimSuffix(f.Summary, "."), f.Fix)))
-		}
+		others = append(others, briefLine(st))
 	}
 	blocks = append(blocks,
 		markdownList("Findings that do not fail the gate", others),
-		markdownList("Since the baseline", o.SinceBaseline()),
+		markdownList(o.BaselineTitle(), o.SinceBaseline()),
+		markdownList("Scope", o.scopeLines()),
+		markdownList("Lines that no run reached", o.missedLines()),
 		markdownScenarios(o),
 		markdownList("Notes", o.Asides()),
-		markdownList("Limits", o.Limits),
 		draw.Prose(o.Cost()))
 
 	// Whole blocks are left out, so that a cut never opens a fence or a table.
@@ -59,12 +60,21 @@ func writeMarkdown(w io.Writer, r *Report) error {
 }
 
 func markdownStory(st story) string {
-	var blocks []string
-	for _, f := range st.Findings {
-		blocks = append(blocks,
-			"### "+draw.Prose(f.Label+": "+join(", ", f.Title(), f.Subject())),
-			draw.Prose(join(" ", f.Summary, f.standing())))
+	lead := st.Findings[0]
+	blocks := []string{"### " + draw.Prose(lead.heading()), draw.Prose(join(" ", lead.Summary, lead.footnote()))}
+	for _, f := range st.Findings[1:] {
+		blocks = append(blocks, draw.Prose("Also "+f.heading()+": "+join(" ", f.Summary, f.footnote())))
 	}
+	return join("\n\n", append(blocks, markdownBody(st))...)
+}
+
+func markdownQuestion(q asked) string {
+	body := markdownBody(story{Places: q.Places, Answers: q.Answers, Repro: q.Command})
+	return join("\n\n", "### "+draw.Prose(q.Title()), draw.Prose(q.Summary), body)
+}
+
+func markdownBody(st story) string {
+	var blocks []string
 	var evidence screen
 	if evidence.evidence(st); evidence.Len() > 0 {
 		blocks = append(blocks, draw.Fenced("text", evidence.String()))
@@ -72,13 +82,30 @@ func markdownStory(st story) string {
 	for _, fix := range st.Fixes {
 		blocks = append(blocks, "**Fix:** "+draw.Prose(fix))
 	}
+	for _, a := range st.Answers {
+		blocks = append(blocks, draw.Prose(a.Why), draw.Fenced("yaml", plainLines(a.Lines)+"\n"))
+	}
 	if st.Repro != "" {
 		blocks = append(blocks, draw.Fenced("sh", draw.Plain(st.Repro)+"\n"))
 	}
 	return strings.Join(blocks, "\n\n")
 }
 
-func (t told) standing() string { return "(" + join("; ", t.ID, strings.Join(t.Remarks, "; ")) + ")" }
+// briefLine tells a story in one line, without its evidence.
+func briefLine(st story) string {
+	var findings, places []string
+	for _, f := range st.Findings {
+		findings = append(findings, f.heading()+" "+f.footnote()+": "+strings.TrimSuffix(f.Summary, "."))
+	}
+	for _, p := range st.Places {
+		places = append(places, p.Label+": "+p.Where)
+	}
+	return join(". ", strings.Join(findings, ". Also "), strings.Join(places, ". "), strings.Join(st.Fixes, " "))
+}
+
+func (t told) heading() string { return t.Standing() + ": " + join(", ", t.Title(), t.Subject()) }
+
+func (t told) footnote() string { return "(" + join("; ", t.ID, strings.Join(t.Remarks, "; ")) + ")" }
 
 func markdownList(title string, lines []string) string {
 	if len(lines) == 0 {
@@ -112,7 +139,7 @@ func markdownScenarios(o outline) string {
 				cells[i] = cell(figure(f))
 			}
 		}
-		write(append(append([]string{cell(line.Name), string(line.Counted)}, cells...), cell(line.Remark))...)
+		write(append(append([]string{cell(line.Title()), string(line.Counted)}, cells...), cell(line.Remark))...)
 	}
 	return "### Scenarios\n" + table.String()
 }

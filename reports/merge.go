@@ -30,6 +30,7 @@ func Merge(parts ...*Report) (*Report, error) {
 			return nil, fmt.Errorf("cannot merge reports from the %s and %s backends", m.Backend, p.Backend)
 		}
 		m.App, m.Dir = cmp.Or(m.App, p.App), cmp.Or(m.Dir, p.Dir)
+		m.RepositoryDir = cmp.Or(m.RepositoryDir, p.RepositoryDir)
 		m.Strict = m.Strict || p.Strict
 		m.Stats.add(p.Stats)
 		m.Effects = union(m.Effects, p.Effects)
@@ -45,6 +46,13 @@ func Merge(parts ...*Report) (*Report, error) {
 		m.mergeFindings(p)
 		m.mergeScenarios(p)
 		m.mergeCoverage(p)
+		m.mergeQuestions(p)
+		m.mergeScope(p.Scope)
+		m.mergeLines(p)
+		m.mergeExcerpts(p)
+	}
+	if len(doubts) > 0 {
+		m.mergeScope(&Scope{Omitted: []string{"Some shards were not merged."}})
 	}
 	m.mergeComparisons(parts)
 	m.Conclude()
@@ -180,6 +188,7 @@ func (r *Report) mergeComparisons(parts []*Report) {
 				c.New = append(c.New, Remark{f.ID, remark.Text})
 			}
 		}
+		c.Name = cmp.Or(c.Name, own.Name)
 		absent = union(absent, slices.Concat(own.Fixed, own.Unchecked))
 		c.Regressions = union(c.Regressions, own.Regressions)
 		c.Changes = union(c.Changes, own.Changes)

@@ -22,6 +22,7 @@ type outline struct {
 	*Report
 	// Failures fail the gate. Others do not: warnings, and what is accepted or known.
 	Failures, Others []story
+	Asked            []asked
 	Rows             []row
 	// Unsettled says what is inconclusive or has regressed, and why.
 	Unsettled []doubt
@@ -61,27 +62,15 @@ type row struct {
 
 func outlineOf(r *Report) outline {
 	o := outline{Report: r}
-	var stories []story
-	// A story is led by a finding that fails, if it has one.
-	for _, failing := range []bool{true, false} {
-		for _, f := range r.Findings {
-			if r.fails(f) != failing {
-				continue
-			}
-			i := slices.IndexFunc(stories, func(s story) bool { return f.Cause != "" && s.Cause == f.Cause })
-			if i < 0 {
-				i, stories = len(stories), append(stories, story{Cause: f.Cause, Scenario: f.Scenario})
-			}
-			stories[i].add(r.tell(f))
-			stories[i].Repro = cmp.Or(stories[i].Repro, r.reproCommand(f))
-		}
-	}
-	for _, s := range stories {
+	for _, s := range r.stories() {
 		if s.Findings[0].Fails {
 			o.Failures = append(o.Failures, s)
 		} else {
 			o.Others = append(o.Others, s)
 		}
+	}
+	for _, q := range r.Questions {
+		o.Asked = append(o.Asked, r.ask(q))
 	}
 	for _, reason := range r.doubts() {
 		o.Unsettled = append(o.Unsettled, doubt{reason: reason})
@@ -89,7 +78,8 @@ func outlineOf(r *Report) outline {
 	for _, s := range r.Scenarios {
 		line := r.rowOf(s)
 		o.Rows = append(o.Rows, line)
-		if r.regression(s) != "" || line.Counted == ledger.Inconclusive || line.Counted == ledger.Fail && s.Reason != "" {
+		onlyAsks := s.Reason == "" && len(r.Questions) > 0
+		if r.regression(s) != "" || line.Counted == ledger.Inconclusive && !onlyAsks || line.Counted == ledger.Fail && s.Reason != "" {
 			o.doubt(s.Name, cmp.Or(join(": ", r.regression(s), s.Reason), "no reason was recorded"))
 		}
 	}
@@ -121,11 +111,25 @@ func (r *Report) rowOf(s Scenario) row {
 	return row{s, r.counted(s), join("; ", r.regression(s), shown, strings.Join(warnings, "; "), firstLine(s.Reason))}
 }
 
-// Headline counts what the verdict rests on.
-func (o outline) Headline() string {
+// Title says whose items the row's ledger counts.
+func (line row) Title() string {
+	if line.Work == "" {
+		return line.Name
+	}
+	return line.Name + " (" + line.Work + ")"
+}
+
+// Headline says what the verdict rests on, and what it covers.
+func (o outline) Headline() string { return join("; ", o.Tally(), o.Covers()) }
+
+// Covers is the scope in a few words.
+func (o outline) Covers() string { return join(", ", o.Scope.headline(), o.LinesReached()) }
+
+// Tally counts the causes and the scenarios.
+func (o outline) Tally() string {
 	labels := map[string]int{}
-	for _, f := range o.Findings {
-		labels[o.tell(f).Label]++
+	for _, st := range slices.Concat(o.Failures, o.Others) {
+		labels[st.Findings[0].Label]++
 	}
 	verdicts := map[ledger.Verdict]int{}
 	regressions := 0
@@ -150,12 +154,16 @@ func (o outline) Headline() string {
 	note(&findings, labels["warning"], draw.Count(labels["warning"], adjective+"warning"))
 	note(&findings, labels["known"], draw.Count(labels["known"], "known finding"))
 	note(&findings, labels["accepted"], draw.Count(labels["accepted"], "accepted finding"))
+	note(&findings, len(o.Asked), draw.Count(len(o.Asked), "question"))
 	note(&scenarios, regressions, fmt.Sprintf("%d regressed", regressions))
 	note(&scenarios, verdicts[ledger.Fail], fmt.Sprintf("%d failed", verdicts[ledger.Fail]))
 	note(&scenarios, verdicts[ledger.Inconclusive], fmt.Sprintf("%d inconclusive", verdicts[ledger.Inconclusive]))
 	note(&scenarios, verdicts[ledger.Pass], fmt.Sprintf("%d passed", verdicts[ledger.Pass]))
 	note(&scenarios, verdicts[ledger.Skipped], fmt.Sprintf("%d skipped", verdicts[ledger.Skipped]))
 	headline := cmp.Or(strings.Join(findings, ", "), "no findings")
+	if o.Baseline != nil && len(o.Baseline.Fixed) > 0 {
+		headline += fmt.Sprintf(", %d fixed", len(o.Baseline.Fixed))
+	}
 	if len(scenarios) > 0 && !o.lintOnly() {
 		headline += "; scenarios: " + strings.Join(scenarios, ", ")
 	}
@@ -178,12 +186,23 @@ func (o outline) Cost() string {
 	return text
 }
 
-// SinceBaseline lists what differs from the baseline, new findings and regressions apart.
+// BaselineTitle names the baseline.
+func (o outline) BaselineTitle() string {
+	if o.Baseline == nil {
+		return ""
+	}
+	return join(", ", "Since the baseline", o.Baseline.Name)
+}
+
+// SinceBaseline lists what differs from the baseline, apart from regressions.
 func (o outline) SinceBaseline() []string {
 	if o.Baseline == nil {
 		return nil
 	}
 	var lines []string
+	for _, f := range o.NewFindings() {
+		lines = append(lines, "new "+f.ID+": "+f.Summary)
+	}
 	for _, m := range o.Baseline.Fixed {
 		lines = append(lines, "fixed "+m.ID+": "+m.Summary)
 	}
@@ -193,8 +212,23 @@ func (o outline) SinceBaseline() []string {
 	return append(lines, o.Baseline.Changes...)
 }
 
-// Asides are the notes, and remarks on the accept list.
-func (o outline) Asides() []string { return slices.Concat(o.Notes, o.unusedAcceptances()) }
+// NewFindings returns the first finding of each cause that is new.
+func (o outline) NewFindings() []told {
+	var leads []told
+	for _, st := range slices.Concat(o.Failures, o.Others) {
+		if st.Findings[0].New {
+			leads = append(leads, st.Findings[0])
+		}
+	}
+	return leads
+}
+
+// Asides are the notes that the scope does not repeat, and remarks on the accept list.
+func (o outline) Asides() []string {
+	return slices.DeleteFunc(slices.Concat(o.Notes, o.unusedAcceptances()), func(note string) bool {
+		return o.Scope != nil && slices.Contains(o.Scope.Assumptions, note)
+	})
+}
 
 // join leaves out the empty parts.
 func join(separator string, parts ...string) string {

@@ -2,6 +2,7 @@ package reports_test
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"path/filepath"
 	"strings"
@@ -46,6 +47,17 @@ func (b tab) eval(expression string) any {
 // texts returns the text of each element that matches and is shown.
 func (b tab) texts(selector string) any {
 	return b.eval(`[...document.querySelectorAll("` + selector + `")].filter(e => e.checkVisibility()).map(e => e.textContent)`)
+}
+
+// withUUIDs gives the items ids that differ only in their last digit.
+func withUUIDs(t *testing.T, r *reports.Report) *reports.Report {
+	for _, part := range []any{r, &r.Journals} {
+		text, err := json.Marshal(part)
+		NewWithT(t).Expect(err).NotTo(HaveOccurred())
+		longer := strings.ReplaceAll(string(text), "pay-", "3f2b8c1e-9d4a-4e6f-8a7b-00000000000")
+		NewWithT(t).Expect(json.Unmarshal([]byte(longer), part)).To(Succeed())
+	}
+	return r
 }
 
 // leastContrast is the lowest WCAG ratio between a colour of text and a surface.
@@ -111,6 +123,38 @@ func TestThePageInABrowser(t *testing.T) {
 		b.Expect(b.texts(".failing header p")).To(ConsistOf(draw.Plain(text)))
 		b.Expect(b.eval(`document.scripts.length + document.images.length`)).To(BeZero())
 		b.Expect(b.eval(`document.documentElement.scrollWidth`)).To(BeNumerically("<=", 390))
+	})
+
+	run("long ids leave room for the steps on a phone, and are told apart", func(b tab) {
+		b.open(withUUIDs(b.t, explained(failing(3))), "light", 390)
+		b.eval(`document.querySelectorAll("details").forEach(fold => fold.open = true) ?? true`)
+		b.Expect(b.eval(`document.documentElement.scrollWidth`)).To(BeNumerically("<=", 390))
+		b.Expect(b.eval(`Math.min(...[...document.querySelectorAll(".steps td:last-child")].map(cell => cell.clientWidth))`)).
+			To(BeNumerically(">", 300))
+		b.Expect(b.texts(".finding .names code")).To(HaveExactElements(HaveSuffix("01"), HaveSuffix("02"), HaveSuffix("03")))
+		b.Expect(b.eval(`[...document.querySelectorAll(".names code")].every(id => id.scrollWidth <= id.clientWidth)`)).To(BeTrue())
+		b.Expect(b.texts(".failing .source pre")).To(ContainElement("accounts.update_item("))
+	})
+
+	run("the keyboard reaches the repro command and selects it", func(b tab) {
+		b.open(failing(2), "light", 1200)
+		for presses := 0; presses < 40 && b.eval(`document.activeElement.matches("textarea")`) == false; presses++ {
+			b.do(chromedp.KeyEvent(kb.Tab))
+		}
+		b.do(chromedp.KeyEvent("a", chromedp.KeyModifiers(chromedp.ModifierCtrl)))
+		b.Expect(b.eval(`getSelection().toString()`)).To(Equal("aftermath repro TOKEN"))
+	})
+
+	run("the first screen names the baseline, and what is new and fixed", func(b tab) {
+		before, after := failing(2), explained(failing(2))
+		before.Findings[0].ID = "lost-1"
+		after.Compare(before)
+		after.Baseline.Name = "origin/main"
+		b.open(after, "light", 390)
+		b.Expect(b.texts("#baseline")).To(ConsistOf("Since the baseline, origin/main"))
+		b.Expect(b.texts(".changes .badge")).To(HaveExactElements("new", "fixed"))
+		b.Expect(b.eval(`document.querySelector(".badge.fixed").getBoundingClientRect().bottom < innerHeight`)).To(BeTrue())
+		b.Expect(b.texts("#covers")).To(ConsistOf(HavePrefix("1 of 2 consumers tested")))
 	})
 
 	run("ten thousand items are all there, and few are laid out", func(b tab) {

@@ -24,6 +24,14 @@ type Report struct {
 	Questions []ledger.Question `json:"questions,omitempty"`
 	// Excused lists each rule that let a difference pass.
 	Excused []ledger.Excuse `json:"excused,omitempty"`
+	// Scope is nil in the report of a suite, and of lint alone.
+	Scope *Scope `json:"scope,omitempty"`
+	// Excerpts quote the sites of the findings and questions.
+	Excerpts []Excerpt `json:"excerpts,omitempty"`
+	// Lines is set by `--cover`.
+	Lines []FileLines `json:"lines,omitempty"`
+	// RepositoryDir is the app's folder within its git repository, if it is in one.
+	RepositoryDir string `json:"repositoryDir,omitempty"`
 	// Dir is the app's folder as the command was given it, which a repro command needs too.
 	Dir string `json:"dir,omitempty"`
 	// Strict is set when warnings fail the gate.
@@ -72,6 +80,8 @@ type Scenario struct {
 	Reason string `json:"reason"`
 	// Ledger is that of its worst run, or of its first when all agree.
 	Ledger *ledger.Ledger `json:"ledger,omitempty"`
+	// Work says whose items the ledger counts, where the app has several kinds of work.
+	Work string `json:"work,omitempty"`
 	// Findings are the ids of all that it showed, whichever scenario they are told under.
 	Findings    []string `json:"findings,omitempty"`
 	Runs        int      `json:"runs,omitempty"`

@@ -4,12 +4,14 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
 
 	. "github.com/onsi/gomega"
 
+	"github.com/aftermath/aftermath/internal/draw"
 	"github.com/aftermath/aftermath/ledger"
 	"github.com/aftermath/aftermath/reports"
 	"github.com/aftermath/aftermath/stack"
@@ -115,6 +117,12 @@ func soaked(text string) *reports.Report {
 	s.Name, s.Ledger.Items[1].ID, s.Ledger.Items[1].Place, r.Journals[text] = text, text, text, j
 	r.App, r.Notes, r.Limits = text, []string{text}, []string{text}
 	r.Effects[0].Resource, r.Coverage[0].Resource, r.Scenarios[2].Reason = text, text, text
+	site := ledger.Site{File: text + ".py", Line: 1}
+	f.Sites, r.Excerpts, s.Work = []ledger.Site{site, site}, []reports.Excerpt{{Site: site, Lines: []string{text}}}, text
+	f.Suggestion = &ledger.Suggestion{Why: text, Config: []byte(`{"id":` + strconv.Quote(draw.Plain(text)) + `}`)}
+	r.Questions = []ledger.Question{{Summary: text, Function: text, Sites: f.Sites}}
+	r.Scope = &reports.Scope{Tested: []string{text}, Untested: []reports.Untested{{Function: text, Reason: text}}, Gaps: []string{text}}
+	r.Lines = []reports.FileLines{{File: site.File, Missed: []reports.MissedLine{{Line: 1, Text: text}}}}
 	// A reason may have several lines, and each is laid out as one.
 	line := strings.NewReplacer("\n", " ", "\r", " ").Replace(text)
 	s.Reason, r.Doubts = line+"\n"+line, []string{line}

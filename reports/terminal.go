@@ -1,26 +1,15 @@
 package reports
 
 import (
-	"cmp"
 	"fmt"
 	"io"
 	"os"
-	"slices"
 	"strings"
 	"unicode/utf8"
 
 	"golang.org/x/term"
 
 	"github.com/aftermath/aftermath/internal/draw"
-	"github.com/aftermath/aftermath/ledger"
-)
-
-// What a terminal shows of a long story. The HTML and JSON reports have the rest.
-const (
-	maxBeats       = 30
-	maxLogLines    = 6
-	maxDifferences = 5
-	maxValueLength = 300
 )
 
 // A style is the parameter of an ANSI escape sequence.
@@ -67,23 +56,28 @@ func WriteTerminal(w io.Writer, r *Report) error {
 func terminalText(r *Report, colour bool) string {
 	o := outlineOf(r.public())
 	s := &screen{colour: colour}
-	if len(o.Failures)+len(o.Unsettled) > 0 {
+	if len(o.Failures)+len(o.Asked)+len(o.Unsettled) > 0 {
 		s.verdict(o)
 	}
 	for _, failure := range o.Failures {
 		s.gap()
 		s.story(failure)
 	}
+	for _, q := range o.Asked {
+		s.gap()
+		s.question(q)
+	}
 	for _, other := range o.Others {
 		s.gap()
 		s.briefly(other)
 	}
 	s.unsettled(o.Unsettled)
-	s.list("Since the baseline", normal, o.SinceBaseline())
+	s.list(o.BaselineTitle(), normal, o.SinceBaseline())
 	s.scenarios(o)
 	s.effects(o.Effects)
 	s.list("Notes", dim, o.Asides())
-	s.list("Limits", dim, o.Limits)
+	s.list("Lines that no run reached", normal, o.missedLines())
+	s.scope(o.Clauses())
 	// The end of a log is where people look first.
 	s.gap()
 	s.verdict(o)
@@ -120,117 +114,6 @@ func (s *screen) verdict(o outline) {
 		piece{normal, "  " + join(": ", o.App, o.Headline())})
 }
 
-func (s *screen) heading(f told) {
-	s.line(0, piece{bold + ";" + styles[f.Label], f.Label}, piece{bold, " " + join(", ", f.Title(), f.Subject())}, piece{dim, "  [" + f.ID + "]"})
-	s.line(2, piece{normal, f.Summary})
-	for _, remark := range f.Remarks {
-		s.line(2, piece{yellow, "(" + remark + ")"})
-	}
-}
-
-func (s *screen) labelled(label string, look style, texts ...string) {
-	for _, text := range texts {
-		s.line(2, piece{bold, fmt.Sprintf("%-8s", label)}, piece{look, text})
-		label = ""
-	}
-}
-
-func (s *screen) story(st story) {
-	for _, f := range st.Findings {
-		s.heading(f)
-	}
-	s.evidence(st)
-	if len(st.Beats)+len(st.Differences) > 0 {
-		s.gap()
-	}
-	s.advice(st)
-}
-
-// briefly leaves the evidence to the repro command.
-func (s *screen) briefly(st story) {
-	for _, f := range st.Findings {
-		s.heading(f)
-	}
-	if slices.ContainsFunc(st.Findings, func(f told) bool { return f.Label == "warning" }) {
-		s.advice(st)
-	}
-}
-
-func (s *screen) advice(st story) {
-	s.labelled("Fix", normal, st.Fixes...)
-	if st.Repro != "" {
-		s.labelled("Repro", cyan, st.Repro)
-	}
-}
-
-func (s *screen) evidence(st story) {
-	if len(st.Faults)+len(st.Beats) > 0 {
-		s.gap()
-		s.labelled("Found", normal, "in "+cmp.Or(st.Scenario, "a run"))
-		s.labelled("Fault", red, st.Faults...)
-	}
-	if len(st.Beats) > 0 {
-		s.gap()
-		s.beats(st.Beats)
-	}
-	for i, d := range st.Differences {
-		if i == maxDifferences {
-			s.line(2, piece{dim, "… and " + draw.Count(len(st.Differences)-i, "more difference")})
-			break
-		}
-		s.gap()
-		clean, faulty := focus(d.Clean, d.Faulty, maxValueLength)
-		s.labelled("State", normal, draw.Clip(join(" ", d.Resource, d.Key), maxValueLength))
-		s.line(4, piece{dim, "clean   "}, piece{green, cmp.Or(clean, "(absent)")})
-		s.line(4, piece{dim, "faulty  "}, piece{red, cmp.Or(faulty, "(absent)")})
-	}
-}
-
-// abridged keeps the start and the end of a long story.
-func abridged(beats []beat, limit int) []beat {
-	if len(beats) <= limit {
-		return beats
-	}
-	head, tail := limit*2/3, len(beats)-limit/3
-	cut := ledger.Beat{Seconds: beats[head].Seconds, Text: "… " + draw.Count(tail-head, "more step") + " …"}
-	return slices.Concat(beats[:head], []beat{{Beat: cut}}, beats[tail:])
-}
-
-// clipItem keeps the end of a long work id, since that is where items differ.
-func clipItem(id string) string {
-	const head, tail = 28, 12
-	if runes := []rune(id); len(runes) > head+tail {
-		return draw.Clip(id, head) + string(runes[len(runes)-tail:])
-	}
-	return id
-}
-
-func (s *screen) beats(beats []beat) {
-	beats = abridged(beats, maxBeats)
-	itemWidth := 0
-	for _, b := range beats {
-		itemWidth = max(itemWidth, width(clipItem(b.Item)))
-	}
-	for _, b := range beats {
-		mark, look := "  ", normal
-		if b.Fault {
-			mark, look = "! ", red
-		} else if b.Culprit {
-			mark, look = "> ", bold
-		}
-		s.line(2, piece{dim, fmt.Sprintf("%7s  ", draw.Span(b.Seconds))}, piece{cyan, pad(clipItem(b.Item), itemWidth+1)},
-			piece{look, mark + draw.Clip(b.Text, maxValueLength)})
-		// The last lines are the ones that say why an invocation ended.
-		logs := b.Logs
-		if hidden := len(logs) - maxLogLines; hidden > 1 {
-			logs = append([]string{"… " + draw.Count(hidden, "earlier line")}, logs[hidden:]...)
-		}
-		for _, log := range logs {
-			s.line(itemWidth+14, piece{dim, "│ " + draw.Clip(log, maxValueLength)})
-		}
-	}
-}
-
 func (s *screen) list(title string, look style, lines []string) {
 	if len(lines) == 0 {
 		return
@@ -239,6 +122,24 @@ func (s *screen) list(title string, look style, lines []string) {
 	s.line(0, piece{bold, title})
 	for _, line := range lines {
 		s.line(2, piece{look, "- " + line})
+	}
+}
+
+func (s *screen) scope(clauses []clause) {
+	if len(clauses) == 0 {
+		return
+	}
+	s.gap()
+	s.line(0, piece{bold, "Scope"})
+	for _, c := range clauses {
+		label, look := c.Label, dim
+		if c.Narrows {
+			look = yellow
+		}
+		for _, line := range c.Lines {
+			s.line(2, piece{normal, pad(label, len("Not tested  "))}, piece{look, line})
+			label = ""
+		}
 	}
 }
 
@@ -270,7 +171,7 @@ func (s *screen) scenarios(o outline) {
 	}
 	table := [][]piece{header}
 	for _, line := range o.Rows {
-		cells := []piece{{normal, "  " + line.Name}, {styles[string(line.Counted)], string(line.Counted)}}
+		cells := []piece{{normal, "  " + line.Title()}, {styles[string(line.Counted)], string(line.Counted)}}
 		for _, f := range o.Figures(line.Ledger) {
 			look := normal
 			if f.Name == "lost" && f.Count > 0 {

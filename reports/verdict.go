@@ -10,14 +10,17 @@ import (
 // lintScenario runs no handler.
 const lintScenario = "lint"
 
-// Conclude sorts the findings, errors and the most ordinary first, and sets the verdict. Findings
+// Conclude sorts the findings, the hardest to dismiss first, and sets the verdict. Findings
 // that are accepted or known to the baseline do not fail it. A report in which nothing ran is
 // inconclusive; one of lint alone needs a scenario called "lint" to pass.
 func (r *Report) Conclude() {
 	r.Schema = Schema
 	slices.SortStableFunc(r.Findings, func(a, b ledger.Finding) int {
-		return cmp.Or(byGravity(a, b), cmp.Compare(a.ID, b.ID))
+		return cmp.Or(slices.Compare(dismissals(a), dismissals(b)), cmp.Compare(a.Rarity, b.Rarity), cmp.Compare(a.ID, b.ID))
 	})
+	if r.Scope != nil {
+		r.Scope.Partial = r.Shard != "" || len(r.Scope.Omitted) > 0
+	}
 	r.Verdict = ledger.Pass
 	if len(r.doubts()) > 0 {
 		r.Verdict = ledger.Inconclusive
@@ -28,6 +31,21 @@ func (r *Report) Conclude() {
 	if slices.ContainsFunc(r.Findings, r.fails) {
 		r.Verdict = ledger.Fail
 	}
+}
+
+// harmful are the kinds that leave the user's data wrong.
+var harmful = []ledger.Kind{ledger.KindLost, ledger.KindDuplicate, ledger.KindInvariant, ledger.KindDiverged, ledger.KindOrder}
+
+// dismissals has a 1 for each ground on which a reader could wave a finding away, the best ground first.
+func dismissals(f ledger.Finding) []int {
+	mayBeIntended, doesNoHarmYet := f.Suggestion != nil, !slices.Contains(harmful, f.Kind)
+	var grounds []int
+	for _, holds := range []bool{isWarning(f), f.Kind == ledger.KindConfig, f.Flaky, mayBeIntended, doesNoHarmYet} {
+		if grounds = append(grounds, 0); holds {
+			grounds[len(grounds)-1] = 1
+		}
+	}
+	return grounds
 }
 
 func byGravity(a, b ledger.Finding) int {
@@ -47,16 +65,18 @@ func (r *Report) grave(f ledger.Finding) bool { return r.Strict || !isWarning(f)
 
 func (r *Report) fails(f ledger.Finding) bool { return r.grave(f) && r.excuse(f) == "" }
 
+// acceptance returns the entry of the accept list that holds for a finding, or nil.
+func (r *Report) acceptance(f ledger.Finding) *Acceptance {
+	if i := slices.IndexFunc(r.Acceptances, func(a Acceptance) bool { return a.ID == f.ID && !a.Expired }); i >= 0 {
+		return &r.Acceptances[i]
+	}
+	return nil
+}
+
 // excuse says why a finding is let through, if it is.
 func (r *Report) excuse(f ledger.Finding) string {
-	for _, a := range r.Acceptances {
-		if a.ID != f.ID || a.Expired {
-			continue
-		}
-		if a.Expires != "" {
-			return "accepted until " + a.Expires + ": " + a.Reason
-		}
-		return "accepted: " + a.Reason
+	if a := r.acceptance(f); a != nil {
+		return join(" until ", "accepted", a.Expires) + ": " + a.Reason
 	}
 	if r.Baseline != nil && slices.Contains(r.Baseline.Known, f.ID) {
 		return "known to the baseline"

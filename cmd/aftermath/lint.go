@@ -19,7 +19,7 @@ func newLintCommand() *cobra.Command {
 				return err
 			}
 			report := gate.Lint(app)
-			report.Strict = strict
+			report.Strict, report.Dir = strict, appDir(args)
 			report.Conclude()
 			return deliver(cmd, report, "")
 		},

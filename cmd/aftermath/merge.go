@@ -31,5 +31,6 @@ func newMergeCommand() *cobra.Command {
 		},
 	}
 	addOutFlag(cmd, &out)
+	addAnnotateFlag(cmd)
 	return cmd
 }

@@ -1,14 +1,12 @@
 package main
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
 	"slices"
-	"sync"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
@@ -23,6 +21,12 @@ const defaultOut = ".aftermath"
 func addOutFlag(cmd *cobra.Command, dir *string) {
 	cmd.Flags().StringVar(dir, "out", defaultOut, "folder for the reports")
 	cobra.CheckErr(cmd.MarkFlagDirname("out"))
+}
+
+const annotateFlag = "annotate"
+
+func addAnnotateFlag(cmd *cobra.Command) {
+	cmd.Flags().Bool(annotateFlag, false, "print the commands by which GitHub Actions shows findings on a pull request's diff")
 }
 
 // appDir returns the optional last argument.
@@ -82,37 +86,11 @@ func deliver(cmd *cobra.Command, r *reports.Report, dir string) error {
 	if dir != "" {
 		fmt.Fprintln(out, "Full report:", draw.Plain(filepath.Join(dir, "report.html")))
 	}
-	return exitFor(r.Verdict)
-}
-
-// progressLine is one line that rewrites itself on a terminal. Elsewhere it prints nothing.
-type progressLine struct {
-	mu sync.Mutex
-	to io.Writer
-	// width is how many characters fit on it.
-	width int
-}
-
-func newProgressLine(cmd *cobra.Command) *progressLine {
-	if !isTerminal(cmd.ErrOrStderr()) {
-		return &progressLine{to: io.Discard}
+	// A command that lacks the flag gives false.
+	if annotate, _ := cmd.Flags().GetBool(annotateFlag); annotate {
+		if err := reports.WriteAnnotations(out, r); err != nil {
+			return harnessFailure(err)
+		}
 	}
-	terminal := cmd.ErrOrStderr().(*os.File)
-	columns, _, _ := term.GetSize(int(terminal.Fd()))
-	return &progressLine{to: terminal, width: cmp.Or(columns, 80) - 1}
-}
-
-// show is cut short, since a line that wraps cannot be rewritten.
-func (p *progressLine) show(text string) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	fmt.Fprintf(p.to, "\r\x1b[K%.*s", p.width, draw.Plain(text))
-}
-
-// end wipes the line for good, as work that was left behind may still report.
-func (p *progressLine) end() {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	fmt.Fprint(p.to, "\r\x1b[K")
-	p.to = io.Discard
+	return exitFor(r.Verdict)
 }

@@ -30,6 +30,7 @@ func newReproCommand() *cobra.Command {
 				return err
 			}
 			progress := newProgressLine(cmd)
+			defer progress.end()
 			options.Day, options.Progress = token.Day, progress.show
 			options.RealTime = options.RealTime || token.RealTime
 			return withEngine(cmd, options, func(e *engine.Engine) error {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -34,6 +35,7 @@ func newRunCommand() *cobra.Command {
 	}
 	addEngineFlags(cmd, &c.engine)
 	addOutFlag(cmd, &c.out)
+	addAnnotateFlag(cmd)
 	flags := cmd.Flags()
 	flags.Int64Var(&c.gate.Seed, "seed", 1, "seed of every random choice")
 	flags.StringSliceVar(&c.gate.Scenarios, "scenario", nil, "run only these: "+strings.Join(gate.Scenarios(), ", "))
@@ -67,7 +69,7 @@ func (c *runCommand) run(cmd *cobra.Command, dir string) error {
 	}
 
 	progress := newProgressLine(cmd)
-	c.engine.Progress, c.gate.Progress = progress.show, progress.show
+	c.engine.Progress, c.gate.Progress = progress.show, progress.count
 	var report *reports.Report
 	err = withEngine(cmd, c.engine, func(e *engine.Engine) (err error) {
 		if c.against != "" {
@@ -85,6 +87,7 @@ func (c *runCommand) run(cmd *cobra.Command, dir string) error {
 	report.Dir = dir
 	if baseline != nil {
 		compare(cmd.Context(), report, baseline)
+		report.Baseline.Name = cmp.Or(c.against, c.baseline)
 	} else if c.against != "" {
 		report.Notes = append(report.Notes, "The app did not exist at "+c.against+", so every finding is new.")
 	}

@@ -139,3 +139,15 @@ func TestABatchWithOneFailedEntryIsOneFailedMark(t *testing.T) {
 	g.Expect(marks).To(HaveLen(2))
 	g.Expect([]string{marks[1].shape, marks[1].resource}).To(Equal([]string{"failed", "Entries, Accounts"}))
 }
+
+func TestLabelsKeepWhereIDsDiffer(t *testing.T) {
+	for id, want := range map[string]string{
+		"short":                          "short",
+		"a7c1-unlike-any-other-long-one": "a7c1-unlike-any…",
+		"tenant-eu-west-order-000001":    "tena…rder-000001",
+		"invoice-2026-03-17-copy-of-it":  "invo…26-03-17-c…",
+	} {
+		labels := Labels([]string{id, id, "tenant-eu-west-order-000002", "invoice-2026-03-18-copy-of-it"}, LabelLength)
+		NewWithT(t).Expect(labels[id]).To(Equal(want))
+	}
+}

@@ -19,7 +19,9 @@ const (
 // A lane is what happened to one item.
 type lane struct {
 	Item string
-	Fate ledger.Fate
+	// Label is Item, shortened.
+	Label string
+	Fate  ledger.Fate
 	// Named is set when the item is in question.
 	Named bool
 	// Alike counts the other items that the lane stands for.

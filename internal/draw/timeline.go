@@ -56,6 +56,10 @@ func NewTimeline(j *ledger.Journal, l *ledger.Ledger, named ...string) *Timeline
 		one.abridge()
 		t.Items = append(t.Items, one.Item)
 	}
+	labels := Labels(t.Items, LabelLength)
+	for _, one := range t.lanes {
+		one.Label = labels[one.Item]
+	}
 	return t
 }
 

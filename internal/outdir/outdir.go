@@ -20,6 +20,8 @@ import (
 type File[R any] struct {
 	Name  string
 	Write func(io.Writer, R) error
+	// When, if set, says which reports have this file.
+	When func(R) bool
 }
 
 // Make creates the folder, and fails if no file can be written in it.
@@ -41,6 +43,9 @@ func Save[R any](dir string, files []File[R], report R) error {
 	}
 	defer lock(dir).Close()
 	for _, file := range files {
+		if file.When != nil && !file.When(report) {
+			continue
+		}
 		var content bytes.Buffer
 		path := filepath.Join(dir, file.Name)
 		err := file.Write(&content, report)
