@@ -49,3 +49,24 @@ func TestBadServicesAndStubsAreExplained(t *testing.T) {
 		wantError(t, err, want)
 	}
 }
+
+func TestAMatchThatCanNeverMatchIsRefused(t *testing.T) {
+	for match, want := range map[string]string{
+		"ses:GetAccount": "", "quicksight:POST": "", "s3:ListBucket Uploads": "", "lambda:InvokeFunction": "", "glue:Newer*": "",
+		"newer*:Do": "", "* https://a.com/*": "", "POST *": "", "GET https://*/Orders": "", "POST https://a.com:8443/v1/a:send": "",
+
+		"ses:GetAcount": "GetAccount", "dynamodb:Putt*": "dynamodb has no operation", "dynamodb:POST": "dynamodb has no operation",
+		"glue:Frobnicate": "end it with *", "stepfunctions:StartExecution": "write states:StartExecution",
+		"secrets-manager:GetSecretValue": "write secretsmanager:", "dynamdb:PutItem": "dynamodb", "execute-api:Invoke": "plain HTTP",
+		"POTS https://a.com/": "no method POTS", "GET https://A.com/": "lower case", "GET https://a.com:443/": "own port",
+		"GET https://u:p@a.com/": "user and password", "GET https://a.com/#b": "never sent", "GET https://a.com/{id}/b": "write *",
+	} {
+		_, err := Load(withConfig(minimal + "stubs: [{match: " + quoted(match) + "}]").write(t))
+		if want != "" {
+			wantError(t, err, "can never match")
+			wantError(t, err, want)
+		} else if err != nil {
+			t.Error(err)
+		}
+	}
+}

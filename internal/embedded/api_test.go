@@ -128,7 +128,7 @@ func TestWhatIsLackingIsRefusedByName(t *testing.T) {
 	r.Expect(r.sqs.RemovePermission(ctx, &sqs.RemovePermissionInput{QueueUrl: url("q"), Label: new("l")})).Error().To(naming("sqs:RemovePermission"))
 	r.Expect(r.sns.ListPlatformApplications(ctx, nil)).Error().To(naming("sns:ListPlatformApplications"))
 	r.Expect(r.lambda.DeleteFunction(ctx, &lambda.DeleteFunctionInput{FunctionName: new("fn")})).Error().To(naming("lambda:DeleteFunction"))
-	r.Expect(r.lambda.ListLayers(ctx, nil)).Error().To(naming("/layers"))
+	r.Expect(r.lambda.ListLayers(ctx, nil)).Error().To(naming("lambda:ListLayers"))
 	r.Expect(r.lambda.Invoke(ctx, &lambda.InvokeInput{FunctionName: new("fn")})).Error().To(naming("synchronous"))
 	r.Expect(r.events.PutRule(ctx, &eventbridge.PutRuleInput{Name: new("r"), ScheduleExpression: new("rate(1 day)")})).Error().To(naming("ScheduleExpression"))
 	r.Expect(r.tryMapping("q", &mappingInput{KMSKeyArn: new("key")})).Error().To(naming("KMSKeyArn"))

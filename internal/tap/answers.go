@@ -1,7 +1,6 @@
 package tap
 
 import (
-	"cmp"
 	"maps"
 	"regexp"
 	"strings"
@@ -26,18 +25,6 @@ func arnAt(path, prefix, field string) func(*Call, *receipt) plain.Object {
 
 func noFailedEntries(*Call, *receipt) plain.Object {
 	return plain.Object{"FailedEntryCount": 0, "FailedEntries": []any{}}
-}
-
-func answerExecution(c *Call, r *receipt) plain.Object {
-	input := c.aws.Input()
-	machine := strings.Replace(plain.Text(input, "stateMachineArn"), ":stateMachine:", ":execution:", 1)
-	return plain.Object{"executionArn": machine + ":" + cmp.Or(plain.Text(input, "name"), r.id), "startDate": r.at}
-}
-
-func answerSyncExecution(c *Call, r *receipt) plain.Object {
-	output := answerExecution(c, r)
-	maps.Copy(output, plain.Object{"status": "SUCCEEDED", "stopDate": r.at, "output": "{}"})
-	return output
 }
 
 func answerTask(_ *Call, r *receipt) plain.Object {

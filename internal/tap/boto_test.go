@@ -40,7 +40,16 @@ func TestBoto3ParsesTheAnswers(t *testing.T) {
 		{`"sts","assume_role",{"RoleArn":"arn:aws:iam::1:role/reader","RoleSessionName":"me"}`, "sts:AssumeRole", ledger.Read, `"Expiration": "2031-03-04`, ""},
 		{`"cloudwatch","put_metric_data",{"Namespace":"a","MetricData":[{"MetricName":"b","Value":1}]}`, "cloudwatch:PutMetricData", ledger.Telemetry, "{}", ""},
 		{`"xray","put_trace_segments",{"TraceSegmentDocuments":["{}"]}`, "xray:PutTraceSegments", ledger.Telemetry, "{}", ""},
-		{`"iam","create_user",{"UserName":"o-1"}`, "iam:CreateUser", ledger.Action, "{}", "o-1"},
+		{`"iam","create_user",{"UserName":"o-1"}`, "iam:CreateUser", ledger.State, `"UserName": "o-1"`, "o-1"},
+		{`"ec2","run_instances",{"MinCount":1,"MaxCount":1}`, "ec2:RunInstances", ledger.Action, `"InstanceId"`, ""},
+		{`"ec2","describe_vpcs",{}`, "ec2:DescribeVpcs", ledger.Read, `[{"Tags": [{"Key": "a"}], "VpcId": "v"}]`, ""},
+		{`"iam","get_account_summary",{}`, "iam:GetAccountSummary", ledger.Read, `"SummaryMap": {"Users": 3}`, ""},
+		{`"iam","list_users",{}`, "iam:ListUsers", ledger.Read, `{"Users": [], "IsTruncated": false}`, ""},
+		{`"glue","get_job_run",{"JobName":"a","RunId":"b"}`, "glue:GetJobRun", ledger.Read, `"JobRunState": "SUCCEEDED"`, ""},
+		{`"mediaconvert","create_job",{"Role":"a","Settings":{}}`, "mediaconvert:CreateJob", ledger.Action, `{"Job": {`, ""},
+		{`"route53","get_change",{"Id":"c"}`, "route53:GetChange", ledger.Read, `"Status": "INSYNC"`, ""},
+		{`"pinpoint","send_messages",{"ApplicationId":"a","MessageRequest":{"MessageConfiguration":{}}}`, "mobiletargeting:SendMessages", ledger.Message, `"Result": {}`, ""},
+		{`"appconfigdata","start_configuration_session",{"ApplicationIdentifier":"a","EnvironmentIdentifier":"b","ConfigurationProfileIdentifier":"c"}`, "appconfig:StartConfigurationSession", ledger.Read, "InitialConfigurationToken", ""},
 		{`"batch","submit_job",{"jobName":"o-1","jobQueue":"q","jobDefinition":"d"}`, "batch:SubmitJob", ledger.Action, "jobId", "o-1"},
 		{`"batch","submit_job",{"jobName":"o-1","jobQueue":"refuse","jobDefinition":"d"}`, "batch:SubmitJob", ledger.Action, "AccessDeniedException", ""},
 		{`"iot-data","publish",{"topic":"a/b","payload":"o-1"}`, "iot:Publish", ledger.Message, "{}", `{"body":"o-1","topic":"a/b"}`},
@@ -49,7 +58,10 @@ func TestBoto3ParsesTheAnswers(t *testing.T) {
 		{`"s3","list_objects_v2",{"Bucket":"files"}`, "s3:ListBucket", ledger.Read, `"Key": "a b"`, ""},
 		{`"s3","head_object",{"Bucket":"files","Key":"b"}`, "s3:GetObject", ledger.Read, "404", ""},
 	}
-	r := newRig(t, shop())
+	r := newRig(t, stubbed(
+		stub("ec2:DescribeVpcs", 0, `{"Vpcs":[{"VpcId":"v","tagSet":[{"Key":"a"}]}]}`),
+		stub("iam:GetAccountSummary", 0, `{"SummaryMap":{"Users":3}}`),
+	))
 	r.play(func(c *tap.Call) tap.Response {
 		switch c.Entries[0].Resource {
 		case "refuse":

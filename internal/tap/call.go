@@ -35,6 +35,8 @@ type Call struct {
 	carry func(Options) Response
 	// clash returns the error for a name that is taken, which holds with a stub too. It may be nil.
 	clash func() (Response, bool)
+	// after hears of the answer of a call that was carried out, whoever gave it. It may be nil.
+	after func(Response)
 }
 
 // A part is what the tap knows of an entry besides what the journal holds.
@@ -91,6 +93,9 @@ func (c *Call) Apply(options Options) Response {
 		response = c.applyStub(stub)
 	} else {
 		response = c.carry(options)
+	}
+	if c.after != nil {
+		c.after(response)
 	}
 	c.noteSecrets(response)
 	c.noteWrites()

@@ -49,7 +49,8 @@ func (c *Call) decodeEvents() {
 		if resources := plain.List(event, "Resources"); len(resources) > 0 {
 			content["resources"] = resources
 		}
-		c.add(ledger.Entry{Class: ledger.Message, Resource: to.resource, Content: plain.Encode(content)}, part{names: to.names})
+		c.add(ledger.Entry{Class: ledger.Message, Resource: to.resource, Content: plain.Encode(content), Remedy: ledger.NoRemedy},
+			part{names: to.names})
 		if object, ok := event.(plain.Object); ok && to.inStack {
 			object = maps.Clone(object)
 			object["EventBusName"] = name

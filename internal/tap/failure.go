@@ -6,6 +6,7 @@ import (
 	"github.com/aftermath/aftermath/internal/plain"
 	"github.com/aftermath/aftermath/internal/tap/providers"
 	"github.com/aftermath/aftermath/internal/wire"
+	"github.com/aftermath/aftermath/internal/wire/model"
 	"github.com/aftermath/aftermath/ledger"
 )
 
@@ -26,6 +27,8 @@ type errorCode struct {
 	status int
 	code   string
 }
+
+func errorOf(e model.Error) errorCode { return errorCode{e.Status, e.Code} }
 
 // errorCodes holds an error for each Failure.
 type errorCodes [3]errorCode

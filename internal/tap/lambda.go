@@ -42,7 +42,7 @@ func (c *Call) decodeLambda() {
 	entry := ledger.Entry{Resource: to.resource, Content: plain.Encode(plain.Object{"body": plain.Bytes(c.body)})}
 	switch kind {
 	case "Event":
-		entry.Class = ledger.Message
+		entry.Class, entry.Remedy = ledger.Message, ledger.NoRemedy
 		c.carry = func(Options) Response { return c.invokeAsync(name, to.inStack) }
 	case "DryRun":
 		entry.Class = ledger.Read

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/aftermath/aftermath/internal/wildcard"
+	"github.com/aftermath/aftermath/internal/wire"
 	"github.com/aftermath/aftermath/ledger"
 )
 
@@ -43,6 +44,9 @@ func (c *Call) subjects(i int) []string {
 	if c.aws != nil {
 		if api := c.aws.Service + ":" + c.aws.Operation; api != c.Operation {
 			operations = append(operations, api)
+		}
+		if c.aws.Protocol == wire.RESTJSON || c.aws.Protocol == wire.RESTXML && c.aws.Service != "s3" {
+			operations = append(operations, c.aws.Service+":"+c.request.Method)
 		}
 	}
 	var subjects []string

@@ -47,7 +47,7 @@ func TestSendMessage(t *testing.T) {
 		r.Expect(r.last().Operation).To(Equal("sqs:SendMessage"))
 		r.Expect(r.last().SignedAt).NotTo(BeZero())
 		r.Expect(r.last().Entries).To(Equal([]ledger.Entry{{
-			Class: ledger.Message, Resource: resource, MessageID: *sent.MessageId, Outcome: ledger.Landed,
+			Class: ledger.Message, Resource: resource, MessageID: *sent.MessageId, Remedy: ledger.NoRemedy, Outcome: ledger.Landed,
 			Content: `{"attributes":{"kind":"new"},"body":"{\"id\": \"o-1\"}"}`,
 		}}))
 		r.Expect(len(r.jobs()) == 1).To(Equal(name == "jobs"))
@@ -174,7 +174,7 @@ func TestPublish(t *testing.T) {
 	})
 	r.Expect(err).NotTo(HaveOccurred())
 	r.Expect(r.entry()).To(Equal(ledger.Entry{
-		Class: ledger.Message, Resource: "News", Content: `{"attributes":{"kind":"new"},"body":"hi"}`, MessageID: *out.MessageId, Outcome: ledger.Landed,
+		Class: ledger.Message, Resource: "News", Content: `{"attributes":{"kind":"new"},"body":"hi"}`, MessageID: *out.MessageId, Remedy: ledger.NoRemedy, Outcome: ledger.Landed,
 	}))
 	r.ok(client.Publish(r.ctx, &sns.PublishInput{PhoneNumber: new("+15550100"), Message: new("hi")}))
 	r.Expect(r.entry()).To(And(HaveField("Resource", "sms"), HaveField("Content", `{"body":"hi","to":"+15550100"}`)))

@@ -7,8 +7,8 @@ import (
 	"github.com/aftermath/aftermath/ledger"
 )
 
-// An operation is what the tap knows of an AWS call that no store or backend serves. One that is not
-// listed is a read if its name says so, and else an action.
+// An operation is what the tap knows of an AWS call that no store or backend serves. The list below is reviewed:
+// it holds what the service models do not say, and describe fills in the rest.
 type operation struct {
 	class ledger.Class
 	// statement is a field of SQL: a SELECT makes the call a read.
@@ -22,13 +22,20 @@ type operation struct {
 	key     []string
 	kind    string
 	deletes bool
-	// taken is the error for creating a thing that exists, or for a known token with other content.
-	taken errorCode
+	// derived is set where the key is not listed, but taken from the input.
+	derived bool
+	// taken is the error for creating a thing that exists, and mismatch that for a known token with other content.
+	taken, mismatch errorCode
+	// ends is set where the thing is gone afterwards, and missing is the error for naming one that is gone.
+	ends    bool
+	missing errorCode
 
 	// token lists the fields that deduplicate the call, before the usual ones. A lapse of 0 is never.
 	token []string
 	lapse time.Duration
 
+	// decode amends the call once it is decoded as any other.
+	decode func(*Call)
 	// split returns the content of each entry, when that is not the whole input.
 	split func(input plain.Object) []any
 	// results words the answer of a batch whose entries fail singly. A failed entry has no receipt.
@@ -48,9 +55,40 @@ var serviceClasses = map[string]ledger.Class{
 const day = 24 * time.Hour
 
 var (
-	pure  = operation{class: ledger.Read}
-	email = operation{class: ledger.Message, answer: idAt("MessageId"), modelled: true}
+	pure       = operation{class: ledger.Read}
+	email      = operation{class: ledger.Message, answer: idAt("MessageId"), modelled: true}
+	taskGone   = errorCode{400, "TaskTimedOut"}
+	taskResult = operation{class: ledger.State, kind: "task", key: []string{"taskToken"}, ends: true, missing: taskGone}
 )
+
+// reads lists the operations that change nothing, though neither their name nor their model says so.
+var reads = []string{
+	"bedrock:InvokeModel*", "bedrock:Converse*", "bedrock:Retrieve*", "bedrock:Rerank", "bedrock:ApplyGuardrail",
+	"bedrock:InvokeGuardrailChecks", "bedrock:GenerateQuery", "bedrock-agentcore:RetrieveMemoryRecords",
+	"sagemaker:InvokeEndpoint", "sagemaker:InvokeEndpointWithResponseStream", "machinelearning:Predict", "kendra:Retrieve",
+	"translate:Translate*", "polly:SynthesizeSpeech", "textract:Analyze*", "rekognition:CompareFaces", "rekognition:Recognize*",
+	"comprehend:ClassifyDocument", "comprehend:ContainsPiiEntities", "comprehendmedical:Infer*",
+	"kms:Generate*", "payment-cryptography:Generate*", "payment-cryptography:Verify*", "payment-cryptography:Translate*",
+	"payment-cryptography:*cryptData", "quicksight:GenerateEmbedUrl*", "servicediscovery:Discover*", "swf:Count*",
+	"aws-marketplace:ResolveCustomer", "mobiletargeting:PhoneNumberValidate", "geo:VerifyDevicePosition",
+	"ses:TestRender*", "events:TestEventPattern", "appsync:Evaluate*",
+	"logs:FilterLogEvents", "logs:StartQuery", "appconfig:StartConfigurationSession",
+}
+
+// actions lists the operations that add something each time, though their name or their model says that they read or set.
+var actions = []string{
+	"*:Put*Event", "*:Put*Events", "*:Put*RequestBatch", "*:Put*Interactions", "connect:BatchPutContact",
+	"appmonetization:Put*", "assurance:PutEvidence", "context:PutTrace", "ivs:PutMetadata", "ivs:*StartViewerSessionRevocation",
+	"codecommit:PutFile", "codepipeline:PutActionRevision", "profile:*PutProfileObject", "s3tables:PutRows",
+	"cloudwatch:SetAlarmState", "ecs:UpdateService", "cloudformation:Update*",
+	"backup:UpdateBackupPlan", "quicksight:UpdateDashboard", "m2:UpdateApplication", "gamelift:UpdateContainerGroupDefinition",
+}
+
+// forgiving lists the deletes that succeed a second time, though their model has an error for what is not there.
+var forgiving = []string{
+	"sns:*", "events:DeleteRule", "events:DeleteEventBus", "lambda:DeleteAlias", "lambda:DeleteLayerVersion",
+	"lambda:DeleteFunctionConcurrency", "lambda:DeleteProvisionedConcurrencyConfig", "secretsmanager:*", "iot:DeleteThing",
+}
 
 // idAt answers with a new id.
 func idAt(path string) func(*Call, *receipt) plain.Object {
@@ -110,13 +148,13 @@ var operations = map[string]operation{
 	"firehose:PutRecordBatch": {class: ledger.Message, split: eachRecord, results: firehoseResults, modelled: true},
 
 	"states:StartExecution": {
-		token: []string{"name"}, lapse: 90 * day, taken: errorCode{400, "ExecutionAlreadyExists"},
-		omit: []string{"traceHeader"}, answer: answerExecution, modelled: true,
+		class: ledger.Action, token: []string{"name"}, lapse: 90 * day, omit: []string{"traceHeader"},
+		decode: (*Call).decodeExecution, answer: answerExecution, modelled: true,
 	},
 	"states:StartSyncExecution": {omit: []string{"traceHeader", "name"}, answer: answerSyncExecution},
-	"states:SendTaskSuccess":    sets("task", "taskToken"),
-	"states:SendTaskFailure":    sets("task", "taskToken"),
-	"states:SendTaskHeartbeat":  {class: ledger.Bookkeeping, modelled: true},
+	"states:SendTaskSuccess":    taskResult,
+	"states:SendTaskFailure":    taskResult,
+	"states:SendTaskHeartbeat":  {class: ledger.Bookkeeping, kind: "task", key: []string{"taskToken"}, missing: taskGone, modelled: true},
 	"states:StopExecution":      sets("stop", "executionArn"),
 
 	"scheduler:CreateSchedule": creates(409, "ConflictException", "schedule", "Name").answering(arnAt("ScheduleArn", "schedule/default/", "Name")),
@@ -124,21 +162,20 @@ var operations = map[string]operation{
 	"scheduler:DeleteSchedule": deletes("schedule", "Name"),
 
 	"ecs:RunTask":                         {lapse: day, answer: answerTask},
-	"batch:SubmitJob":                     {answer: idAt("jobId")},
-	"glue:StartJobRun":                    {answer: idAt("JobRunId")},
-	"codebuild:StartBuild":                {lapse: 5 * time.Minute, answer: idAt("build.id")},
-	"athena:StartQueryExecution":          {statement: "QueryString", answer: idAt("QueryExecutionId")},
-	"redshift-data:ExecuteStatement":      {statement: "Sql", lapse: 8 * time.Hour, answer: idAt("Id")},
-	"rds-data:ExecuteStatement":           {statement: "sql", omit: []string{"transactionId"}},
-	"rds-data:BatchExecuteStatement":      {omit: []string{"transactionId"}},
-	"rds-data:BeginTransaction":           {class: ledger.Bookkeeping, answer: idAt("transactionId")},
-	"rds-data:CommitTransaction":          {omit: []string{"transactionId"}},
-	"rds-data:RollbackTransaction":        {class: ledger.Bookkeeping},
-	"textract:StartDocumentAnalysis":      {lapse: 7 * day, answer: idAt("JobId")},
-	"textract:StartDocumentTextDetection": {lapse: 7 * day, answer: idAt("JobId")},
-	"mediaconvert:CreateJob":              {lapse: time.Minute, answer: idAt("job.id")},
-	"cloudfront:CreateInvalidation":       sets("invalidation", "Paths").answering(idAt("Id")),
+	"athena:StartQueryExecution":          {statement: "QueryString"},
+	"redshift-data:ExecuteStatement":      {statement: "Sql", lapse: 8 * time.Hour},
+	"textract:StartDocumentAnalysis":      {lapse: 7 * day},
+	"textract:StartDocumentTextDetection": {lapse: 7 * day},
+	"textract:StartExpenseAnalysis":       {lapse: 7 * day},
+	"cloudfront:CreateInvalidation":       sets("invalidation", "Paths"),
+	"ec2:CreateTags":                      {class: ledger.State, derived: true},
 	"transcribe:StartTranscriptionJob":    creates(400, "ConflictException", "job", "TranscriptionJobName"),
+
+	"rds-data:ExecuteStatement":      {statement: "sql", omit: []string{"transactionId"}, decode: (*Call).decodeStatement},
+	"rds-data:BatchExecuteStatement": {omit: []string{"transactionId"}, decode: (*Call).decodeStatement},
+	"rds-data:BeginTransaction":      {class: ledger.Bookkeeping, decode: (*Call).decodeBegin, modelled: true},
+	"rds-data:CommitTransaction":     {class: ledger.Bookkeeping, omit: []string{"transactionId"}, decode: (*Call).decodeCommit},
+	"rds-data:RollbackTransaction":   {class: ledger.Bookkeeping, omit: []string{"transactionId"}, decode: (*Call).decodeRollback},
 
 	"cognito-idp:AdminCreateUser":           creates(400, "UsernameExistsException", "user", "Username").answering(answerUser),
 	"cognito-idp:AdminDeleteUser":           deletes("user", "Username"),
@@ -151,25 +188,7 @@ var operations = map[string]operation{
 	"cognito-idp:InitiateAuth":              {class: ledger.Read, omit: []string{"AuthParameters"}},
 	"cognito-idp:AdminInitiateAuth":         {class: ledger.Read, omit: []string{"AuthParameters"}},
 
-	"bedrock:InvokeModel":                 pure,
-	"bedrock:Converse":                    pure,
-	"bedrock:Retrieve":                    pure,
-	"bedrock:RetrieveAndGenerate":         pure,
-	"sagemaker:InvokeEndpoint":            pure,
-	"translate:TranslateText":             pure,
-	"polly:SynthesizeSpeech":              pure,
-	"textract:AnalyzeDocument":            pure,
-	"textract:AnalyzeExpense":             pure,
-	"textract:AnalyzeID":                  pure,
-	"rekognition:CompareFaces":            pure,
-	"rekognition:RecognizeCelebrities":    pure,
-	"comprehend:ClassifyDocument":         pure,
-	"comprehend:ContainsPiiEntities":      pure,
-	"verifiedpermissions:IsAuthorized":    pure,
-	"logs:FilterLogEvents":                pure,
-	"logs:StartQuery":                     pure.answering(idAt("queryId")),
-	"appconfig:StartConfigurationSession": pure.answering(idAt("InitialConfigurationToken")),
-	"appconfig:GetLatestConfiguration":    {omit: []string{"configuration_token"}, respond: respondConfiguration},
+	"appconfig:GetLatestConfiguration": {omit: []string{"configuration_token"}, respond: respondConfiguration},
 
 	"ssm:GetParameter":        {resource: []string{"Name"}, answer: answerParameter},
 	"ssm:GetParameters":       {answer: answerParameters},

@@ -5,7 +5,6 @@ import (
 	"encoding/base64"
 	"maps"
 	"net/http"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -14,11 +13,7 @@ import (
 )
 
 var (
-	readName = regexp.MustCompile(`^((Batch|Admin)?(Get|List|Describe|Detect)|Head|Query|Scan|Search|Lookup|Select|Check|Validate|Estimate|Preview|Simulate|Receive)([A-Z]|$)|^(GET|HEAD)$`)
-	// selectStatement is SQL that only reads. WITH is left out, since it can wrap a write.
-	selectStatement = regexp.MustCompile(`(?i)^\s*(select|show|describe)\b`)
-
-	// clientTokens are the names under which AWS APIs take an idempotency token.
+	// clientTokens are the usual names of an idempotency token, for an operation that is newer than the table.
 	clientTokens = []string{
 		"ClientToken", "clientToken", "ClientRequestToken", "clientRequestToken",
 		"IdempotencyToken", "idempotencyToken", "CallerReference",
@@ -31,30 +26,12 @@ var (
 	}
 )
 
-func isRead(operation string) bool { return readName.MatchString(operation) }
-
-// describe returns what is known of the call's operation, with its class filled in.
-func (c *Call) describe() operation {
-	op := operations[c.aws.Service+":"+c.aws.Operation]
-	switch name := c.aws.Operation; {
-	case op.class != "":
-	case isRead(name), selectStatement.MatchString(plain.Text(c.aws.Input(), op.statement)):
-		op.class = ledger.Read
-	case serviceClasses[c.aws.Service] != "":
-		op.class = serviceClasses[c.aws.Service]
-	case name == http.MethodPut, name == http.MethodDelete:
-		op = operation{class: ledger.State, key: []string{"path"}, deletes: name == http.MethodDelete}
-	default:
-		op.class = ledger.Action
-	}
-	return op
-}
-
 // decodeAdministration decodes a messaging call that is not a send. It is forwarded when it concerns the stack.
 func (c *Call) decodeAdministration(to destination, forward func() Response) {
 	c.decodeOther()
 	c.Entries[0].Resource, c.parts[0].names = to.resource, to.names
 	if to.inStack {
+		c.clash = nil // the backend knows better
 		c.carry = func(Options) Response {
 			response := forward()
 			if response.Status < http.StatusBadRequest {
@@ -84,15 +61,7 @@ func (c *Call) decodeOther() {
 	if name := plain.Text(input, "Name"); name != "" {
 		p.names = append(p.names, name)
 	}
-	for _, field := range slices.Concat(op.token, clientTokens) {
-		if op.class != ledger.Read {
-			entry.Token = cmp.Or(entry.Token, plain.Text(input, field))
-		}
-		delete(input, field)
-	}
-	if len(op.token) > 0 {
-		entry.Remedy = "the " + op.token[0] + " field"
-	}
+	c.takeToken(op, &entry, input)
 	for _, field := range op.omit {
 		delete(input, field)
 	}
@@ -102,7 +71,7 @@ func (c *Call) decodeOther() {
 		}
 	}
 	if op.class == ledger.State {
-		entry.Key = op.stateKey(c.aws.Operation, input)
+		entry.Key = plain.Encode(c.world.redact(op.stateKey(c.aws.Operation, input)))
 		if op.deletes {
 			p.after = tombstone
 		}
@@ -118,32 +87,34 @@ func (c *Call) decodeOther() {
 	}
 	c.singly = op.results != nil
 	c.ensureEntry(op.class, entry.Resource)
-	if op.taken != (errorCode{}) {
-		c.clash = func() (Response, bool) { return c.nameTaken(op) }
-	}
+	c.clash = func() (Response, bool) { return c.conflict(op) }
 	c.carry = func(options Options) Response { return c.applyOther(op, options) }
-}
-
-// stateKey names the thing that an idempotent operation sets.
-func (op operation) stateKey(name string, input plain.Object) string {
-	key := pickFields(input, op.key)
-	key["kind"] = cmp.Or(op.kind, name)
-	return plain.Encode(key)
-}
-
-// nameTaken refuses to create a thing again, unless the call is a true repeat of the one that created it.
-func (c *Call) nameTaken(op operation) (Response, bool) {
-	e, first := &c.Entries[0], c.earlier(0)
-	value := c.world.values[address{e.Resource, e.Key}]
-	switch {
-	case first != nil && first.content != e.Content:
-		e.Outcome = ledger.Deduplicated
-	case first == nil && value != "" && value != tombstone && c.aws.Input()["Overwrite"] != true && c.aws.Input()["MessageAction"] != "RESEND":
-		e.Outcome = ledger.Declined
-	default:
-		return Response{}, false
+	c.after = func(Response) { c.noteLifetimes(op) }
+	if op.decode != nil {
+		op.decode(c)
 	}
-	return c.errorResponse(op.taken.status, op.taken.code, "Something with that name already exists."), true
+}
+
+// takeToken moves a call's idempotency token from its input to its entry.
+func (c *Call) takeToken(op operation, entry *ledger.Entry, input plain.Object) {
+	token, field := c.aws.Token()
+	for _, name := range slices.Concat(op.token, []string{field}, clientTokens) {
+		token = cmp.Or(token, plain.Text(input, name))
+		delete(input, name)
+	}
+	if op.class != ledger.Read {
+		entry.Token = token
+	}
+	switch known := c.aws.Model(); {
+	case op.class != ledger.Action && op.class != ledger.Message:
+	case len(op.token) > 0:
+		entry.Remedy = "the " + op.token[0] + " parameter"
+	case known == nil:
+	case known.Token.Name != "":
+		entry.Remedy = "the " + known.Token.Name + " parameter"
+	case token == "":
+		entry.Remedy = ledger.NoRemedy
+	}
 }
 
 func (c *Call) applyOther(op operation, options Options) Response {
@@ -164,7 +135,7 @@ func (c *Call) applyOther(op operation, options Options) Response {
 	case op.answer != nil:
 		return c.aws.Answer(op.answer(c, receipts[0]))
 	}
-	return c.aws.Answer(plain.Object{})
+	return c.makeUpAWS(receipts[0])
 }
 
 // blob returns the bytes of a base64 field.

@@ -51,7 +51,7 @@ func TestAnExecutionNameIsAToken(t *testing.T) {
 		}
 		first := begin("o-1", "1")
 		r.Expect(r.entry()).To(And(HaveField("Class", ledger.Action), HaveField("Token", "o-1"), HaveField("Outcome", ledger.Landed)))
-		r.skip(time.Hour)
+		r.skip(time.Second)
 		r.Expect(begin("o-1", "1")).To(Equal(first))
 		r.Expect(r.outcomes()).To(outcomes(ledger.Deduplicated))
 		r.Expect(begin("o-1", "2")).To(HaveKeyWithValue("__type", "ExecutionAlreadyExists"))
@@ -67,7 +67,10 @@ func TestAClientTokenLapsesWhenItsServiceSays(t *testing.T) {
 	r := newRig(t, shop())
 	for _, want := range []ledger.Outcome{ledger.Landed, ledger.Deduplicated, ledger.Landed} {
 		r.callJSON("codebuild:StartBuild", `{"projectName":"site","idempotencyToken":"t"}`)
-		r.Expect(r.entry()).To(Equal(ledger.Entry{Class: ledger.Action, Resource: "site", Content: `{"projectName":"site"}`, Token: "t", Outcome: want}))
+		r.Expect(r.entry()).To(Equal(ledger.Entry{
+			Class: ledger.Action, Resource: "site", Content: `{"projectName":"site"}`, Outcome: want,
+			Token: "t", Remedy: "the idempotencyToken parameter",
+		}))
 		r.skip(3 * time.Minute)
 	}
 }

@@ -62,7 +62,9 @@ func (c *Call) addMessage(to destination, message any, body string, content plai
 	}
 	entry := ledger.Entry{Class: ledger.Message, Resource: to.resource, Content: plain.Encode(content)}
 	p := part{names: to.names, lapse: deduplicationWindow}
+	entry.Remedy = ledger.NoRemedy
 	if to.fifo {
+		entry.Remedy = "the MessageDeduplicationId parameter"
 		entry.Token = plain.Text(message, "MessageDeduplicationId")
 		if entry.Token == "" && to.byContent {
 			entry.Token = plain.Digest([]byte(body))

@@ -157,7 +157,7 @@ func (c *Call) stubResponse(s *stub) Response {
 	if text, ok := value.(string); ok {
 		return textResponse(status, text)
 	}
-	if c.aws == nil || c.aws.Protocol == wire.RESTJSON || c.aws.Operation == "GetObject" {
+	if c.aws == nil || c.aws.AnswersRaw() || c.aws.Operation == "GetObject" || value != nil && object == nil {
 		if len(s.Body) == 0 {
 			return jsonResponse(status, []byte("{}"))
 		}

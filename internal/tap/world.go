@@ -38,6 +38,9 @@ type World struct {
 	stubs   []stub
 	// written holds, by item, the writes that a stub's After waits for.
 	written map[address]bool
+	// lifetimes go by item, and the Data API's transactions by id.
+	lifetimes    map[string]lifetimes
+	transactions map[string]*transaction
 	// answered holds the values that plain HTTP writes were answered with, by their longest word.
 	answered map[string][]*answeredValue
 
@@ -66,6 +69,7 @@ func NewWorld(app stack.App, messaging http.Handler, now func() time.Time, seed 
 		random:    rand.NewChaCha8(key),
 		tables:    dynamo.New(app.Stack.Tables, now),
 		providers: providers.NewDirectory(app.Services), created: map[string][]plain.Object{},
+		lifetimes: map[string]lifetimes{}, transactions: map[string]*transaction{},
 		stubs: compileStubs(app.Stubs), written: map[address]bool{}, answered: map[string][]*answeredValue{},
 		receipts: map[address]*receipt{}, values: map[address]string{}, records: map[address]bool{},
 		parameters: map[string]plain.Object{}, secrets: map[string]plain.Object{},

@@ -2,6 +2,7 @@ package wire
 
 import (
 	"cmp"
+	"maps"
 	"net/http"
 	"strings"
 	"time"
@@ -21,22 +22,33 @@ type Response struct {
 	Body   []byte
 }
 
-// Answer words a success. Besides what JSON decodes to, output may hold int, []byte and time.Time.
+// Answer words a success, given as the SDKs show it. Besides what JSON decodes to, output may hold int, []byte and
+// time.Time.
 func (c *Call) Answer(output plain.Object) Response {
-	switch c.Protocol {
-	case Query:
-		style := xmlStyle{member: "member"}
-		switch c.Service {
-		case "ec2":
-			return c.respond(http.StatusOK, xmlStyle{member: "item", lowerFirst: true}.document(c.Operation+"Response", output))
-		case "sqs":
-			style, output = xmlStyle{}, legacySQS(c.Operation, output)
-		}
-		return c.respond(http.StatusOK, style.document(c.Operation+"Response", plain.Object{c.Operation + "Result": output}))
-	case RESTXML:
+	switch {
+	case c.Protocol == JSON, c.Protocol == CBOR:
+		return c.respond(http.StatusOK, c.encode(output))
+	case c.Service == "s3":
 		return c.respond(http.StatusOK, xmlStyle{}.document(c.Operation+"Result", output))
+	case c.Service == "sqs": // whose model no longer has the Query protocol
+		result := plain.Object{c.Operation + "Result": legacySQS(c.Operation, output)}
+		return c.respond(http.StatusOK, xmlStyle{}.document(c.Operation+"Response", result))
 	}
-	return c.respond(http.StatusOK, c.encode(output))
+	output, header := c.shape(output)
+	var body []byte
+	switch {
+	case c.Protocol == RESTJSON:
+		body = c.encode(output)
+	case c.Protocol == RESTXML:
+		body = xmlStyle{}.document(c.Operation+"Result", output)
+	case c.Service == "ec2":
+		body = xmlStyle{member: "item"}.document(c.Operation+"Response", output)
+	default:
+		body = xmlStyle{member: "member"}.document(c.Operation+"Response", plain.Object{c.Operation + "Result": output})
+	}
+	response := c.respond(http.StatusOK, body)
+	maps.Copy(response.Header, header)
+	return response
 }
 
 // Error words an error.

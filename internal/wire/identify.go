@@ -1,4 +1,4 @@
-// Package wire reads and writes the AWS wire protocols without service models: it tells which
+// Package wire reads and writes the AWS wire protocols: it tells which
 // operation a request is, decodes its input, and words an answer as the caller's SDK expects it.
 package wire
 
@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/aftermath/aftermath/internal/plain"
+	"github.com/aftermath/aftermath/internal/wire/model"
 )
 
 // Protocol is one of the ways in which AWS services are spoken to.
@@ -39,14 +40,10 @@ type Call struct {
 	header http.Header
 	url    *url.URL
 	body   []byte
+	// routed is the operation of a REST call, and labels the values in its path.
+	routed *model.Operation
 	labels plain.Object
 	input  plain.Object
-}
-
-// iamPrefixes lists the services whose signing or host name is not their IAM prefix.
-var iamPrefixes = map[string]string{
-	"monitoring": "cloudwatch", "email": "ses", "iotdata": "iot", "queue": "sqs",
-	"s3express": "s3", "s3-object-lambda": "s3", "s3-outposts": "s3",
 }
 
 // targetServices tells the service of an unsigned call from its X-Amz-Target.
@@ -73,9 +70,7 @@ func Identify(method string, u *url.URL, header http.Header, body []byte) *Call 
 	} else {
 		c.Service, c.ByURL = unsignedService(u, prefix), target == ""
 	}
-	if iam, ok := iamPrefixes[c.Service]; ok {
-		c.Service = iam
-	}
+	c.Service = model.IAMPrefix(c.Service)
 	if c.Service == "" || target == "" && isCustomerEndpoint(c.Service, u) {
 		return nil
 	}

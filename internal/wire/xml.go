@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/aftermath/aftermath/internal/plain"
@@ -52,11 +51,13 @@ func (e element) value() any {
 	return object
 }
 
-// xmlStyle is how a service writes lists and names.
+// repeated is a list whose own element is written once for each value.
+type repeated []any
+
+// xmlStyle is how a service writes a list that no model has shaped.
 type xmlStyle struct {
-	// member wraps each value of a list. When it is empty, the list's own element is repeated.
-	member     string
-	lowerFirst bool
+	// member wraps each value. When it is empty, the list is repeated.
+	member string
 }
 
 func (s xmlStyle) document(root string, content plain.Object) []byte {
@@ -67,9 +68,6 @@ func (s xmlStyle) document(root string, content plain.Object) []byte {
 }
 
 func (s xmlStyle) wrap(out *bytes.Buffer, name string, content func()) {
-	if s.lowerFirst && name != "" {
-		name = strings.ToLower(name[:1]) + name[1:]
-	}
 	out.WriteString("<" + name + ">")
 	content()
 	out.WriteString("</" + name + ">")
@@ -85,26 +83,16 @@ func (s xmlStyle) write(out *bytes.Buffer, name string, value any) {
 	switch v := value.(type) {
 	case nil:
 	case plain.Object:
-		s.wrap(out, name, func() {
-			if name != "Attributes" && name != "ExtendedStatistics" || s.member == "" {
-				s.fields(out, v)
-				return
-			}
-			// Without a model, a map looks like a structure. These are the maps that are often read.
-			for _, key := range sortedKeys(v) {
-				s.write(out, "entry", plain.Object{"key": key, "value": v[key]})
-			}
-		})
-	case []any:
-		each := func(name string) {
-			for _, member := range v {
-				s.write(out, name, member)
-			}
+		s.wrap(out, name, func() { s.fields(out, v) })
+	case repeated:
+		for _, member := range v {
+			s.write(out, name, member)
 		}
+	case []any:
 		if s.member == "" {
-			each(name)
+			s.write(out, name, repeated(v))
 		} else {
-			s.wrap(out, name, func() { each(s.member) })
+			s.write(out, name, plain.Object{s.member: repeated(v)})
 		}
 	case time.Time:
 		s.write(out, name, v.UTC().Format(time.RFC3339))
