@@ -16,7 +16,7 @@ import (
 	"github.com/aftermath/aftermath/stack"
 )
 
-var consumerCount = flag.Int("consumers", 6, "how many consumers to generate")
+var consumerCount = flag.Int("consumers", 1, "how many generated consumers to put through the whole gate")
 
 // consumerPlan is read by testdata/generated, which names the steps.
 type consumerPlan struct {
@@ -27,24 +27,24 @@ type consumerPlan struct {
 
 var correctSteps = []string{"put", "insert", "count", "collect", "latest", "post", "batch"}
 
-// mistakes gives the harm that each must be found to do, and what else it may do.
+// mistakes gives the harm that each must be found to do, what else it may do, and a scenario that shows it.
 var mistakes = map[string]struct {
-	must         ledger.Kind
-	may          ledger.Kind
-	needsOverlap bool
+	must    ledger.Kind
+	may     ledger.Kind
+	shownBy string
 }{
-	"put/random":          {must: "duplicate"},
-	"put/swallowed":       {must: "lost"},
-	"count/bare":          {must: "duplicate"},
-	"count/marked-first":  {must: "lost", may: "duplicate"},
-	"count/checked-first": {must: "duplicate", needsOverlap: true},
-	"count/rewritten":     {must: "lost", needsOverlap: true},
-	"collect/appended":    {must: "duplicate"},
-	"latest/overwritten":  {must: "order"},
-	"post/random-key":     {must: "duplicate"},
-	"post/swallowed":      {must: "lost"},
-	"post/claimed":        {must: "lost"},
-	"batch/unchecked":     {must: "lost"},
+	"put/random":          {must: "duplicate", shownBy: "resend"},
+	"put/swallowed":       {must: "lost", shownBy: "mid-batch"},
+	"count/bare":          {must: "duplicate", shownBy: "resend"},
+	"count/marked-first":  {must: "lost", may: "duplicate", shownBy: "sweep"},
+	"count/checked-first": {must: "duplicate", shownBy: "overlap"},
+	"count/rewritten":     {must: "lost", shownBy: "overlap"},
+	"collect/appended":    {must: "duplicate", shownBy: "resend"},
+	"latest/overwritten":  {must: "order", shownBy: "mid-batch"},
+	"post/random-key":     {must: "duplicate", shownBy: "resend"},
+	"post/swallowed":      {must: "lost", shownBy: "mid-batch"},
+	"post/claimed":        {must: "lost", shownBy: "sweep"},
+	"batch/unchecked":     {must: "lost", shownBy: "sweep"},
 }
 
 func (p consumerPlan) app(t *testing.T) stack.App {
@@ -80,29 +80,42 @@ func generate(seed int) (p consumerPlan, mistake string) {
 	}
 	mistake = slices.Sorted(maps.Keys(mistakes))[random.IntN(len(mistakes))]
 	p.Steps[random.IntN(len(p.Steps))] = mistake
-	if mistakes[mistake].needsOverlap && p.Source == "fifo" {
+	if mistakes[mistake].shownBy == "overlap" && p.Source == "fifo" {
 		p.Source = "queue"
 	}
 	return p, mistake
+}
+
+func (p consumerPlan) expect(t *testing.T, mistake string, o Options) {
+	r := examine(t, p.app(t), o)
+	want, got := mistakes[mistake], errorKinds(r)
+	if mistake == "" && r.Verdict != ledger.Pass {
+		explain(t, r, "%+v is correct, and got %s", p, r.Verdict)
+	}
+	// Lost work also makes a retry set too small, and lets later work of a FIFO group overtake it.
+	echo := func(k ledger.Kind) bool {
+		return slices.Contains(got, ledger.KindLost) && (k == ledger.KindRetrySet || k == ledger.KindOrder && p.Source == "fifo")
+	}
+	unexpected := slices.ContainsFunc(got, func(k ledger.Kind) bool { return k != want.must && k != want.may && !echo(k) })
+	if mistake != "" && (!slices.Contains(got, want.must) || unexpected) {
+		explain(t, r, "%+v should give %s, and got %v", p, want.must, got)
+	}
 }
 
 func TestGeneratedConsumersGetTheVerdictOfTheirPlan(t *testing.T) {
 	for seed := range *consumerCount {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			p, mistake := generate(seed)
-			r := examine(t, p.app(t), Options{Seed: int64(seed)})
-			want, got := mistakes[mistake], errorKinds(r)
-			if mistake == "" && r.Verdict != ledger.Pass {
-				explain(t, r, "%+v is correct, and got %s", p, r.Verdict)
-			}
-			// Lost work also makes a retry set too small, and lets later work of a FIFO group overtake it.
-			echo := func(k ledger.Kind) bool {
-				return slices.Contains(got, ledger.KindLost) && (k == ledger.KindRetrySet || k == ledger.KindOrder && p.Source == "fifo")
-			}
-			unexpected := slices.ContainsFunc(got, func(k ledger.Kind) bool { return k != want.must && k != want.may && !echo(k) })
-			if mistake != "" && (!slices.Contains(got, want.must) || unexpected) {
-				explain(t, r, "%+v should give %s, and got %v", p, want.must, got)
-			}
+			p.expect(t, mistake, Options{Seed: int64(seed)})
+		})
+	}
+}
+
+func TestEverySeededMistakeIsFound(t *testing.T) {
+	for i, mistake := range slices.Sorted(maps.Keys(mistakes)) {
+		t.Run(mistake, func(t *testing.T) {
+			p := consumerPlan{Source: "queue", Steps: []string{mistake}, Hashed: i%2 == 0, Noisy: i%3 != 0}
+			p.expect(t, mistake, only(mistakes[mistake].shownBy))
 		})
 	}
 }
