@@ -26,8 +26,11 @@ build:
 install:
 	go install -ldflags "-X main.version=$(VERSION)" ./cmd/aftermath
 
+# Much of a first run is spent on the AWS SDK. The compiler takes less time over it with a lazier collector,
+# and go vet, which `make lint` runs, would read all of it again.
+test: export GOGC ?= 400
 test:
-	go test -timeout 15m $(TESTFLAGS) ./...
+	go test -vet=off -timeout 15m $(TESTFLAGS) ./...
 
 # Runs every app of the corpus, and saves the journals that `make test` replays.
 corpus:

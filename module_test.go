@@ -59,11 +59,11 @@ func TestAnotherModule(t *testing.T) {
 	g.Expect(do("go", "list", "-deps", "-test", ".")).To(And(
 		ContainSubstring(library+"/internal/embedded"), Not(ContainSubstring("testcontainers")), Not(ContainSubstring(library+"/localstack")),
 	))
-	do("go", "test", "-c", "-o", "orders.test")
+	do("go", "test", "-vet=off", "-ldflags=-w", "-c", "-o", "orders.test")
 
 	// The plain test passes, and is run again each time, since its handler may have changed.
 	for range 2 {
-		g.Expect(do("go", "test", "-v", "-run=TestRecovery", ".")).To(And(ContainSubstring("--- PASS: TestRecovery"), Not(ContainSubstring("(cached)"))))
+		g.Expect(do("go", "test", "-vet=off", "-v", "-run=TestRecovery", ".")).To(And(ContainSubstring("--- PASS: TestRecovery"), Not(ContainSubstring("(cached)"))))
 	}
 
 	// The suite passes, and specs that a filter leaves out are not in the report.

@@ -18,7 +18,7 @@ import (
 func TestCtrlCLeavesAReportAndNothingElse(t *testing.T) {
 	p := newProject(t)
 	binary, temporary, pipe := filepath.Join(t.TempDir(), "aftermath"), t.TempDir(), filepath.Join(p.dir, "started")
-	if out, err := exec.Command("go", "build", "-o", binary, ".").CombinedOutput(); err != nil {
+	if out, err := exec.Command("go", "build", "-ldflags=-w", "-o", binary, ".").CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}
 	// The handler tells its pid through a named pipe, and spins.
