@@ -10,6 +10,8 @@ import (
 // Site is an entry of a call as the faults saw it: a place where one could strike.
 type Site struct {
 	Function string
+	// Request is the same for the entries of one call, and differs from call to call.
+	Request int
 	faults.Call
 }
 
@@ -20,9 +22,10 @@ func (r *Run) survey(inv *invocation, call *tap.Call) {
 	if r.variant != "" || r.footprints == nil || len(r.journal.Items) > reconcile.MaxFootprints {
 		return
 	}
+	request := len(r.sites)
 	for i, e := range call.Entries {
 		if e.Class != ledger.Telemetry {
-			r.sites = append(r.sites, Site{inv.Function, r.describe(call, i)})
+			r.sites = append(r.sites, Site{inv.Function, request, r.describe(call, i)})
 		}
 	}
 }

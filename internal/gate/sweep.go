@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -32,9 +33,17 @@ func addressOf(site engine.Site) address {
 // probe is a fault at one call, behind the fault that leads there, if any.
 type probe struct {
 	address
-	behind []faults.Fault
-	fault  faults.Fault
+	// request is that of the site at which it was aimed.
+	request int
+	behind  []faults.Fault
+	fault   faults.Fault
 }
+
+func probeAt(site engine.Site, f faults.Fault, behind ...faults.Fault) probe {
+	return probe{address: addressOf(site), request: site.Request, behind: behind, fault: f}
+}
+
+func (p probe) item() string { return p.fault.Items[0] }
 
 func aimed(f faults.Fault, site engine.Site, item string) faults.Fault {
 	return f.Times(1).Of(item).In(site.Function).On(site.Operation, site.Entry.Resource).Nth(site.Entry.Occurrence)
@@ -95,7 +104,7 @@ func (st *stage) probeCleanCalls() ([]probe, map[address]bool) {
 				continue
 			}
 			for _, f := range faultsAt(site, item) {
-				probes = append(probes, probe{address: at, fault: f})
+				probes = append(probes, probeAt(site, f))
 			}
 		}
 	}
@@ -127,7 +136,7 @@ func (st *stage) probeSecondDeliveries() []probe {
 			}
 			known = append(known, at)
 			repeat := faults.DuplicateDelivery(item, time.Second).In(c.ID)
-			probes = append(probes, probe{at, []faults.Fault{repeat}, aimed(faults.Refuse(), site, item).OnAttempt(2)})
+			probes = append(probes, probeAt(site, aimed(faults.Refuse(), site, item).OnAttempt(2), repeat))
 		}
 	}
 	return probes
@@ -138,37 +147,60 @@ func (st *stage) probeRecoveryCalls(first []probe, trials []*trial, clean map[ad
 	var probes []probe
 	waysIn := map[address][]address{}
 	for i, t := range trials {
-		item := first[i].fault.Items[0]
+		if t == nil {
+			continue
+		}
+		way := first[i]
 		for _, site := range t.sites {
 			at := addressOf(site)
-			// A handler's own retry of a call is the same call, under the next number.
-			again := at
-			again.occurrence = first[i].occurrence
-			if clean[at] || again == first[i].address && at.occurrence > again.occurrence+1 || at.occurrence > maxOccurrences ||
-				!slices.Contains(site.Entry.Items, item) || len(waysIn[at]) >= maxWaysIn || slices.Contains(waysIn[at], first[i].address) {
+			isNew := !clean[at] && slices.Contains(site.Entry.Items, way.item())
+			tooDeep := at.occurrence > maxOccurrences || at.isLateRetryOf(way.address)
+			if !isNew || tooDeep || len(waysIn[at]) >= maxWaysIn || slices.Contains(waysIn[at], way.address) {
 				continue
 			}
-			waysIn[at] = append(waysIn[at], first[i].address)
-			for _, f := range faultsAt(site, item) {
-				probes = append(probes, probe{at, []faults.Fault{first[i].fault}, f})
+			waysIn[at] = append(waysIn[at], way.address)
+			for _, f := range faultsAt(site, way.item()) {
+				probes = append(probes, probeAt(site, f, way.fault))
 			}
 		}
 	}
 	return probes
 }
 
+// isLateRetryOf is true from the handler's second retry of a call on. Each is the same call, under the next number.
+func (a address) isLateRetryOf(call address) bool {
+	retries := a.occurrence - call.occurrence
+	a.occurrence = call.occurrence
+	return a == call && retries > 1
+}
+
+// runProbes returns each probe's trial, or nil for one that would only have repeated another's.
 func (st *stage) runProbes(probes []probe) []*trial {
-	all := make([]schedule, len(probes))
-	for i, p := range probes {
-		all[i] = st.schedule(append(slices.Clone(p.behind), p.fault)...)
+	trials, leader := make([]*trial, len(probes)), leaders(probes)
+	run := func(wanted func(i int) bool) {
+		var indexes []int
+		var all []schedule
+		for i, p := range probes {
+			if wanted(i) {
+				indexes, all = append(indexes, i), append(all, st.schedule(append(slices.Clone(p.behind), p.fault)...))
+			}
+		}
+		for n, t := range st.attempt(all...) {
+			trials[indexes[n]] = t
+		}
 	}
-	trials := st.attempt(all...)
-	for i, t := range trials {
+	run(func(i int) bool { return leader[i] == i })
+	run(func(i int) bool {
+		return leader[i] != i && !probes[i].wouldRepeat(probes[leader[i]], trials[leader[i]].sites)
+	})
+
+	for i, p := range probes {
+		t := cmp.Or(trials[i], trials[leader[i]])
 		verdict := t.verdict()
 		if len(t.unfired()) > 0 {
 			verdict = ledger.Skipped
 		}
-		st.cover(probes[i], verdict)
+		st.cover(p, verdict)
 	}
 	return trials
 }
