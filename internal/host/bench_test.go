@@ -66,7 +66,7 @@ func BenchmarkInvocation(b *testing.B) {
 	})}
 	go func() { _ = server.Serve(&port{Listener: listener, open: map[*conn]struct{}{}}) }()
 	defer server.Close()
-	bare := must(spawn(program.argv, program.dir, program.environment(place{address: listener.Addr().String()}), os.Stderr))
+	bare := must(spawn(program.runtime.(goRuntime).argv, program.dir, program.environment(program.runtime, instance{address: listener.Addr().String()}), os.Stderr))
 	defer bare.wait()
 	defer killTree(bare.pid)
 	<-done

@@ -12,7 +12,7 @@ import (
 )
 
 // prepareProvided handles a custom runtime: Go from source where there is any, else a prebuilt bootstrap.
-func (p *Program) prepareProvided(ctx context.Context) error {
+func (p *Program) prepareProvided(ctx context.Context) (Runtime, error) {
 	if sources, _ := filesWithSuffix(p.dir, ".go"); len(sources) > 0 || exists(filepath.Join(p.dir, "go.mod")) {
 		return p.prepareGo(ctx)
 	}
@@ -32,37 +32,43 @@ func (p *Program) prepareProvided(ctx context.Context) error {
 	if findUp(p.dir, "go.mod") != "" {
 		return p.prepareGo(ctx)
 	}
-	return fmt.Errorf("%s has neither Go source nor a file named %s; set functions.%s.package in aftermath.yaml to its main package, or %s",
+	return nil, fmt.Errorf("%s has neither Go source nor a file named %s; set functions.%s.package in aftermath.yaml to its main package, or %s",
 		p.dir, name, p.function.ID, p.commandRemedy())
 }
 
-func (p *Program) prepareCommand(ctx context.Context, command []string) error {
+func (p *Program) prepareCommand(ctx context.Context, command []string) (Runtime, error) {
 	name := command[0]
 	if strings.Contains(name, "/") && !filepath.IsAbs(name) {
 		name = filepath.Join(p.dir, name)
 	}
 	path, err := exec.LookPath(name)
 	if err != nil {
-		return fmt.Errorf("cannot run its command: %w; build or install it, and make it executable", err)
+		return nil, fmt.Errorf("cannot run its command: %w; build or install it, and make it executable", err)
 	}
 	if !fitsThisMachine(path) {
-		return fmt.Errorf("%s was built for another system than %s/%s; set functions.%s.package in aftermath.yaml to build it from Go source, or %s",
+		return nil, fmt.Errorf("%s was built for another system than %s/%s; set functions.%s.package in aftermath.yaml to build it from Go source, or %s",
 			path, runtime.GOOS, runtime.GOARCH, p.function.ID, p.commandRemedy())
 	}
 	if err := p.refuseGoDrivers(path); err != nil {
-		return err
+		return nil, err
 	}
 	if p.function.InVPC && !p.function.AllowUnseen {
-		return &UnseenError{Function: p.function.ID, Reason: "is in a VPC and runs as it is, with no connection diverted"}
+		return nil, &UnseenError{Function: p.function.ID, Reason: "is in a VPC and runs as it is, with no connection diverted"}
 	}
-	p.argv, p.ownClock = append([]string{path}, command[1:]...), true
-	p.adjustEnv = func(env map[string]string, at place) {
-		// Java does not read TMPDIR.
-		env["JAVA_TOOL_OPTIONS"] = strings.TrimSpace(fmt.Sprintf("%s -Djava.io.tmpdir=%q", env["JAVA_TOOL_OPTIONS"], at.tmp))
-	}
-	p.giveOwnTmp(ctx)
-	p.note("%s runs as it is: it keeps the machine's clock, and its calls are seen only if it honours AWS_ENDPOINT_URL or HTTPS_PROXY", filepath.Base(path))
-	return nil
+	argv := p.withOwnTmp(ctx, append([]string{path}, command[1:]...))
+	p.note("%s runs as it is: it keeps the machine's clock, and its calls are seen only if it honours AWS_ENDPOINT_URL or HTTPS_PROXY",
+		filepath.Base(path))
+	return commandRuntime{executable{p, argv}}, nil
+}
+
+// commandRuntime runs a program as it is, with no bootstrap.
+type commandRuntime struct{ executable }
+
+func (commandRuntime) keepsOwnClock() bool { return true }
+
+func (commandRuntime) adjustEnv(env map[string]string, of instance) {
+	// Java does not read TMPDIR.
+	env["JAVA_TOOL_OPTIONS"] = strings.TrimSpace(fmt.Sprintf("%s -Djava.io.tmpdir=%q", env["JAVA_TOOL_OPTIONS"], of.tmp))
 }
 
 // ownTmp puts TMPDIR in the place of /tmp, with the entries that AFTERMATH_KEPT names, and runs its arguments.
@@ -73,8 +79,8 @@ for name in $AFTERMATH_KEPT; do
 done
 mount --rbind "$TMPDIR" /tmp && exec "$@"`
 
-// giveOwnTmp starts each process in a mount namespace, since no bootstrap leads this program's paths away from /tmp.
-func (p *Program) giveOwnTmp(ctx context.Context) {
+// withOwnTmp wraps a command so that it starts in a mount namespace, since no bootstrap leads this program's paths away from /tmp.
+func (p *Program) withOwnTmp(ctx context.Context, argv []string) []string {
 	unshare, err := exec.LookPath("unshare")
 	wrapper := []string{unshare, "--map-root-user", "--mount", "sh", "-c", ownTmp, "sh"}
 	if err == nil {
@@ -82,10 +88,10 @@ func (p *Program) giveOwnTmp(ctx context.Context) {
 	}
 	if err != nil {
 		p.note("each process has its own TMPDIR, but they share /tmp itself, because this machine has no user namespaces")
-		return
+		return argv
 	}
-	p.kept = p.keptInTmp(p.argv...)
-	p.argv = append(wrapper, p.argv...)
+	p.kept = p.keptInTmp(argv...)
+	return append(wrapper, argv...)
 }
 
 func fitsThisMachine(path string) bool {

@@ -12,8 +12,8 @@ import (
 	"github.com/aftermath/aftermath/stack"
 )
 
-// place is what sets one process of a program apart from the next.
-type place struct {
+// instance is what sets one process of a program apart from the next.
+type instance struct {
 	// address is the process's loopback port, as host:port.
 	address string
 	// tmp is its own temporary folder.
@@ -24,7 +24,7 @@ type place struct {
 }
 
 // environment builds a process's variables from nothing. Of the user's own it takes only PATH.
-func (p *Program) environment(at place) map[string]string {
+func (p *Program) environment(r Runtime, of instance) map[string]string {
 	env := map[string]string{
 		"PATH":                     os.Getenv("PATH"),
 		"LANG":                     "en_US.UTF-8",
@@ -36,23 +36,21 @@ func (p *Program) environment(at place) map[string]string {
 			env[name] = value
 		}
 	}
-	maps.Copy(env, p.fixedVariables(at))
-	if p.adjustEnv != nil {
-		p.adjustEnv(env, at)
-	}
+	maps.Copy(env, p.fixedVariables(of))
+	r.adjustEnv(env, of)
 	return env
 }
 
 // fixedVariables are those of RT-13, and those that keep a handler's calls on this machine.
-func (p *Program) fixedVariables(at place) map[string]string {
-	url, ca := "http://"+at.address, p.host.caFile()
+func (p *Program) fixedVariables(of instance) map[string]string {
+	url, ca := "http://"+of.address, p.host.caFile()
 	return map[string]string{
-		"AWS_LAMBDA_RUNTIME_API":          at.address,
+		"AWS_LAMBDA_RUNTIME_API":          of.address,
 		"AWS_LAMBDA_FUNCTION_NAME":        p.name(),
 		"AWS_LAMBDA_FUNCTION_VERSION":     "$LATEST",
 		"AWS_LAMBDA_FUNCTION_MEMORY_SIZE": strconv.Itoa(max(p.function.MemoryMB, 128)),
 		"AWS_LAMBDA_LOG_GROUP_NAME":       "/aws/lambda/" + p.name(),
-		"AWS_LAMBDA_LOG_STREAM_NAME":      fmt.Sprintf("2000/01/01/[$LATEST]%032x", at.seed),
+		"AWS_LAMBDA_LOG_STREAM_NAME":      fmt.Sprintf("2000/01/01/[$LATEST]%032x", of.seed),
 		"AWS_LAMBDA_INITIALIZATION_TYPE":  "on-demand",
 		"AWS_EXECUTION_ENV":               "AWS_Lambda_" + p.function.Code.Runtime,
 		"_HANDLER":                        p.function.Code.Handler,
@@ -70,7 +68,7 @@ func (p *Program) fixedVariables(at place) map[string]string {
 		"AWS_EC2_METADATA_DISABLED":   "true",
 
 		"AWS_ENDPOINT_URL":        url,
-		"AWS_XRAY_DAEMON_ADDRESS": at.address,
+		"AWS_XRAY_DAEMON_ADDRESS": of.address,
 		"HTTP_PROXY":              url,
 		"HTTPS_PROXY":             url,
 		"http_proxy":              url,
@@ -81,13 +79,13 @@ func (p *Program) fixedVariables(at place) map[string]string {
 		"NODE_EXTRA_CA_CERTS":     ca,
 
 		// A HOME of its own keeps libraries away from the user's ~/.aws and ~/.netrc.
-		"HOME":               at.tmp,
-		"TMPDIR":             at.tmp,
+		"HOME":               of.tmp,
+		"TMPDIR":             of.tmp,
 		"AFTERMATH_KEPT":     p.kept,
-		"AFTERMATH_CLOCK":    at.clock,
+		"AFTERMATH_CLOCK":    of.clock,
 		"AFTERMATH_CHILDREN": p.childrenFile(),
 		"AFTERMATH_WATCH":    p.host.watchFile(),
-		"AFTERMATH_SEED":     strconv.FormatUint(at.seed, 10),
+		"AFTERMATH_SEED":     strconv.FormatUint(of.seed, 10),
 	}
 }
 
@@ -108,7 +106,7 @@ func isReserved(name string) bool {
 }
 
 func (p *Program) noteReservedVariables() {
-	fixed := p.fixedVariables(place{})
+	fixed := p.fixedVariables(instance{})
 	for _, name := range slices.Sorted(maps.Keys(p.function.Env)) {
 		if _, set := fixed[name]; set || isReserved(name) {
 			p.note("the template's %s is not passed on: Aftermath controls that variable", name)

@@ -23,6 +23,8 @@ const builtIn = `^(node:.*|(assert|async_hooks|buffer|child_process|cluster|cons
 
 var (
 	isBuiltIn = regexp.MustCompile(builtIn)
+	// isSDKFile matches the AWS SDK v3, which no bundle takes in: Node loads it once for all the processes that it serves.
+	isSDKFile = regexp.MustCompile(`/node_modules/@(aws-sdk|smithy)/[^/]+/dist-cjs/`)
 	// knowsItsPlace matches a script that would notice being moved into a bundle.
 	knowsItsPlace = regexp.MustCompile(`__dirname|__filename|import\.meta`)
 	// loadsByHand matches one that loads modules in ways that a bundler cannot follow.
@@ -100,8 +102,8 @@ func dynamicImport(result api.BuildResult) string {
 	return ""
 }
 
-// resolver records the packages that are imported. It leaves those that are missing for Node to
-// report, and finds layers' files under /opt.
+// resolver records the packages that are imported. It leaves the SDK for Node to load and those that are missing
+// for it to report, and finds layers' files under /opt.
 func (b *nodeBuild) resolver(graph *importGraph) api.Plugin {
 	type asking struct{}
 	var mu sync.Mutex
@@ -117,11 +119,14 @@ func (b *nodeBuild) resolver(graph *importGraph) api.Plugin {
 				found := resolve(cmp.Or(b.inLayer(args.Path), args.Path))
 				return api.OnResolveResult{Path: cmp.Or(found.Path, args.Path), External: found.External || found.Path == ""}, nil
 			}
-			isMissing := len(resolve(args.Path).Errors) > 0
+			found := resolve(args.Path)
 			mu.Lock()
 			defer mu.Unlock()
 			graph.packages = append(graph.packages, packageName(args.Path))
-			if !isMissing {
+			if isSDKFile.MatchString(found.Path) {
+				return api.OnResolveResult{Path: found.Path, External: true}, nil
+			}
+			if len(found.Errors) == 0 {
 				return api.OnResolveResult{}, nil
 			}
 			// What the SDK itself lacks is optional.
@@ -176,7 +181,7 @@ func (b *nodeBuild) compile(source, stem string) (string, error) {
 }
 
 // bundle joins the staged code and its packages into the body of one async function, which V8 can
-// keep compiled. loader.cjs gives it require and __deliver.
+// keep compiled. loader.cjs gives it its parameters.
 func (b *nodeBuild) bundle(entry string) (string, error) {
 	options := withSourceMap(b.esbuildOptions(entry), api.SourceMapExternal)
 	options.EntryPoints = nil
@@ -184,7 +189,7 @@ func (b *nodeBuild) bundle(entry string) (string, error) {
 	// Resolve as Node does, and keep what a program can observe of itself.
 	options.MainFields, options.Conditions = []string{"main"}, []string{}
 	options.KeepNames, options.IgnoreAnnotations, options.TsconfigRaw = true, true, "{}"
-	options.Plugins = []api.Plugin{{Name: "script", Setup: func(build api.PluginBuild) {
+	options.Plugins = []api.Plugin{sdkOutside, {Name: "script", Setup: func(build api.PluginBuild) {
 		// A script can hold no import statement, so whatever stays outside is required.
 		build.OnResolve(api.OnResolveOptions{Filter: `^[^./#]`}, func(args api.OnResolveArgs) (api.OnResolveResult, error) {
 			if args.Namespace == "outside" || args.Kind == api.ResolveJSRequireCall && isBuiltIn.MatchString(args.Path) {
@@ -208,10 +213,22 @@ func (b *nodeBuild) bundle(entry string) (string, error) {
 		return "", errors.New(dynamic)
 	}
 	sourceMap, code := result.OutputFiles[0], result.OutputFiles[1]
-	script := slices.Concat([]byte("(async function (require, __deliver) {"), code.Contents, []byte("\n})"))
+	script := slices.Concat([]byte("(async function (require, __requireFrom, __deliver) {"), code.Contents, []byte("\n})"))
 	path := filepath.Join(b.scratch, "bundle.js")
 	return path, errors.Join(writeFile(path, script), writeFile(path+".map", sourceMap.Contents))
 }
+
+// sdkOutside has Node find and load the SDK, from where the importing file lies.
+var sdkOutside = api.Plugin{Name: "sdk", Setup: func(build api.PluginBuild) {
+	filter := `^@(aws-sdk|smithy)/|^/.*` + isSDKFile.String()
+	build.OnResolve(api.OnResolveOptions{Filter: filter}, func(args api.OnResolveArgs) (api.OnResolveResult, error) {
+		script := fmt.Sprintf("module.exports = __requireFrom(%s)(%s);", jsString(args.Importer), jsString(args.Path))
+		return api.OnResolveResult{Path: filepath.Join(args.ResolveDir, args.Path), Namespace: "sdk", PluginData: script}, nil
+	})
+	build.OnLoad(api.OnLoadOptions{Filter: ".", Namespace: "sdk"}, func(args api.OnLoadArgs) (api.OnLoadResult, error) {
+		return api.OnLoadResult{Contents: new(args.PluginData.(string))}, nil
+	})
+}}
 
 // pinPlace has a script keep its own __dirname and import.meta inside the bundle.
 func pinPlace(args api.OnLoadArgs) (api.OnLoadResult, error) {

@@ -18,6 +18,8 @@ import (
 	"unicode"
 
 	"github.com/gofrs/flock"
+
+	"github.com/aftermath/aftermath/internal/host/sites"
 )
 
 // goToolchain is the go command that builds one module.
@@ -35,34 +37,47 @@ func (t goToolchain) env() []string {
 	return env
 }
 
-func (p *Program) prepareGo(ctx context.Context) error {
+func (p *Program) prepareGo(ctx context.Context) (Runtime, error) {
 	dir, err := p.findMainPackage()
 	if err != nil {
-		return err
+		return nil, err
 	}
 	// The package may be given as an import path, which only the go command can place.
 	target := "."
 	if !exists(dir) {
 		dir, target = p.dir, p.function.Code.GoPackage
 	}
-	build, _ := p.host.goBuilds.LoadOrStore([2]string{dir, target}, sync.OnceValues(func() (string, error) {
+	build, _ := p.host.goBuilds.LoadOrStore(goPackage{dir, target}, sync.OnceValues(func() (string, error) {
 		return p.host.buildGo(ctx, dir, target)
 	}))
 	binary, err := build.(func() (string, error))()
 	if errors.Is(err, errNotMain) {
-		return fmt.Errorf("%s is %w; %s", dir, err, p.packageRemedy())
+		return nil, fmt.Errorf("%s is %w; %s", dir, err, p.packageRemedy())
 	} else if err != nil {
-		return err
+		return nil, err
 	}
-	p.argv = []string{binary}
-	p.adjustEnv = func(env map[string]string, _ place) {
-		// A call in a goroutine of a library's own belongs to the line that led to it.
-		env["GODEBUG"] = strings.TrimPrefix(env["GODEBUG"]+",tracebackancestors=3", ",")
+	modules, err := p.host.localModules(ctx, dir, binary)
+	if err != nil {
+		return nil, err
 	}
-	if p.goModules, err = p.host.localModules(ctx, dir, binary); err != nil {
-		return err
-	}
-	return p.refuseGoDrivers(binary)
+	return goRuntime{executable{p, []string{binary}}, modules}, p.refuseGoDrivers(binary)
+}
+
+// goPackage is what the go command is asked to build, and from where.
+type goPackage struct{ dir, target string }
+
+// goRuntime runs a binary that was built with the overlay.
+type goRuntime struct {
+	executable
+	// modules is the result of localModules.
+	modules map[string]string
+}
+
+func (r goRuntime) describeFiles(layout *sites.Layout) { layout.Modules = r.modules }
+
+func (goRuntime) adjustEnv(env map[string]string, _ instance) {
+	// A call in a goroutine of a library's own belongs to the line that led to it.
+	env["GODEBUG"] = strings.TrimPrefix(env["GODEBUG"]+",tracebackancestors=3", ",")
 }
 
 var errNotMain = errors.New("not a main package")

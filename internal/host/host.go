@@ -52,7 +52,7 @@ type Host struct {
 	closed    bool
 	prepared  map[string]*preparation
 	processes map[*Process]struct{}
-	zygotes   []*zygote
+	runtimes  []Runtime
 }
 
 type preparation struct {
@@ -128,8 +128,8 @@ func (h *Host) Close() error {
 		p.Kill()
 	}
 	h.busy.Wait()
-	for _, z := range h.zygotes {
-		z.close()
+	for _, r := range h.runtimes {
+		r.close()
 	}
 	h.reaper.close()
 	return os.RemoveAll(h.root)

@@ -1,6 +1,7 @@
 package host
 
 import (
+	"path/filepath"
 	"testing"
 	"time"
 
@@ -49,6 +50,30 @@ func TestNothingPassesThroughAReusedNode(t *testing.T) {
 	}
 }
 
+func TestNothingPassesThroughTheSDKOfAReusedNode(t *testing.T) {
+	for slot, reused := range map[string]bool{"new sdk.Client().n": true, "sdk.Client.prototype.n": false, "sdk.n": false} {
+		t.Run(slot, func(t *testing.T) {
+			t.Parallel()
+			g, dir := NewWithT(t), t.TempDir()
+			g.Expect(writeFile(filepath.Join(dir, "node_modules/@aws-sdk/client-x/package.json"), []byte(`{"main": "dist-cjs/index.js"}`))).To(Succeed())
+			g.Expect(writeFile(filepath.Join(dir, "node_modules/@aws-sdk/client-x/dist-cjs/index.js"),
+				[]byte(`exports.Client = class {}; exports.loaded = require("crypto").randomInt(2 ** 40)`))).To(Succeed())
+			g.Expect(writeFile(filepath.Join(dir, "index.js"), []byte(`const sdk = require("@aws-sdk/client-x");
+				exports.handler = async () => [`+slot+` = (`+slot+` ?? 0) + 1, sdk.loaded]`))).To(Succeed())
+			program := prepare(t, warm, stack.Code{Runtime: "nodejs22.x", Handler: "index.handler", Dir: dir})
+			var loads []int
+			for range 2 {
+				r := start(t, program)
+				got := result[[]int](r, "", "")
+				g.Expect(got[0]).To(Equal(1))
+				loads = append(loads, got[1])
+				r.Kill()
+			}
+			g.Expect(loads[0] == loads[1]).To(Equal(reused), whyUnfit(program))
+		})
+	}
+}
+
 func TestAKilledNodeProcessNeverGoesOn(t *testing.T) {
 	g, url := NewWithT(t), newDecoy(t).url("https://localhost")
 	program := inline(t, "nodejs22.x", `exports.handler = async ({ Do, URL }) => {
@@ -80,7 +105,7 @@ func TestTheSDKsDoNotSpoilPreloading(t *testing.T) {
 	g := NewWithT(t)
 	code := twins["python"]
 	code.Handler = "consumer.handler"
-	g.Expect(prepare(t, warm, code).zygote.unsafe).To(BeEmpty())
+	g.Expect(prepare(t, warm, code).runtime.(*pythonRuntime).zygote.unsafe).To(BeEmpty())
 
 	own := function(twins["node"])
 	own.Name = "with-a-pool-of-its-own"
@@ -142,7 +167,8 @@ exports.handler = async () => {
 }
 
 func whyUnfit(program *Program) string {
-	program.workers.mu.Lock()
-	defer program.workers.mu.Unlock()
-	return program.workers.unfit
+	pool := program.runtime.(*nodeRuntime).workers
+	pool.mu.Lock()
+	defer pool.mu.Unlock()
+	return pool.unfit
 }

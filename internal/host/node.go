@@ -39,11 +39,11 @@ type nodeBuild struct {
 	transpiled map[string]string
 }
 
-func (p *Program) prepareNode(ctx context.Context) error {
+func (p *Program) prepareNode(ctx context.Context) (Runtime, error) {
 	code := p.function.Code
 	found, ok := p.host.nearestInterpreter(ctx, node, code.Runtime, p.dir)
 	if !ok {
-		return fmt.Errorf("it needs %s, and there is no Node %d or later on PATH; install one from https://nodejs.org", code.Runtime, node.oldest)
+		return nil, fmt.Errorf("it needs %s, and there is no Node %d or later on PATH; install one from https://nodejs.org", code.Runtime, node.oldest)
 	}
 	if found.release != node.releaseOf(code.Runtime) {
 		p.note("%s asked for; running on Node %s", code.Runtime, found.version)
@@ -52,43 +52,61 @@ func (p *Program) prepareNode(ctx context.Context) error {
 	folder, last := path.Split(code.Handler)
 	name, export, ok := strings.Cut(last, ".")
 	if !ok {
-		return fmt.Errorf("its Handler %q must be written as file.export", code.Handler)
+		return nil, fmt.Errorf("its Handler %q must be written as file.export", code.Handler)
 	}
 	b := &nodeBuild{Program: p, node: found}
 	source, err := b.findEntry(folder + name)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	b.findModules()
 	if err := b.installImports(ctx, source); err != nil {
-		return err
+		return nil, err
 	}
 	if err := b.transpileDecorated(ctx, source); err != nil {
-		return err
+		return nil, err
 	}
 	entry, err := b.stage(source, folder+name)
 	if err != nil {
-		return err
+		return nil, err
 	}
 
-	p.argv = []string{found.path, p.host.bootstrap("node", "bootstrap.cjs"), entry, export}
-	if !p.host.options.Cold {
-		if bundle, err := b.bundle(entry); err != nil {
-			p.note("every process starts cold, because the code cannot be bundled: %v", err)
-		} else {
-			p.argv = append(p.argv, bundle)
-			p.workers = newWorkerPool(p)
-		}
+	argv := []string{found.path, p.host.bootstrap("node", "bootstrap.cjs"), entry, export}
+	r := &nodeRuntime{executable: executable{p, argv}, modules: b.modules}
+	if p.host.options.Cold {
+		return r, nil
 	}
-	p.adjustEnv = func(env map[string]string, _ place) {
-		env["NODE_PATH"] = strings.Join(b.modules, string(os.PathListSeparator))
-		// The SDK's warning would be about this machine's Node, and not Lambda's.
-		env["AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED"] = "true"
-		// Node spends as long on this variable as on the rest of its start. The bootstrap trusts the
-		// authority itself, and sets the variable again.
-		delete(env, "NODE_EXTRA_CA_CERTS")
+	if bundle, err := b.bundle(entry); err != nil {
+		p.note("every process starts cold, because the code cannot be bundled: %v", err)
+	} else {
+		r.argv = append(r.argv, bundle)
+		r.workers = newWorkerPool(r.executable)
 	}
-	return nil
+	return r, nil
+}
+
+// nodeRuntime lends its processes a Node that has run before, if the code could be bundled.
+type nodeRuntime struct {
+	executable
+	modules []string
+	workers *workerPool
+}
+
+func (r *nodeRuntime) adjustEnv(env map[string]string, _ instance) {
+	env["NODE_PATH"] = strings.Join(r.modules, string(os.PathListSeparator))
+	// The SDK's warning would be about this machine's Node, and not Lambda's.
+	env["AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED"] = "true"
+	// Node spends as long on this variable as on the rest of its start. The bootstrap trusts the
+	// authority itself, and sets the variable again.
+	delete(env, "NODE_EXTRA_CA_CERTS")
+}
+
+func (r *nodeRuntime) start(env map[string]string, launch Launch) (lease, error) {
+	if r.workers == nil || launch.RealTime {
+		return r.executable.start(env, launch)
+	}
+	w, err := r.workers.lend(env, !launch.CanWait)
+	return loan{r.workers, w}, err
 }
 
 // findEntry returns the source file of the handler's module.

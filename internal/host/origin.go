@@ -17,9 +17,10 @@ func (p *Program) Sites(root string) *sites.Finder {
 		return finder.(*sites.Finder)
 	}
 	layout := sites.Layout{
-		Code: p.sourceDir, Temporary: p.host.root, Modules: p.goModules,
+		Code: p.sourceDir, Temporary: p.host.root,
 		Inline: p.function.Code.Inline, Declared: p.function.Position,
 	}
+	p.runtime.describeFiles(&layout)
 	if p.dir != p.sourceDir {
 		layout.Staged = p.dir
 	}

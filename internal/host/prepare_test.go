@@ -126,7 +126,7 @@ func filesUnder(dir string) []string {
 
 func TestAZipFileAndACommandRun(t *testing.T) {
 	g := NewWithT(t)
-	built := prepare(t, warm, twins["go"]).argv[0]
+	built := prepare(t, warm, twins["go"]).runtime.(goRuntime).argv[0]
 	var content bytes.Buffer
 	archive := zip.NewWriter(&content)
 	header := &zip.FileHeader{Name: "bootstrap"}

@@ -55,8 +55,7 @@ type Process struct {
 	port     *port
 	clock    *clockPage
 	child    *child
-	// worker is set if child outlives the process, to serve as another.
-	worker *worker
+	lease    lease
 
 	events  chan Event
 	invoked chan struct{}
@@ -135,11 +134,9 @@ func (p *Process) Kill() {
 	}
 	p.gone = true
 	p.lastLogs = p.child.logs.lines()
-	if p.worker == nil {
-		p.child.kill()
+	// A child that lives on would take a closed port for the end of the host.
+	if killed := p.lease.end(); killed {
 		p.port.Close()
-	} else {
-		p.program.workers.expect()
 	}
 	close(p.killed)
 	p.mu.Unlock()

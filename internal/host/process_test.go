@@ -166,8 +166,8 @@ func TestKillingTheHarnessLeavesNothing(t *testing.T) {
 		program := prepare(t, warm, twins[language])
 		pids := result[[]int](start(t, program), "child", "")
 		parent := pids[0]
-		if program.zygote != nil {
-			parent = program.zygote.process.pid
+		if python, ok := program.runtime.(*pythonRuntime); ok && python.zygote != nil {
+			parent = python.zygote.process.pid
 		}
 		fmt.Printf("%q %d %d %d\n", warm.root, pids[0], pids[1], parent)
 		_, _ = io.ReadAll(os.Stdin)

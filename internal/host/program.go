@@ -28,25 +28,15 @@ type Program struct {
 	// layers are the function's layers, with those in zip files unpacked.
 	layers []stack.Layer
 	// kept is the result of keptInTmp.
-	kept string
-	argv []string
-	// adjustEnv, if set, adds what the language's bootstrap needs to a process's variables.
-	adjustEnv func(env map[string]string, at place)
-	// zygote forks the program's processes. Without one they are started from argv.
-	zygote *zygote
-	// workers, if set, lends the program's processes a Node that has run before.
-	workers *workerPool
+	kept    string
+	runtime Runtime
 	notes   []string
-	// ownClock is set for a program that runs as it is, and so cannot be given the run's clock.
-	ownClock bool
-	// goModules is the result of localModules.
-	goModules map[string]string
 	// finders holds the result of Sites for each root.
 	finders sync.Map
 }
 
 // KeepsOwnClock is true when the program's processes read the machine's clock, whatever the run's says.
-func (p *Program) KeepsOwnClock() bool { return p.ownClock }
+func (p *Program) KeepsOwnClock() bool { return p.runtime.keepsOwnClock() }
 
 // Notes tells how running the function here differs from what its template asks for.
 func (p *Program) Notes() []string { return slices.Clone(p.notes) }
@@ -70,23 +60,12 @@ func (h *Host) prepare(ctx context.Context, function stack.Function) (*Program, 
 	}
 	p.sourceDir, p.kept = p.dir, p.keptInTmp()
 	p.noteReservedVariables()
-	switch {
-	case len(code.Command) > 0:
-		err = p.prepareCommand(ctx, code.Command)
-	case code.GoPackage != "":
-		err = p.prepareGo(ctx)
-	case strings.HasPrefix(code.Runtime, "python"):
-		err = p.preparePython(ctx)
-	case strings.HasPrefix(code.Runtime, "nodejs"):
-		err = p.prepareNode(ctx)
-	case code.Runtime == "" || code.Runtime == "go1.x" || strings.HasPrefix(code.Runtime, "provided"):
-		err = p.prepareProvided(ctx)
-	default:
-		err = fmt.Errorf("there is no built-in support for the runtime %s; %s", code.Runtime, p.commandRemedy())
-	}
-	if err != nil {
+	if p.runtime, err = p.prepareRuntime(ctx); err != nil {
 		return nil, err
 	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.runtimes = append(h.runtimes, p.runtime)
 	return p, nil
 }
 

@@ -40,11 +40,11 @@ type pythonSurvey struct {
 	ImportsByName bool `json:"importsByName"`
 }
 
-func (p *Program) preparePython(ctx context.Context) error {
+func (p *Program) preparePython(ctx context.Context) (Runtime, error) {
 	asked := p.function.Code.Runtime
 	found, ok := p.host.nearestInterpreter(ctx, python, asked, p.dir)
 	if !ok {
-		return fmt.Errorf("it needs %s, and there is no Python 3.%d or later on PATH; install one", asked, python.oldest)
+		return nil, fmt.Errorf("it needs %s, and there is no Python 3.%d or later on PATH; install one", asked, python.oldest)
 	}
 	if found.release != python.releaseOf(asked) {
 		p.note("%s asked for; running on Python %s", asked, found.version)
@@ -52,12 +52,12 @@ func (p *Program) preparePython(ctx context.Context) error {
 	path, manifests := p.pythonFolders()
 	build, err := p.newPythonBuild(found, manifests)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	path = append(path, build.localFolders()...)
 	survey, err := p.surveyPython(ctx, found, path)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	var packages []string
 	for _, module := range survey.Imports {
@@ -65,34 +65,60 @@ func (p *Program) preparePython(ctx context.Context) error {
 		packages = append(packages, top)
 	}
 	if err := p.refuseDrivers(packages, pythonDrivers); err != nil {
-		return err
+		return nil, err
 	}
 	if err := build.install(ctx, survey); err != nil {
-		return err
+		return nil, err
 	}
 	path = append(path, build.sites...)
 	if err := p.refuseNativeClients(path); err != nil {
-		return err
+		return nil, err
 	}
 
 	// Like Lambda, the handler sees none of the machine's site-packages (-S), and writes no bytecode (-B).
-	p.argv = []string{found.path, "-S", "-B", "-u", "-X", "utf8", p.host.bootstrap("python", "bootstrap.py")}
-	p.adjustEnv = func(env map[string]string, at place) {
-		// Only Python gets this one: the Go SDK refuses it beside an HTTP client of the handler's own.
-		env["AWS_CA_BUNDLE"] = p.host.caFile()
-		env["AFTERMATH_PATH"] = strings.Join(path, string(os.PathListSeparator))
-		delete(env, "PYTHONPATH")
-		if env["PYTHONHASHSEED"] == "" {
-			env["PYTHONHASHSEED"] = fmt.Sprint(uint32(at.seed))
-		}
-	}
+	argv := []string{found.path, "-S", "-B", "-u", "-X", "utf8", p.host.bootstrap("python", "bootstrap.py")}
+	r := &pythonRuntime{executable: executable{p, argv}, path: path}
 	if p.host.options.Cold || survey.Hashes {
-		return nil
+		return r, nil
 	}
-	if p.zygote, err = p.startZygote(ctx, survey); err != nil {
+	if r.zygote, err = r.startZygote(ctx, survey); ctx.Err() != nil {
+		r.close()
+		return nil, ctx.Err()
+	} else if err != nil {
 		p.note("every process starts cold, because preloading failed: %v", err)
 	}
-	return ctx.Err()
+	return r, nil
+}
+
+// pythonRuntime forks its processes from a zygote, if it has one.
+type pythonRuntime struct {
+	executable
+	// path is where modules are looked for.
+	path   []string
+	zygote *zygote
+}
+
+func (r *pythonRuntime) adjustEnv(env map[string]string, of instance) {
+	// Only Python gets this one: the Go SDK refuses it beside an HTTP client of the handler's own.
+	env["AWS_CA_BUNDLE"] = r.program.host.caFile()
+	env["AFTERMATH_PATH"] = strings.Join(r.path, string(os.PathListSeparator))
+	delete(env, "PYTHONPATH")
+	if env["PYTHONHASHSEED"] == "" {
+		env["PYTHONHASHSEED"] = fmt.Sprint(uint32(of.seed))
+	}
+}
+
+func (r *pythonRuntime) start(env map[string]string, launch Launch) (lease, error) {
+	if r.zygote == nil {
+		return r.executable.start(env, launch)
+	}
+	return r.program.host.startOwnChild(func(output *os.File) (forked, error) { return r.zygote.fork(env, output) })
+}
+
+func (r *pythonRuntime) close() {
+	if r.zygote != nil {
+		r.zygote.close()
+	}
 }
 
 // pythonFolders returns where modules are looked for, in Lambda's order, and where requirements may be declared.

@@ -21,6 +21,8 @@ type Launch struct {
 	Seed int64
 	// RealTime leaves the handler on the machine's clock, and lets it sleep for real.
 	RealTime bool
+	// CanWait is set when the caller holds no other process, so that it can wait its turn for a warm one.
+	CanWait bool
 }
 
 // Start starts a process, and does not wait for the handler's init. The caller must Kill it, even
@@ -75,27 +77,15 @@ func (p *Process) start(launch Launch) (err error) {
 
 	seed := fnv.New64a()
 	fmt.Fprint(seed, launch.Seed, launch.Now.UnixNano(), p.program.function.ID)
-	at := place{address: p.address, tmp: p.tmp, seed: seed.Sum64()}
+	of := instance{address: p.address, tmp: p.tmp, seed: seed.Sum64()}
 	if !launch.RealTime {
-		at.clock = p.clockFile()
+		of.clock = p.clockFile()
 	}
-	env := p.program.environment(at)
-	if p.program.workers != nil && !launch.RealTime {
-		p.worker, err = p.program.workers.lend(env)
-		if err == nil {
-			p.child = p.worker.child
-		}
-	} else {
-		p.child, err = host.startChild(func(output *os.File) (forked, error) {
-			if p.program.zygote != nil {
-				return p.program.zygote.fork(env, output)
-			}
-			return spawn(p.program.argv, p.program.dir, env, output)
-		})
-	}
-	if err != nil {
+	runtime := p.program.runtime
+	if p.lease, err = runtime.start(p.program.environment(runtime, of), launch); err != nil {
 		return err
 	}
+	p.child = p.lease.child()
 
 	server := &http.Server{Handler: http.HandlerFunc(p.route), ErrorLog: log.New(io.Discard, "", 0)}
 	host.busy.Go(func() { _ = server.Serve(p.port) })
@@ -111,11 +101,7 @@ func (p *Process) supervise() {
 		<-p.killed
 	case <-p.killed:
 	}
-	if p.worker == nil || !p.program.workers.takeBack(p.worker) {
-		p.child.kill()
-		<-p.child.ended
-		p.child.logs.close()
-	}
+	p.lease.release()
 	p.release()
 }
 

@@ -14,8 +14,12 @@ import (
 	"time"
 )
 
-// endPatience is how long a worker gets to end a process. One that spins never does.
-const endPatience = 500 * time.Millisecond
+const (
+	// endPatience is how long a worker gets to end a process. One that spins never does.
+	endPatience = 500 * time.Millisecond
+	// lendPatience is how long no worker may come back before it is clear that waiting for one does not pay.
+	lendPatience = time.Second
+)
 
 // worker is a Node that serves as one process after another, each with its modules evaluated afresh.
 //
@@ -29,10 +33,14 @@ type worker struct {
 
 // workerPool keeps a program's idle workers.
 type workerPool struct {
-	program *Program
+	executable
 
 	mu   sync.Mutex
 	idle []*worker
+	// A new worker costs as much as twenty processes on a warm one, so runs take turns on a few. lent counts those that
+	// are out, room is how many may be, and moved is when one was last lent.
+	lent, room int
+	moved      time.Time
 	// returning counts the workers whose process has been killed, and settled tells that one is idle or gone.
 	returning int
 	settled   sync.Cond
@@ -40,14 +48,34 @@ type workerPool struct {
 	unfit string
 }
 
-func newWorkerPool(program *Program) *workerPool {
-	pool := &workerPool{program: program}
+func newWorkerPool(e executable) *workerPool {
+	pool := &workerPool{executable: e, room: runtime.GOMAXPROCS(0)}
 	pool.settled.L = &pool.mu
 	return pool
 }
 
+// loan is the lease of a worker.
+type loan struct {
+	pool   *workerPool
+	worker *worker
+}
+
+func (l loan) child() *child { return l.worker.child }
+
+func (l loan) end() bool {
+	l.pool.expect()
+	return false
+}
+
+func (l loan) release() {
+	if !l.pool.takeBack(l.worker) {
+		ownChild{l.worker.child}.release()
+	}
+}
+
 // lend begins a process on an idle worker, or on a new one.
-func (pool *workerPool) lend(env map[string]string) (*worker, error) {
+func (pool *workerPool) lend(env map[string]string, urgent bool) (*worker, error) {
+	pool.admit(urgent)
 	order, _ := json.Marshal(env)
 	order = append(order, '\n')
 	for w := pool.pop(); w != nil; w = pool.pop() {
@@ -58,6 +86,17 @@ func (pool *workerPool) lend(env map[string]string) (*worker, error) {
 		w.discard()
 	}
 
+	w, err := pool.startWorker(env)
+	if err != nil {
+		pool.leave()
+		return nil, err
+	}
+	// If the order cannot be sent, Node has exited, and the process will report that.
+	_, _ = w.control.Write(order)
+	return w, nil
+}
+
+func (pool *workerPool) startWorker(env map[string]string) (*worker, error) {
 	control, theirs, err := socketPair()
 	if err != nil {
 		return nil, err
@@ -65,14 +104,12 @@ func (pool *workerPool) lend(env map[string]string) (*worker, error) {
 	defer theirs.Close()
 	p := pool.program
 	started, err := p.host.startChild(func(output *os.File) (forked, error) {
-		return spawn(append(slices.Clone(p.argv), "reusable"), p.dir, env, output, theirs)
+		return spawn(append(slices.Clone(pool.argv), "reusable"), p.dir, env, output, theirs)
 	})
 	if err != nil {
 		control.Close()
 		return nil, err
 	}
-	// If the order cannot be sent, Node has exited, and the process will report that.
-	_, _ = control.Write(order)
 	w := &worker{child: started, control: control, answers: bufio.NewReader(control)}
 	p.host.busy.Go(func() {
 		select {
@@ -83,6 +120,38 @@ func (pool *workerPool) lend(env map[string]string) (*worker, error) {
 		control.Close()
 	})
 	return w, nil
+}
+
+// admit waits for room. It makes more when the lent workers are held for long, as by handlers that really sleep.
+func (pool *workerPool) admit(urgent bool) {
+	pool.mu.Lock()
+	defer pool.mu.Unlock()
+	for !urgent && pool.lent >= pool.room {
+		left := lendPatience - time.Since(pool.moved)
+		if left <= 0 {
+			pool.room = pool.lent + 1
+			break
+		}
+		timer := time.AfterFunc(left, pool.wake)
+		pool.settled.Wait()
+		timer.Stop()
+	}
+	pool.lent++
+	pool.moved = time.Now()
+}
+
+func (pool *workerPool) wake() {
+	pool.mu.Lock()
+	defer pool.mu.Unlock()
+	pool.settled.Broadcast()
+}
+
+// leave gives up the room of a worker that could not be started.
+func (pool *workerPool) leave() {
+	pool.mu.Lock()
+	defer pool.mu.Unlock()
+	pool.lent--
+	pool.settled.Broadcast()
 }
 
 // pop waits for a worker that is on its way back, which is much quicker than starting another.
@@ -114,6 +183,7 @@ func (pool *workerPool) takeBack(w *worker) bool {
 	defer pool.mu.Unlock()
 	defer pool.settled.Broadcast()
 	pool.returning--
+	pool.lent--
 	if unfit != "" {
 		pool.unfit = unfit
 		return false

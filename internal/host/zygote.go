@@ -39,7 +39,8 @@ type zygote struct {
 	started chan forked
 }
 
-func (p *Program) startZygote(ctx context.Context, survey pythonSurvey) (*zygote, error) {
+func (r *pythonRuntime) startZygote(ctx context.Context, survey pythonSurvey) (*zygote, error) {
+	p := r.program
 	tmp := filepath.Join(p.scratch, "tmp")
 	if err := os.Mkdir(tmp, 0o700); err != nil {
 		return nil, err
@@ -54,9 +55,9 @@ func (p *Program) startZygote(ctx context.Context, survey pythonSurvey) (*zygote
 		return nil, err
 	}
 	z := &zygote{reaper: p.host.reaper, control: control, started: make(chan forked, 1)}
-	z.env = p.environment(place{address: zygoteAddress, tmp: tmp, seed: 1})
+	z.env = p.environment(r, instance{address: zygoteAddress, tmp: tmp, seed: 1})
 	preload, _ := json.Marshal(map[string]any{"imports": survey.Imports, "services": survey.Services})
-	z.process, err = spawn(append(slices.Clone(p.argv), string(preload)), p.dir, z.env, output, theirs)
+	z.process, err = spawn(append(slices.Clone(r.argv), string(preload)), p.dir, z.env, output, theirs)
 	theirs.Close()
 	if err != nil {
 		control.Close()
@@ -72,9 +73,6 @@ func (p *Program) startZygote(ctx context.Context, survey pythonSurvey) (*zygote
 	}
 	z.unsafe = strings.TrimSpace(strings.TrimPrefix(replies.Text(), "ready"))
 	go z.follow(replies)
-	p.host.mu.Lock()
-	defer p.host.mu.Unlock()
-	p.host.zygotes = append(p.host.zygotes, z)
 	return z, nil
 }
 

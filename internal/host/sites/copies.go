@@ -13,7 +13,7 @@ import (
 var buildOutput = regexp.MustCompile(`/(cdk\.out|\.aws-sam|\.serverless|\.esbuild|\.webpack|\.build)/`)
 
 // original returns the place in the file of which at's is a copy, or at itself if it is none.
-func (f *Finder) original(at place) (place, bool) {
+func (f *Finder) original(at position) (position, bool) {
 	layout := f.layout
 	if layout.Inline != "" && within(layout.Temporary, resolved(at.file)) {
 		return f.inTemplate(at.line)
@@ -34,7 +34,7 @@ func (f *Finder) original(at place) (place, bool) {
 	isTemporary := within(layout.Temporary, at.file)
 	if isTemporary || buildOutput.MatchString(strings.TrimPrefix(at.file, f.root)) {
 		if twin := f.twinOf(at.file); twin != "" {
-			return place{twin, at.line, at.column}, true
+			return position{twin, at.line, at.column}, true
 		}
 	}
 	if source, isBundle := f.unbundle(at); isBundle {
@@ -44,21 +44,21 @@ func (f *Finder) original(at place) (place, bool) {
 }
 
 // inTemplate finds a line of inline code. Where the template has it in one string, that is the function's own line.
-func (f *Finder) inTemplate(line int) (place, bool) {
+func (f *Finder) inTemplate(line int) (position, bool) {
 	declared := f.layout.Declared
 	file, _ := filepath.Abs(declared.File)
 	template, code := readLines(file), strings.Split(strings.TrimRight(f.layout.Inline, "\n"), "\n")
 	if len(template) == 0 || line > len(code) {
-		return place{}, false
+		return position{}, false
 	}
 	same := func(a, b string) bool { return strings.TrimSpace(a) == strings.TrimSpace(b) }
 	// !Sub changes some lines, so only the first and the one that is asked for must agree.
 	for start := declared.Line; start+line <= len(template); start++ {
 		if same(template[start], code[0]) && (same(template[start+line-1], code[line-1]) || strings.Contains(template[start+line-1], "${")) {
-			return place{file: resolved(file), line: start + line}, true
+			return position{file: resolved(file), line: start + line}, true
 		}
 	}
-	return place{file: resolved(file), line: declared.Line}, true
+	return position{file: resolved(file), line: declared.Line}, true
 }
 
 // twinOf returns the source file that has the same name and content.

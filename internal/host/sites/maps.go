@@ -20,7 +20,7 @@ type sourceMap struct {
 }
 
 // unmap follows source maps. Code that a build tool made up has line 0.
-func (f *Finder) unmap(at place) place {
+func (f *Finder) unmap(at position) position {
 	for range maxBuildSteps {
 		if !slices.Contains([]string{".js", ".cjs", ".mjs"}, filepath.Ext(at.file)) || strings.Contains(at.file, "/node_modules/") {
 			break
@@ -31,10 +31,10 @@ func (f *Finder) unmap(at place) place {
 		}
 		source, _, line, column, ok := mapping.Source(at.line, max(at.column-1, 0))
 		if !ok {
-			return place{}
+			return position{}
 		}
 		script := at.file
-		if at = (place{mapping.path(source), line, column + 1}); at.file == script {
+		if at = (position{mapping.path(source), line, column + 1}); at.file == script {
 			break
 		}
 	}

@@ -35,17 +35,17 @@ type Finder struct {
 	root   string
 
 	mu sync.Mutex
-	// headers and places hold the answers so far, which a run's calls then share.
-	headers map[string][]ledger.Site
-	places  map[place]ledger.Site
-	maps    map[string]*sourceMap
-	records map[string]map[string]bool
+	// headers and positions hold the answers so far, which a run's calls then share.
+	headers   map[string][]ledger.Site
+	positions map[position]ledger.Site
+	maps      map[string]*sourceMap
+	records   map[string]map[string]bool
 	// sources lists the files under root, by name. It is nil until needed.
 	sources map[string][]string
 }
 
-// place is a position in a file. Lines and columns count from 1, and a column of 0 is unknown.
-type place struct {
+// position is a point in a file. Lines and columns count from 1, and a column of 0 is unknown.
+type position struct {
 	file         string
 	line, column int
 }
@@ -56,7 +56,7 @@ func NewFinder(root string, layout Layout) *Finder {
 	layout.Temporary = resolved(layout.Temporary)
 	return &Finder{
 		layout: layout, root: resolved(root),
-		headers: map[string][]ledger.Site{}, places: map[place]ledger.Site{},
+		headers: map[string][]ledger.Site{}, positions: map[position]ledger.Site{},
 		maps: map[string]*sourceMap{}, records: map[string]map[string]bool{},
 	}
 }
@@ -72,7 +72,7 @@ func (f *Finder) OfCall(frames string) []ledger.Site {
 	var sites []ledger.Site
 	var file string
 	for frame := range strings.FieldsSeq(frames) {
-		at := parsePlace(frame)
+		at := parsePosition(frame)
 		if at.file != "" {
 			file, _ = url.PathUnescape(at.file)
 		}
@@ -90,10 +90,10 @@ func (f *Finder) OfCall(frames string) []ledger.Site {
 func (f *Finder) At(file string, line, column int) (ledger.Site, bool) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	return f.locate(place{file, line, column})
+	return f.locate(position{file, line, column})
 }
 
-func parsePlace(text string) (at place) {
+func parsePosition(text string) (at position) {
 	at.file, at.column = cutNumber(text)
 	at.file, at.line = cutNumber(at.file)
 	return at
@@ -105,20 +105,20 @@ func cutNumber(text string) (before string, number int) {
 	return text[:max(colon, 0)], number
 }
 
-func (f *Finder) locate(at place) (ledger.Site, bool) {
-	site, known := f.places[at]
+func (f *Finder) locate(at position) (ledger.Site, bool) {
+	site, known := f.positions[at]
 	if !known {
 		if source, own := f.source(at); own {
 			file, _ := filepath.Rel(f.root, source.file)
 			site = ledger.Site{File: filepath.ToSlash(file), Line: source.line}
 		}
-		f.places[at] = site
+		f.positions[at] = site
 	}
 	return site, site.Line > 0
 }
 
-// source follows a place back through source maps and copies, to a file that the user would edit.
-func (f *Finder) source(at place) (place, bool) {
+// source follows a position back through source maps and copies, to a file that the user would edit.
+func (f *Finder) source(at position) (position, bool) {
 	if strings.HasSuffix(at.file, ".go") {
 		at.file = f.inModule(at.file)
 	}

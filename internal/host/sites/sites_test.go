@@ -23,10 +23,10 @@ func project(t *testing.T, files map[string]string) string {
 }
 
 // frameOf returns the frame of the last line of a file that holds the text.
-func frameOf(file, text string) (at place) {
+func frameOf(file, text string) (at position) {
 	for i, line := range readLines(file) {
 		if column := strings.Index(line, text); column >= 0 {
-			at = place{file, i + 1, column + 1}
+			at = position{file, i + 1, column + 1}
 		}
 	}
 	return at

@@ -24,13 +24,13 @@ var (
 
 // unbundle finds the source of a place in a bundle that has no source map, as CDK builds them by default.
 // The line is 0 in a library's part, and wherever the source cannot be told.
-func (f *Finder) unbundle(at place) (source place, isBundle bool) {
+func (f *Finder) unbundle(at position) (source position, isBundle bool) {
 	if !slices.Contains([]string{".js", ".cjs", ".mjs"}, filepath.Ext(at.file)) {
 		return at, false
 	}
 	bundle := readLines(at.file)
 	if at.line > len(bundle) || len(bundle[at.line-1]) > minifiedLine {
-		return place{}, true
+		return position{}, true
 	}
 	if !slices.ContainsFunc(bundle, bundlerHelper.MatchString) {
 		return at, false
@@ -40,10 +40,10 @@ func (f *Finder) unbundle(at place) (source place, isBundle bool) {
 		switch {
 		case module == nil:
 		case libraryPath.MatchString("/" + module[1]):
-			return place{}, true
+			return position{}, true
 		default:
 			file := f.endingLike("/" + module[1])
-			return place{file: file, line: mostAlike(readLines(file), bundle, at.line-1)}, true
+			return position{file: file, line: mostAlike(readLines(file), bundle, at.line-1)}, true
 		}
 	}
 	return at, false

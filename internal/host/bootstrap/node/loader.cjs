@@ -13,7 +13,7 @@ const REMEDY = "If it is a package, declare it in the function's package.json or
 
 /** @type {(() => void) | undefined} */
 let save;
-/** @type {((require: NodeJS.Require, deliver: (exports: unknown) => void) => Promise<void>) | undefined} */
+/** @type {((require: NodeJS.Require, from: typeof createRequire, deliver: (exports: unknown) => void) => Promise<void>) | undefined} */
 let evaluate;
 
 /** An error that Lambda reports under a name of its own. @param {string} name @param {string} message @param {unknown} [cause] */
@@ -53,7 +53,7 @@ function compile(bundle) {
 async function loadBundle(file, bundle) {
   const run = (evaluate ??= compile(bundle));
   let exports;
-  await run(createRequire(file), (/** @type {unknown} */ delivered) => (exports = delivered));
+  await run(createRequire(file), createRequire, (/** @type {unknown} */ delivered) => (exports = delivered));
   return exports;
 }
 

@@ -1,5 +1,5 @@
 // Lets one Node serve as one process after another. Each evaluates the bundle afresh, so all that they
-// could share is Node itself. That is put back as it was, or found changed, which ends the reuse.
+// could share is Node itself and the AWS SDK. Those are put back as they were, or found changed, which ends the reuse.
 "use strict";
 
 const Module = require("node:module");
@@ -10,6 +10,8 @@ const net = require("node:net");
 /** Bounds what leaks without being state, such as descriptors and compiled code. */
 const MAX_LIVES = 100;
 const FETCH_DISPATCHER = Symbol.for("undici.globalDispatcher.1");
+/** The SDK v3 keeps its state in its clients, and evaluating it is most of a process's start. */
+const SDK = /(^|\/node_modules\/)@(aws-sdk|smithy)\//;
 /** Modules that hold state where no comparison of their exports would find it. */
 const OPAQUE = new Set(["cluster", "diagnostics_channel", "domain", "inspector", "repl", "trace_events", "v8"]);
 
@@ -82,6 +84,13 @@ function meet(name, exports) {
   watch(exports, 1);
 }
 
+/** @param {object} exports of a package of the SDK, where a handler could patch a client or a command */
+function meetSDK(exports) {
+  if (watched.has(exports)) return;
+  watch(exports, 0);
+  for (const member of Object.values(exports)) if (typeof member === "function") watch(member, 0);
+}
+
 /** Classes such as Response are made at first use. */
 function watchLazyGlobals() {
   for (const [key, { get, configurable }] of properties(globalThis)) {
@@ -107,6 +116,7 @@ function install() {
   function loadAndWatch(request, ...rest) {
     const exports = Reflect.apply(load, this, [request, ...rest]);
     if (Module.isBuiltin(request)) meet(request.replace("node:", ""), exports);
+    else if (SDK.test(request) && !SDK.test(Object(rest[0]).filename)) meetSDK(exports);
     return exports;
   }
   Reflect.set(Module, "_load", loadAndWatch);
@@ -155,7 +165,7 @@ async function restore() {
   renewPools();
   process.exitCode = undefined;
   for (const name of Object.keys(require.cache)) {
-    if (!ownModules.has(name)) Reflect.deleteProperty(require.cache, name);
+    if (!ownModules.has(name) && !SDK.test(name)) Reflect.deleteProperty(require.cache, name);
   }
   for (const [owner, before] of watched) {
     const key = changedKey(owner, before);
