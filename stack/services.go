@@ -54,7 +54,7 @@ type Role struct {
 // Deny with a condition is left out.
 type Statement struct {
 	Deny bool `json:"deny,omitempty"`
-	// Actions and Resources are patterns, in which * is any text.
+	// Actions are patterns of IAM actions, and Resources of physical names. In both, * is any text.
 	Actions   []string `json:"actions"`
 	Resources []string `json:"resources"`
 }

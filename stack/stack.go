@@ -133,6 +133,8 @@ type Destination struct {
 	To string `json:"to,omitempty"`
 	// Denied is set when the template's policies certainly do not allow the delivery.
 	Denied bool `json:"denied,omitempty"`
+	// Locked is set when what denies it is a key that the sender cannot use (KMS-1).
+	Locked bool `json:"locked,omitempty"`
 }
 
 // Mapping is an event source mapping from a queue to a function.

@@ -47,6 +47,13 @@ func (p *Program) note(format string, args ...any) {
 
 func (h *Host) prepare(ctx context.Context, function stack.Function) (*Program, error) {
 	code := function.Code
+	switch { // RT-15
+	case function.Durable:
+		return nil, errors.New("it is a durable function, whose checkpoints and replays Aftermath does not model")
+	case function.ManagedInstances:
+		return nil, errors.New("it runs on Lambda Managed Instances, where one process serves several invocations at once " +
+			"and goes on after a timeout, which Aftermath does not model")
+	}
 	if code.Unavailable != "" && len(code.Command) == 0 && code.GoPackage == "" {
 		return nil, fmt.Errorf("its code is not on this machine: %s", code.Unavailable)
 	}

@@ -16,7 +16,11 @@ func (c *checker) checkFunction(f stack.Function) {
 	if f.External {
 		return
 	}
-	c.checkRange(f.ID, f.Resource, "Timeout", seconds(f.Timeout), 1, 900, "RT-9")
+	longest := 1800
+	if f.ManagedInstances {
+		longest = 5400
+	}
+	c.checkRange(f.ID, f.Resource, "Timeout", seconds(f.Timeout), 1, longest, "RT-9")
 	c.checkRange(f.ID, f.Resource, "MaximumRetryAttempts", f.Async.Retries, 0, 2, "ASYNC-2")
 	c.checkRange(f.ID, f.Resource, "MaximumEventAgeInSeconds", seconds(f.Async.MaxAge), 60, 21_600, "ASYNC-2")
 	c.checkCapture(f, "DeadLetterConfig", "dead-letter queue", f.Async.DeadLetter)
@@ -107,7 +111,7 @@ func (c *checker) checkCapture(f stack.Function, property, noun string, d stack.
 		c.report(ledger.Warning, "capture-type", s, is+", which is FIFO. Lambda cannot deliver there, so every record is lost, "+
 			"if AWS deploys it at all (ASYNC-13, ASYNC-14).", useQueue)
 	}
-	if d.Denied {
+	if c.deniedByPolicy(s, "the role of "+f.ID, d) {
 		c.report(ledger.Error, "capture-permission", s, is+", and the function's role may not send there, so AWS refuses the setting (ASYNC-16).",
 			fmt.Sprintf("Allow %s on %s in the role of %s.", c.sendAction(d.To), d.To, f.ID))
 	}

@@ -35,6 +35,9 @@ func (c *checker) checkRule(r stack.Rule) {
 }
 
 func (c *checker) checkTopic(t stack.Topic) {
+	if t.MaxMessageBytes != 0 {
+		c.checkRange("", t.Resource, "MaximumMessageSize", t.MaxMessageBytes, 1024, 1<<20, "SNS-1")
+	}
 	for _, sub := range t.Subscriptions {
 		s := about(c.consumer(sub.To), t.Resource).at(sub.To)
 		if sub.Position.Line > 0 {
@@ -54,12 +57,23 @@ func (c *checker) checkDelivery(s subject, service, source string, to, deadLette
 	fix := func(id string) string {
 		return fmt.Sprintf("Give %s a resource policy that allows %s to %s, with the ARN of %s as its source.", id, c.sendAction(id), service, s.resource.ID)
 	}
-	if to.Denied {
+	if c.deniedByPolicy(s, service, to) {
 		c.report(ledger.Warning, "delivery-permission", s,
 			fmt.Sprintf("No policy lets %s deliver to %s, so nothing arrives there, and the sender sees no error (%s).", s.resource.ID, to.To, source), fix(to.To))
 	}
-	if deadLetter.Denied {
+	if c.deniedByPolicy(s, service, deadLetter) {
 		c.report(ledger.Warning, "capture-permission", s,
 			fmt.Sprintf("No policy lets %s send to the dead-letter queue %s, so what cannot be delivered to %s is lost.", s.resource.ID, deadLetter.To, to.To), fix(deadLetter.To))
 	}
+}
+
+// deniedByPolicy leaves a missing permission to its caller, and itself reports a key that denies the delivery.
+func (c *checker) deniedByPolicy(s subject, sender string, to stack.Destination) bool {
+	if to.Locked {
+		c.report(ledger.Warning, "key-permission", s.at(to.To),
+			fmt.Sprintf("%s is encrypted under a key that %s cannot use, so it takes nothing from there (KMS-1).", to.To, sender),
+			fmt.Sprintf("Encrypt %s with a key of your own, and allow kms:GenerateDataKey and kms:Decrypt on it to %s. "+
+				"A queue can use SQS's built-in encryption instead.", to.To, sender))
+	}
+	return to.Denied && !to.Locked
 }

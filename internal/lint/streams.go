@@ -46,7 +46,7 @@ func (c *checker) checkStreamMapping(m stack.StreamMapping) {
 		c.report(ledger.Error, "capture-type", s,
 			fmt.Sprintf("The on-failure destination of %s is %s, which a stream's mapping cannot deliver to (STREAM-19).", m.ID, to),
 			"Use a standard queue, a standard topic or a bucket.")
-	case m.OnFailure.Denied:
+	case c.deniedByPolicy(s, "the role of "+m.Function, m.OnFailure):
 		c.report(ledger.Warning, "capture-permission", s,
 			fmt.Sprintf("The role of %s may not write to %s, so what its mapping discards is lost (STREAM-19).", m.Function, to),
 			fmt.Sprintf("Allow the role %s on %s.", c.sendAction(to), to))
@@ -90,7 +90,7 @@ func (c *checker) checkBucket(b stack.Bucket) {
 			c.report(ledger.Error, "notification-target", s,
 				fmt.Sprintf("%s notifies %s, which is FIFO, and AWS refuses that (S3N-6).", b.ID, n.To),
 				"Notify a standard queue or topic, or go through EventBridge.")
-		case n.Denied:
+		case c.deniedByPolicy(s, "s3.amazonaws.com", n.Destination):
 			c.report(ledger.Error, "notification-target", s,
 				fmt.Sprintf("No policy lets %s deliver to %s, so AWS refuses the notification (S3N-6).", b.ID, n.To),
 				fmt.Sprintf("Give %s a resource policy that allows %s to s3.amazonaws.com.", n.To, c.sendAction(n.To)))

@@ -82,8 +82,7 @@ func (t *Template) roleDenies(function *resource, action string, on *resource) b
 	}
 	// Within an account, the resource's own policy is enough.
 	for _, s := range p.statements[on] {
-		forRoles := slices.ContainsFunc(s.principals, func(principal string) bool { return !strings.HasSuffix(principal, ".amazonaws.com") })
-		if forRoles && len(s.sources) == 0 && t.allows([]statement{s}, action, on) {
+		if s.forRoles() && t.allows([]statement{s}, action, on) {
 			return false
 		}
 	}

@@ -93,7 +93,9 @@ func TestEveryFormGivesTheSameStack(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			dir := files{c.file: c.text, "src/app.py": "", "package.json": "{}"}.write(t)
-			same(t, mustReach(t, dir, nil, "Orders"), Part{Stack: stack.Stack{
+			got := mustReach(t, dir, nil, "Orders")
+			got.Stack.Functions[0].Role = nil // only SAM makes one
+			same(t, got, Part{Stack: stack.Stack{
 				Queues: []stack.Queue{
 					{Resource: named("Orders"), Visibility: 90 * time.Second, Retention: stack.DefaultRetention, DeadLetter: "Failed", MaxReceiveCount: 5},
 					{Resource: named("Failed"), Visibility: stack.DefaultVisibility, Retention: stack.DefaultRetention},

@@ -27,6 +27,10 @@ func buildFunction(p props) {
 	subnets := p.scope.choose(p.node.Get("VpcConfig")).Get("SubnetIds")
 	f.InVPC = subnets != nil && (!subnets.Is(yamlfile.List) || len(subnets.Items) > 0)
 	f.InvokedAsync = p.t.policies.invokedAsync[p.resource]
+	f.AllowsRecursion = p.text("RecursiveLoop") == "Allow"
+	f.Durable = p.in("DurableConfig").present()
+	f.ManagedInstances = p.in("CapacityProviderConfig").present()
+	f.Role = p.t.roleOf(p.resource)
 	f.Async = stack.Async{Retries: stack.DefaultAsyncRetries, MaxAge: stack.DefaultAsyncMaxAge}
 	f.Async.DeadLetter = p.destination(p.in("DeadLetterConfig").text("TargetArn"), typeQueue, "", p.resource)
 

@@ -144,6 +144,9 @@ func (p props) statements() []statement {
 	return all
 }
 
+// pollActions are those of AWSLambdaSQSQueueExecutionRole, on every queue.
+var pollActions = []string{"sqs:ReceiveMessage", "sqs:DeleteMessage", "sqs:GetQueueAttributes"}
+
 // inertPolicies are AWS's managed policies that let a function neither send nor poll.
 var inertPolicies = []string{
 	"AWSLambdaBasicExecutionRole", "AWSLambdaVPCAccessExecutionRole", "AWSLambdaENIManagementAccess",
@@ -174,38 +177,9 @@ func (t *Template) readRole(p props) {
 		if own := t.lookup(reference, typeManagedPolicy); own != nil && !t.policies.unsure[own] {
 			add(t.policies.statements[own]...)
 		} else if name == "AWSLambdaSQSQueueExecutionRole" {
-			add(statement{actions: []string{"sqs:ReceiveMessage"}})
+			add(statement{actions: pollActions})
 		} else if !slices.Contains(inertPolicies, name) {
 			t.policies.unsure[p.resource] = true
 		}
 	}
-}
-
-// templateArguments gives the type that each argument of SAM's policy templates names.
-var templateArguments = map[string]string{
-	"QueueName": typeQueue, "TopicName": typeTopic, "EventBusName": typeBus, "FunctionName": typeFunction,
-	"BucketName": typeBucket, "TableName": typeTable, "StateMachineName": typeStateMachine,
-	"StreamName": typeStream, "DeliveryStreamName": typeFirehose,
-}
-
-// samTemplate reads one of SAM's policy templates, as far as sending, polling and writing go.
-func (p props) samTemplate() []statement {
-	var all []statement
-	for _, template := range p.node.Fields {
-		for _, argument := range p.get(template.Key).Entries() {
-			typ := templateArguments[argument.Key]
-			if typ == "" || strings.Contains(template.Key, "Read") {
-				continue
-			}
-			action, name := sendAction[typ], argument.Value.Scalar()
-			switch template.Key {
-			case "SQSPollerPolicy":
-				action = "sqs:ReceiveMessage"
-			case "LambdaInvokePolicy", "SNSCrudPolicy":
-				name += "*"
-			}
-			all = append(all, statement{actions: []string{action}, resources: []string{arnOf(typ, name)}})
-		}
-	}
-	return all
 }

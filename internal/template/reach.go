@@ -87,6 +87,7 @@ func (t *Template) Reach(ids ...string) (Part, error) {
 		}
 	}
 	part := Part{Stack: assemble(kept), Assumptions: all.assumptions}
+	part.Stack.StateMachines = t.stateMachines()
 	for i, b := range part.Stack.Buckets {
 		if !reached[t.byID[b.ID]] { // Nothing here writes to it, and its targets are left out.
 			part.Stack.Buckets[i].Notifications, part.Stack.Buckets[i].EventBridge = nil, false

@@ -28,14 +28,24 @@ func (p props) destination(reference, typ, service string, source *resource) sta
 	if to.typ == typeFunction && source.typ != typeFunction {
 		p.noteQualifier(to, reference)
 	}
+	d := stack.Destination{To: to.id}
 	if source.typ == typeFunction {
-		return stack.Destination{To: to.id, Denied: p.t.roleDenies(source, sendAction[to.typ], to)}
+		d.Denied = p.t.roleDenies(source, sendAction[to.typ], to)
+	} else {
+		d.Denied = p.t.serviceDenied(service, source, to)
 	}
-	return stack.Destination{To: to.id, Denied: p.t.serviceDenied(service, source, to)}
+	if !d.Denied && p.t.keyLocksOut(service, source, to) {
+		d.Denied, d.Locked = true, true
+	}
+	return d
 }
 
 func buildTopic(p props) {
-	p.built = &stack.Topic{Resource: p.base(), FIFO: p.flag("FifoTopic", false), ContentDeduplication: p.flag("ContentBasedDeduplication", false)}
+	t := &stack.Topic{Resource: p.base(), FIFO: p.flag("FifoTopic", false)}
+	p.built = t
+	t.ContentDeduplication = p.flag("ContentBasedDeduplication", false)
+	t.DeduplicatePerGroup = p.text("FifoThroughputScope") == "MessageGroup"
+	t.MaxMessageBytes = p.number(&t.Resource, "MaximumMessageSize", 0)
 }
 
 func buildInlineSubscriptions(p props) {
@@ -110,7 +120,9 @@ func buildRule(p props) {
 			continue
 		}
 		// With a role, EventBridge does not need the target's own policy.
-		to.Denied = to.Denied && target.node.Get("RoleArn") == nil
+		if target.node.Get("RoleArn") != nil {
+			to.Denied, to.Locked = false, false
+		}
 		retry, transformer := target.in("RetryPolicy"), target.in("InputTransformer")
 		r.Targets = append(r.Targets, stack.Target{
 			Destination: to, ID: target.text("Id"),

@@ -208,7 +208,9 @@ func (m *sam) permit(event string, at *node, principal string, source *node) {
 
 func (m *sam) poll(suffix string, at, settings, queue *node) {
 	m.generate(suffix, typeMapping, at, with(at, settings, "FunctionName", arnNode(m.resource), "EventSourceArn", queue))
-	m.allow("sqs:ReceiveMessage", text(at, "*"))
+	for _, action := range pollActions {
+		m.allow(action, text(at, "*"))
+	}
 }
 
 // openQueue lets a service send to a queue.
@@ -222,14 +224,25 @@ func (m *sam) snsEvent(name string, at, p *node) {
 	through := p.Get("SqsSubscription")
 	if on, _ := through.Bool(); on || through.Is(yamlfile.Map) {
 		if protocol, endpoint = "sqs", through.Get("QueueArn"); endpoint == nil {
-			endpoint = arnNode(m.generate(name+"Queue", typeQueue, at, nil))
+			endpoint = arnNode(m.generate(name+"Queue", typeQueue, at, object(at, "FifoQueue", m.fifoTopic(p.Get("Topic")))))
 		}
 		m.openQueue(name, at, endpoint, "sns.amazonaws.com")
-		m.poll(name+"EventSourceMapping", at, through, endpoint)
+		// SAM drops every other setting without a word, FunctionResponseTypes too (SAM-1).
+		m.poll(name+"EventSourceMapping", at, object(at, "BatchSize", through.Get("BatchSize")), endpoint)
 	} else {
 		m.permit(name, at, "sns.amazonaws.com", p.Get("Topic"))
 	}
 	m.generate(name, typeSubscription, at, with(at, p, "TopicArn", p.Get("Topic"), "Protocol", protocol, "Endpoint", endpoint))
+}
+
+// fifoTopic returns the FifoTopic of the topic that a Ref or a GetAtt names. SAM sees no other topic's type (SAM-2).
+func (m *sam) fifoTopic(topic *node) *node {
+	name, argument := call(topic)
+	if name != "Ref" && name != "Fn::GetAtt" || len(argument.Elements()) == 0 {
+		return nil
+	}
+	id, _, _ := strings.Cut(argument.Elements()[0].Scalar(), ".")
+	return m.scope.root.Get("Resources", id, "Properties", "FifoTopic")
 }
 
 func (m *sam) ruleEvent(name string, at, p *node) {

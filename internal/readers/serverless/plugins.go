@@ -77,7 +77,8 @@ func (c *compiler) compileStateMachines() {
 			id = spelledOut(own.text())
 		}
 		c.add(id, "AWS::StepFunctions::StateMachine",
-			object(machine.at, "StateMachineName", machine.get("name").out(), "StateMachineType", machine.get("type").out()))
+			object(machine.at, "StateMachineName", machine.get("name").out(), "StateMachineType", machine.get("type").out(),
+				"Definition", machine.get("definition").out()))
 		if machine.get("events").isSet() {
 			c.edges = append(c.edges, "the events that start the state machine "+id+" are not followed")
 		}

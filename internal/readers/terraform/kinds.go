@@ -65,7 +65,7 @@ func init() {
 		"aws_s3_bucket_policy":                       {"AWS::S3::BucketPolicy", policyOn("Bucket", "bucket")},
 		"aws_kinesis_stream":                         {typeStream, lowerStream},
 		"aws_kinesis_firehose_delivery_stream":       {"AWS::KinesisFirehose::DeliveryStream", nameOnly},
-		"aws_sfn_state_machine":                      {"AWS::StepFunctions::StateMachine", func(p *settings) { p.set("StateMachineType", "type") }},
+		"aws_sfn_state_machine":                      {"AWS::StepFunctions::StateMachine", lowerStateMachine},
 		"aws_cloudwatch_metric_alarm":                {"AWS::CloudWatch::Alarm", lowerAlarm},
 
 		"aws_iam_role":                              {typeRole, lowerRole},
@@ -253,4 +253,9 @@ func metric(p *settings) {
 	for _, f := range dimensions.Entries() {
 		p.add("Dimensions", yamlfile.NewMap(at, "Name", f.Key, "Value", f.Value))
 	}
+}
+
+func lowerStateMachine(p *settings) {
+	p.set("StateMachineType", "type")
+	p.set("DefinitionString", "definition")
 }

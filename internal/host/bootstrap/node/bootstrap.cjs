@@ -59,6 +59,20 @@ function print(text) {
   }
 }
 
+/** The template's runtime decides, whichever Node runs the handler (RT-14). */
+function hasCallbacks() {
+  return Number(/nodejs(\d+)/.exec(process.env.AWS_EXECUTION_ENV ?? "")?.[1] ?? 0) < 24;
+}
+
+/** @param {loader.Handler} handler */
+function refuseCallback(handler) {
+  if (hasCallbacks() || handler.length < 3) return handler;
+  throw loader.fault(
+    "Runtime.CallbackHandlerDeprecated",
+    "From nodejs24.x Lambda refuses a handler that declares a third, callback, parameter. Remove it, and return the result.",
+  );
+}
+
 /**
  * @param {loader.Handler} handler
  * @param {Record<string, string>} headers
@@ -86,7 +100,6 @@ function invoke(handler, headers, payload) {
     const done = (error, value) => (error === undefined || error === null ? succeed(value) : fail(error));
     const deadline = Number(headers["Lambda-Runtime-Deadline-Ms"]);
     const context = {
-      callbackWaitsForEmptyEventLoop: true,
       awsRequestId: headers["Lambda-Runtime-Aws-Request-Id"],
       invokedFunctionArn: headers["Lambda-Runtime-Invoked-Function-Arn"],
       functionName: process.env.AWS_LAMBDA_FUNCTION_NAME,
@@ -95,23 +108,25 @@ function invoke(handler, headers, payload) {
       logGroupName: process.env.AWS_LAMBDA_LOG_GROUP_NAME,
       logStreamName: process.env.AWS_LAMBDA_LOG_STREAM_NAME,
       getRemainingTimeInMillis: () => Math.max(0, deadline - Date.now()),
-      succeed,
-      fail,
-      done,
     };
+    const withCallbacks = { ...context, callbackWaitsForEmptyEventLoop: true, succeed, fail, done };
     let calledBack = false;
     /** @type {loader.Callback} */
     const callback = (error, value) => {
       if (calledBack || settled) return;
       calledBack = true;
-      if (context.callbackWaitsForEmptyEventLoop && (error === undefined || error === null)) whenLoopIsEmpty = () => succeed(value);
+      if (withCallbacks.callbackWaitsForEmptyEventLoop && (error === undefined || error === null)) whenLoopIsEmpty = () => succeed(value);
       else done(error, value);
     };
     // A handler that has nothing left to wait for, and has not answered, answers null.
     whenLoopIsEmpty = succeed;
     try {
-      const returned = /** @type {PromiseLike<unknown> | undefined} */ (handler(JSON.parse(payload || "{}"), context, callback));
+      const event = JSON.parse(payload || "{}");
+      const returned = /** @type {PromiseLike<unknown> | undefined} */ (
+        hasCallbacks() ? handler(event, withCallbacks, callback) : handler(event, context)
+      );
       if (typeof returned?.then === "function") returned.then(succeed, fail);
+      else if (!hasCallbacks()) succeed(returned);
     } catch (error) {
       fail(error);
     }
@@ -150,7 +165,7 @@ function begin() {
   clock.attach();
   files.attach();
   network.attach();
-  loader.load(file, exported, bundle).then(serve, (error) => die("Uncaught Exception", error));
+  loader.load(file, exported, bundle).then(refuseCallback).then(serve, (error) => die("Uncaught Exception", error));
 }
 
 /** Lives one life after another, on the orders that worker.go describes. */

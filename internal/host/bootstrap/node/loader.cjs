@@ -7,7 +7,7 @@ const vm = require("node:vm");
 const sites = require("./sites.cjs");
 
 /** @typedef {(error?: unknown, value?: unknown) => void} Callback */
-/** @typedef {(event: unknown, context: object, callback: Callback) => unknown} Handler */
+/** @typedef {(event: unknown, context: object, callback?: Callback) => unknown} Handler */
 
 const REMEDY = "If it is a package, declare it in the function's package.json or in a layer of the template.";
 
