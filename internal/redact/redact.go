@@ -3,6 +3,7 @@ package redact
 
 import (
 	"cmp"
+	"encoding/base64"
 	"encoding/json"
 	"net/url"
 	"regexp"
@@ -62,7 +63,8 @@ func With(secrets []string) func(string) string {
 			// Go's JSON escapes & and <, and that of other languages does not.
 			inJSON, _ := json.Marshal(secret)
 			quoted := strconv.Quote(secret)
-			forms = append(forms, secret, string(inJSON[1:len(inJSON)-1]), quoted[1:len(quoted)-1], url.QueryEscape(secret))
+			forms = append(forms, secret, string(inJSON[1:len(inJSON)-1]), quoted[1:len(quoted)-1], url.QueryEscape(secret), url.PathEscape(secret))
+			forms = append(forms, base64.StdEncoding.EncodeToString([]byte(secret)))
 		}
 	}
 	// One secret may begin with another.

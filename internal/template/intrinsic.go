@@ -43,7 +43,11 @@ func (s *scope) holds(condition *node) bool {
 	}
 	var result *node
 	if definition, ok := s.conditions[condition.Scalar()]; ok {
-		result = s.once("the condition "+condition.Text, condition, func() *node { return boolean(definition, s.holds(definition)) })
+		result = s.once("the condition "+condition.Text, condition, func() *node {
+			holds := s.holds(definition)
+			s.t.Decided(s.t.trace.assumptions...)
+			return boolean(definition, holds)
+		})
 	} else {
 		result = s.eval(condition)
 	}

@@ -12,6 +12,9 @@ type Values struct {
 	asked map[string]bool
 	// invented maps each made-up value to the name that it stands for.
 	invented map[string]string
+	// hidden are the secrets, and decisive the assumptions that a condition read.
+	hidden   []string
+	decisive trace
 }
 
 // NewValues takes the config's parameters.
@@ -44,6 +47,12 @@ func (v *Values) Invent(name string) (string, error) {
 	v.invented[value] = cmp.Or(v.invented[value], name)
 	return value, nil
 }
+
+// Decided notes the assumptions that a condition read. They hold for any work, since they say what is deployed.
+func (v *Values) Decided(assumptions ...string) { v.decisive.assume(assumptions...) }
+
+// Decisive returns what was Decided.
+func (v *Values) Decisive() []string { return v.decisive.assumptions }
 
 // holdsInvented reports whether text was built from an invented value.
 func (v *Values) holdsInvented(text string) bool {
