@@ -24,7 +24,7 @@ var layers = [][]string{
 	{"faults", "fixtures", "internal/backend", "internal/config", "internal/draw", "internal/dynamo", "internal/host",
 		"internal/lint", "internal/signals"},
 	{"localstack", "reports", "internal/embedded", "internal/reconcile", "internal/tap"},
-	{"internal/work"},
+	{"internal/source", "internal/work"},
 	{"internal/engine"},
 	{"internal/gate"},
 	{"internal/drill"},

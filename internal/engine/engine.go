@@ -19,6 +19,9 @@ import (
 // defaultWatchdog is generous, since it ends only a handler that hangs or spins in real time.
 const defaultWatchdog = 30 * time.Second
 
+// debugWatchdog is longer than anyone stays at a breakpoint.
+const debugWatchdog = 1000 * time.Hour
+
 // Options configure an engine.
 type Options struct {
 	// Backend is empty for the one that AFTERMATH_BACKEND names, or else the embedded one.
@@ -27,6 +30,10 @@ type Options struct {
 	Cold bool
 	// Watch has handlers report their Reads.
 	Watch bool
+	// Cover has handlers report their Lines.
+	Cover bool
+	// Debug, if set, has the handlers of all but the clean runs wait for a debugger, with no watchdog. It hears where.
+	Debug func(string)
 	// RealTime makes every wait real, for handlers that cannot follow a virtual clock.
 	RealTime bool
 	// Day is the simulated date on which runs start. The zero value is today.
@@ -53,6 +60,9 @@ type Engine struct {
 func New(ctx context.Context, o Options) (*Engine, error) {
 	o.Backend = cmp.Or(o.Backend, os.Getenv("AFTERMATH_BACKEND"), backend.Embedded)
 	o.Watchdog = cmp.Or(o.Watchdog, defaultWatchdog)
+	if o.Debug != nil {
+		o.Watchdog = debugWatchdog
+	}
 	if o.Day.IsZero() {
 		o.Day = time.Now()
 	}
@@ -66,7 +76,8 @@ func New(ctx context.Context, o Options) (*Engine, error) {
 	if e.backend, err = backend.Open(ctx, o.Backend); err != nil {
 		return nil, err
 	}
-	if e.host, err = host.New(host.Options{Cold: o.Cold, Watch: o.Watch, CAPEM: e.authority.PEM(), Progress: o.Progress}); err != nil {
+	hosting := host.Options{Cold: o.Cold, Watch: o.Watch, Cover: o.Cover, Debug: o.Debug, CAPEM: e.authority.PEM(), Progress: o.Progress}
+	if e.host, err = host.New(hosting); err != nil {
 		return nil, errors.Join(err, e.backend.Close())
 	}
 	var cancel context.CancelFunc

@@ -206,7 +206,7 @@ func (r *Run) finish(ctx context.Context, inv *invocation, ending ledger.Ending,
 			record.Logs = trimLogs(w.sites.InLogs(logs, false))
 		}
 		if r.variant == "" && len(r.journal.Items) <= loggedItems && !slices.Equal(logs, record.Logs) {
-			record.FullLogs = logs
+			record.FullLogs = w.sites.InLogs(logs, true)
 		}
 		r.measure(record, logs)
 		if r.variant != "" && !record.Cold && ending == ledger.Succeeded {

@@ -68,7 +68,7 @@ func (r *Run) hire(ctx context.Context, function *stack.Function) (w *worker, co
 	w.process, err = program.Start(ctx, host.Launch{
 		Now: r.Now(), Outbound: tap.Intercept(engine.authority, w.deliver),
 		Seed: r.settings.Seed*1_000_003 + int64(r.seq), RealTime: engine.RealTime(),
-		CanWait: len(r.idle) == 0 && len(r.running) == 1,
+		CanWait: len(r.idle) == 0 && len(r.running) == 1, Debug: r.variant == "",
 	})
 	return w, true, err
 }

@@ -85,6 +85,7 @@ func (p *Program) fixedVariables(of instance) map[string]string {
 		"AFTERMATH_CLOCK":    of.clock,
 		"AFTERMATH_CHILDREN": p.childrenFile(),
 		"AFTERMATH_WATCH":    p.host.watchFile(),
+		"AFTERMATH_COVER":    p.coverPath(),
 		"AFTERMATH_SEED":     strconv.FormatUint(of.seed, 10),
 	}
 }

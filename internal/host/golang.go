@@ -60,6 +60,11 @@ func (p *Program) prepareGo(ctx context.Context) (Runtime, error) {
 	if err != nil {
 		return nil, err
 	}
+	if p.host.options.Cover {
+		if err := os.Mkdir(p.coverPath(), 0o700); err != nil {
+			return nil, err
+		}
+	}
 	return goRuntime{executable{p, []string{binary}}, modules}, p.refuseGoDrivers(binary)
 }
 
@@ -75,7 +80,8 @@ type goRuntime struct {
 
 func (r goRuntime) describeFiles(layout *sites.Layout) { layout.Modules = r.modules }
 
-func (goRuntime) adjustEnv(env map[string]string, _ instance) {
+func (r goRuntime) adjustEnv(env map[string]string, _ instance) {
+	env["GOCOVERDIR"] = r.program.coverPath()
 	// A call in a goroutine of a library's own belongs to the line that led to it.
 	env["GODEBUG"] = strings.TrimPrefix(env["GODEBUG"]+",tracebackancestors=3", ",")
 }
@@ -88,7 +94,7 @@ func (h *Host) buildGo(ctx context.Context, dir, target string) (string, error) 
 	if err != nil {
 		return "", err
 	}
-	overlay, err := goOverlay(ctx, tool)
+	overlay, err := goOverlay(ctx, tool, h.options.Debug != nil)
 	if err != nil {
 		return "", err
 	}
@@ -112,8 +118,8 @@ func (h *Host) buildGo(ctx context.Context, dir, target string) (string, error) 
 	}
 	defer lock.Close()
 	h.progress("building %s", importPath)
-	if _, err := h.runTool(ctx, dir, tool.env(), tool.command(), "build", "-overlay="+overlay, "-trimpath", "-buildvcs=false",
-		"-tags=lambda.norpc", "-ldflags=-s -w", "-o="+built, "--", target); err != nil {
+	build := []string{tool.command(), "build", "-overlay=" + overlay, "-buildvcs=false", "-tags=lambda.norpc", "-o=" + built}
+	if _, err := h.runTool(ctx, dir, tool.env(), slices.Concat(build, h.goFlags(), []string{"--", target})...); err != nil {
 		return "", fmt.Errorf("it does not build: %w", err)
 	}
 	// Another gate may build other source of the same name, so this one runs a copy.
@@ -123,6 +129,18 @@ func (h *Host) buildGo(ctx context.Context, dir, target string) (string, error) 
 	}
 	binary := filepath.Join(folder, "bootstrap")
 	return binary, copyFile(built, binary)
+}
+
+func (h *Host) goFlags() []string {
+	if h.options.Debug != nil {
+		// A debugger needs the real paths, the symbols, and the user's own variables.
+		return []string{"-gcflags=work=-N -l"}
+	}
+	flags := []string{"-trimpath", "-ldflags=-s -w"}
+	if h.options.Cover {
+		flags = append(flags, "-covermode=atomic")
+	}
+	return flags
 }
 
 func (h *Host) findGo(ctx context.Context, dir string) (goToolchain, error) {

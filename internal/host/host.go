@@ -29,6 +29,10 @@ type Options struct {
 	Cold bool
 	// Watch has Python and Node handlers report their Reads.
 	Watch bool
+	// Cover has handlers report their Lines.
+	Cover bool
+	// Debug, if set, makes programs fit for a debugger, and hears where each process waits for one. It implies Cold.
+	Debug func(string)
 	// CAPEM is the certificate authority that handlers trust.
 	CAPEM []byte
 	// Progress hears of slow steps, such as "installing boto3". It may be nil.
@@ -53,6 +57,8 @@ type Host struct {
 	prepared  map[string]*preparation
 	processes map[*Process]struct{}
 	runtimes  []Runtime
+	// debugged are the processes that have waited for a debugger.
+	debugged []*Process
 }
 
 type preparation struct {
@@ -67,6 +73,7 @@ func New(options Options) (*Host, error) {
 	if err != nil {
 		return nil, err
 	}
+	options.Cold = options.Cold || options.Debug != nil
 	h := &Host{options: options, root: root, prepared: map[string]*preparation{}, processes: map[*Process]struct{}{}}
 	files, _ := fs.Sub(bootstraps, "bootstrap")
 	err = errors.Join(os.CopyFS(h.bootstrap(), files), os.WriteFile(h.caFile(), options.CAPEM, 0o600))

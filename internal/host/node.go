@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io/fs"
+	"net/url"
 	"os"
 	"path"
 	"path/filepath"
@@ -247,6 +248,10 @@ func (b *nodeBuild) copyCode(task string) error {
 		script, err := os.ReadFile(from)
 		if err != nil {
 			return err
+		}
+		if b.host.options.Debug != nil && entry.Name() != "package.json" {
+			// Breakpoints are set in the original.
+			script = fmt.Appendf(script, "\n//# sourceURL=%s\n", &url.URL{Scheme: "file", Path: from})
 		}
 		return os.WriteFile(to, b.pointAtLayers(script), 0o644)
 	})

@@ -17,18 +17,21 @@ func (p *Program) Sites(root string) *sites.Finder {
 		return finder.(*sites.Finder)
 	}
 	layout := sites.Layout{
-		Code: p.sourceDir, Temporary: p.host.root,
+		Code: p.sourceDir, Temporary: p.host.root, Cache: cacheDir(),
 		Inline: p.function.Code.Inline, Declared: p.function.Position,
 	}
 	p.runtime.describeFiles(&layout)
 	if p.dir != p.sourceDir {
 		layout.Staged = p.dir
 	}
-	if entry, err := cachePath(""); err == nil {
-		layout.Cache = filepath.Dir(entry)
-	}
 	finder, _ := p.finders.LoadOrStore(root, sites.NewFinder(root, layout))
 	return finder.(*sites.Finder)
+}
+
+// cacheDir holds the packages that the host has installed.
+func cacheDir() string {
+	entry, _ := cachePath("") // without a cache, nothing is installed
+	return filepath.Dir(entry)
 }
 
 // localModules gives the folder of each module of a Go binary that is on this machine outside Go's cache,

@@ -40,12 +40,12 @@ var stdEdits = []stdEdit{
 // stdAdditions gives the embedded file that each package gains.
 var stdAdditions = map[string]string{
 	"time": "time.go.txt", "net": "net.go.txt", "crypto/x509": "x509.go.txt", "syscall": "syscall.go.txt",
-	"net/http": "http.go.txt", "os/exec": "exec.go.txt",
+	"net/http": "http.go.txt", "os/exec": "exec.go.txt", "runtime/coverage": "coverage.go.txt",
 }
 
 // goOverlay returns the file for go build -overlay that puts a handler on the run's clock and leads
 // its connections to its port.
-func goOverlay(ctx context.Context, tool goToolchain) (string, error) {
+func goOverlay(ctx context.Context, tool goToolchain, debugged bool) (string, error) {
 	src := filepath.Join(tool.GOROOT, "src")
 	files := map[string]string{}
 	for _, edit := range stdEdits {
@@ -67,6 +67,10 @@ func goOverlay(ctx context.Context, tool goToolchain) (string, error) {
 			return "", err
 		}
 		files[pkg+"/aftermath.go"] = string(content)
+	}
+	if debugged {
+		// No deadline may pass while the handler stands at a breakpoint.
+		files["time/aftermath.go"] = strings.Replace(files["time/aftermath.go"], "aftermathGrace = 2 * Second", "aftermathGrace = 24 * Hour", 1)
 	}
 
 	key := []string{src}

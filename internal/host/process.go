@@ -50,6 +50,8 @@ type Process struct {
 	program  *Program
 	outbound http.Handler
 	realTime bool
+	// debugged is set for a process that a debugger must be able to reach, and that is therefore never frozen.
+	debugged bool
 	address  string
 	tmp      string
 	port     *port
@@ -158,7 +160,7 @@ func (p *Process) isKilled() bool {
 
 // setFrozen needs p.mu.
 func (p *Process) setFrozen(frozen bool) {
-	if p.gone || p.frozen == frozen {
+	if p.gone || p.debugged || p.frozen == frozen {
 		return
 	}
 	p.frozen = frozen

@@ -74,10 +74,16 @@ func (p *Program) preparePython(ctx context.Context) (Runtime, error) {
 	if err := p.refuseNativeClients(path); err != nil {
 		return nil, err
 	}
+	if p.host.options.Debug != nil {
+		if err := build.installSome(ctx, p.dir, []string{"debugpy"}, nil); err != nil {
+			return nil, err
+		}
+		path = append(path, build.sites[len(build.sites)-1])
+	}
 
 	// Like Lambda, the handler sees none of the machine's site-packages (-S), and writes no bytecode (-B).
 	argv := []string{found.path, "-S", "-B", "-u", "-X", "utf8", p.host.bootstrap("python", "bootstrap.py")}
-	r := &pythonRuntime{executable: executable{p, argv}, path: path}
+	r := &pythonRuntime{executable: executable{p, argv}, path: path, installed: cacheDir()}
 	if p.host.options.Cold || survey.Hashes {
 		return r, nil
 	}
@@ -94,14 +100,17 @@ func (p *Program) preparePython(ctx context.Context) (Runtime, error) {
 type pythonRuntime struct {
 	executable
 	// path is where modules are looked for.
-	path   []string
-	zygote *zygote
+	path []string
+	// installed holds the packages, whose lines are not counted.
+	installed string
+	zygote    *zygote
 }
 
 func (r *pythonRuntime) adjustEnv(env map[string]string, of instance) {
 	// Only Python gets this one: the Go SDK refuses it beside an HTTP client of the handler's own.
 	env["AWS_CA_BUNDLE"] = r.program.host.caFile()
 	env["AFTERMATH_PATH"] = strings.Join(r.path, string(os.PathListSeparator))
+	env["AFTERMATH_INSTALLED"] = r.installed
 	delete(env, "PYTHONPATH")
 	if env["PYTHONHASHSEED"] == "" {
 		env["PYTHONHASHSEED"] = fmt.Sprint(uint32(of.seed))

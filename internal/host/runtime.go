@@ -20,6 +20,8 @@ type Runtime interface {
 	keepsOwnClock() bool
 	// describeFiles adds what only the language knows of where its frames lead.
 	describeFiles(*sites.Layout)
+	// debugger is zero when its processes cannot wait for one.
+	debugger() debugger
 	// close ends whatever it keeps between processes.
 	close()
 }
@@ -62,6 +64,7 @@ func (e executable) start(env map[string]string, _ Launch) (lease, error) {
 
 func (executable) keepsOwnClock() bool         { return false }
 func (executable) describeFiles(*sites.Layout) {}
+func (executable) debugger() debugger          { return debugger{} }
 func (executable) close()                      {}
 
 // ownChild is the lease of a child that lives for one Process.

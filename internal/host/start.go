@@ -23,6 +23,8 @@ type Launch struct {
 	RealTime bool
 	// CanWait is set when the caller holds no other process, so that it can wait its turn for a warm one.
 	CanWait bool
+	// Debug has the process wait for a debugger, if the host has that option.
+	Debug bool
 }
 
 // Start starts a process, and does not wait for the handler's init. The caller must Kill it, even
@@ -39,6 +41,7 @@ func (p *Program) Start(ctx context.Context, launch Launch) (*Process, error) {
 		program:  p,
 		outbound: launch.Outbound,
 		realTime: launch.RealTime,
+		debugged: launch.Debug && p.host.options.Debug != nil,
 		events:   make(chan Event, 16),
 		invoked:  make(chan struct{}, 1),
 		killed:   make(chan struct{}),
@@ -82,7 +85,11 @@ func (p *Process) start(launch Launch) (err error) {
 		of.clock = p.clockFile()
 	}
 	runtime := p.program.runtime
-	if p.lease, err = runtime.start(p.program.environment(runtime, of), launch); err != nil {
+	start := runtime.start
+	if p.debugged {
+		start = p.startDebugged
+	}
+	if p.lease, err = start(p.program.environment(runtime, of), launch); err != nil {
 		return err
 	}
 	p.child = p.lease.child()

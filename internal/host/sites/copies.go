@@ -47,7 +47,7 @@ func (f *Finder) original(at position) (position, bool) {
 func (f *Finder) inTemplate(line int) (position, bool) {
 	declared := f.layout.Declared
 	file, _ := filepath.Abs(declared.File)
-	template, code := readLines(file), strings.Split(strings.TrimRight(f.layout.Inline, "\n"), "\n")
+	template, code := f.linesOf(file), strings.Split(strings.TrimRight(f.layout.Inline, "\n"), "\n")
 	if len(template) == 0 || line > len(code) {
 		return position{}, false
 	}
@@ -63,8 +63,8 @@ func (f *Finder) inTemplate(line int) (position, bool) {
 
 // twinOf returns the source file that has the same name and content.
 func (f *Finder) twinOf(file string) string {
-	content := readLines(file)
-	twins := slices.DeleteFunc(slices.Clone(f.named(file)), func(other string) bool { return !slices.Equal(readLines(other), content) })
+	content := f.linesOf(file)
+	twins := slices.DeleteFunc(slices.Clone(f.named(file)), func(other string) bool { return !slices.Equal(f.linesOf(other), content) })
 	return closest(file, twins)
 }
 
@@ -108,10 +108,12 @@ func isFile(path string) bool {
 	return err == nil && info.Mode().IsRegular()
 }
 
-func readLines(file string) []string {
-	content, err := os.ReadFile(file)
-	if err != nil {
-		return nil
+func (f *Finder) linesOf(file string) []string {
+	if _, known := f.texts[file]; !known {
+		f.texts[file] = nil
+		if content, err := os.ReadFile(file); err == nil {
+			f.texts[file] = strings.Split(string(content), "\n")
+		}
 	}
-	return strings.Split(string(content), "\n")
+	return f.texts[file]
 }

@@ -53,13 +53,13 @@ func (m *sourceMap) path(source string) string {
 }
 
 func (f *Finder) mapOf(script string) *sourceMap {
-	mapping, known := f.maps[script]
+	mapping, known := f.sourceMaps[script]
 	if !known {
 		content, dir := readMap(script)
 		if consumer, err := sourcemap.Parse("", content); err == nil {
 			mapping = &sourceMap{consumer, dir}
 		}
-		f.maps[script] = mapping
+		f.sourceMaps[script] = mapping
 	}
 	return mapping
 }

@@ -2,6 +2,7 @@
 package sites
 
 import (
+	"maps"
 	"net/url"
 	"path/filepath"
 	"slices"
@@ -36,10 +37,11 @@ type Finder struct {
 
 	mu sync.Mutex
 	// headers and positions hold the answers so far, which a run's calls then share.
-	headers   map[string][]ledger.Site
-	positions map[position]ledger.Site
-	maps      map[string]*sourceMap
-	records   map[string]map[string]bool
+	headers    map[string][]ledger.Site
+	positions  map[position]ledger.Site
+	sourceMaps map[string]*sourceMap
+	records    map[string]map[string]bool
+	texts      map[string][]string
 	// sources lists the files under root, by name. It is nil until needed.
 	sources map[string][]string
 }
@@ -57,7 +59,7 @@ func NewFinder(root string, layout Layout) *Finder {
 	return &Finder{
 		layout: layout, root: resolved(root),
 		headers: map[string][]ledger.Site{}, positions: map[position]ledger.Site{},
-		maps: map[string]*sourceMap{}, records: map[string]map[string]bool{},
+		sourceMaps: map[string]*sourceMap{}, records: map[string]map[string]bool{}, texts: map[string][]string{},
 	}
 }
 
@@ -121,6 +123,9 @@ func (f *Finder) locate(at position) (ledger.Site, bool) {
 func (f *Finder) source(at position) (position, bool) {
 	if strings.HasSuffix(at.file, ".go") {
 		at.file = f.inModule(at.file)
+		if !slices.ContainsFunc(slices.Collect(maps.Values(f.layout.Modules)), func(dir string) bool { return within(dir, at.file) }) {
+			return at, false
+		}
 	}
 	at.file = fromURL(at.file)
 	if !filepath.IsAbs(at.file) {

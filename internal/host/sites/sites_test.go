@@ -22,6 +22,8 @@ func project(t *testing.T, files map[string]string) string {
 	return root
 }
 
+func readLines(file string) []string { return NewFinder("", Layout{}).linesOf(file) }
+
 // frameOf returns the frame of the last line of a file that holds the text.
 func frameOf(file, text string) (at position) {
 	for i, line := range readLines(file) {

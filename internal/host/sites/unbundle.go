@@ -28,7 +28,7 @@ func (f *Finder) unbundle(at position) (source position, isBundle bool) {
 	if !slices.Contains([]string{".js", ".cjs", ".mjs"}, filepath.Ext(at.file)) {
 		return at, false
 	}
-	bundle := readLines(at.file)
+	bundle := f.linesOf(at.file)
 	if at.line > len(bundle) || len(bundle[at.line-1]) > minifiedLine {
 		return position{}, true
 	}
@@ -43,7 +43,7 @@ func (f *Finder) unbundle(at position) (source position, isBundle bool) {
 			return position{}, true
 		default:
 			file := f.endingLike("/" + module[1])
-			return position{file: file, line: mostAlike(readLines(file), bundle, at.line-1)}, true
+			return position{file: file, line: mostAlike(f.linesOf(file), bundle, at.line-1)}, true
 		}
 	}
 	return at, false

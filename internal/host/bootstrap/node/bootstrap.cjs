@@ -13,6 +13,7 @@ const timers = require("./timers.cjs");
 const loader = require("./loader.cjs");
 const sites = require("./sites.cjs");
 const children = require("./children.cjs");
+const cover = require("./cover.cjs");
 const watch = require("./watch.cjs");
 
 const API = "/2018-06-01/runtime";
@@ -43,6 +44,7 @@ function report(label, error) {
 /** @param {string} label @param {unknown} error */
 function die(label, error) {
   const body = report(label, error);
+  cover.report();
   const exit = () => process.exit(128);
   new network.Connection().request("POST", errorPath, body).then(exit, exit);
 }
@@ -136,6 +138,9 @@ function invoke(handler, headers, payload) {
 /** @param {loader.Handler} handler */
 async function serve(handler) {
   const host = new network.Connection();
+  // The handler's files are loaded by now, so this is the time to set breakpoints in them.
+  // eslint-disable-next-line no-debugger
+  debugger;
   for (;;) {
     const { headers, body } = await timers.betweenInvocations(host.request("GET", `${API}/invocation/next`));
     const invocation = `${API}/invocation/${headers["Lambda-Runtime-Aws-Request-Id"]}`;
@@ -143,8 +148,10 @@ async function serve(handler) {
     process.env._X_AMZN_TRACE_ID = headers["Lambda-Runtime-Trace-Id"];
     const result = await invoke(handler, headers, body);
     whenLoopIsEmpty = undefined;
+    cover.report();
     await host.request("POST", `${invocation}/${result.outcome}`, result.body);
-    loader.saveCompiledCode();
+    // Code from the cache would count no branches.
+    if (!cover.isOn) loader.saveCompiledCode();
   }
 }
 
@@ -205,6 +212,8 @@ files.install();
 network.install();
 sites.install();
 children.install();
+cover.install();
+if (process.env.AFTERMATH_DEBUG_PORT) require("node:inspector").open(Number(process.env.AFTERMATH_DEBUG_PORT), "127.0.0.1", true);
 if (clock.isVirtual) {
   clock.install();
   timers.install();

@@ -3,8 +3,8 @@
 
 const fs = require("node:fs");
 
-/** Keeps a busy machine from passing a timeout that the run's clock has not reached. */
-const GRACE_MS = 2000;
+/** Keeps a busy machine, or a breakpoint, from passing a timeout that the run's clock has not reached. */
+const GRACE_MS = process.env.AFTERMATH_DEBUG_PORT ? 86_400_000 : 2000;
 const TICK_NS = 1000n;
 
 const isVirtual = Boolean(process.env.AFTERMATH_CLOCK);

@@ -5,7 +5,7 @@ import os
 import site
 import sys
 
-from aftermath_runtime import children, clock, files, network, runtime, sites, watch
+from aftermath_runtime import children, clock, debug, files, network, runtime, sites, watch
 
 
 def main() -> None:
@@ -21,12 +21,18 @@ def main() -> None:
     sites.install()
     children.install()
     runtime.configure_logging()
+    if os.environ["AFTERMATH_COVER"]:
+        from aftermath_runtime import cover
+
+        cover.install()
     sys.path[:1] = own
 
     handler = zygote.serve(**json.loads(sys.argv.pop())) if len(sys.argv) > 1 else None
     clock.attach()
     files.attach()
     network.attach()
+    if "AFTERMATH_DEBUG_PORT" in os.environ:
+        debug.wait(int(os.environ["AFTERMATH_DEBUG_PORT"]))
     runtime.run(handler)
 
 

@@ -86,7 +86,7 @@ def skip(seconds: float) -> None:
 
 
 def _holds_up_handler(caller: str) -> bool:
-    if caller == "subprocess":  # waits for a real process
+    if caller == "subprocess" or caller.startswith(("debugpy", "pydevd", "_pydev")):  # waits for a real process, or a person
         return False
     thread = threading.current_thread()
     return thread is threading.main_thread() or caller.startswith(BACKING_OFF) or thread.name.startswith("ThreadPoolExecutor")

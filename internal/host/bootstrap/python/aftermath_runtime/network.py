@@ -9,8 +9,8 @@ import ssl
 import struct
 from typing import Any
 
-# Keeps a busy machine from passing a timeout that the run's clock has not reached.
-GRACE_SECONDS = 2
+# Keeps a busy machine, or a breakpoint, from passing a timeout that the run's clock has not reached.
+GRACE_SECONDS = 86_400 if "AFTERMATH_DEBUG_PORT" in os.environ else 2
 INTERNET = (socket.AF_INET, socket.AF_INET6)
 
 _address = ""
