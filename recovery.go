@@ -18,11 +18,18 @@ func (r *Run) Heal(ctx context.Context) {
 }
 
 // Captures returns where a function's asynchronous events land when they fail or are turned away: its
-// on-failure destination and its DLQ. With neither, they are lost (CONC-3).
+// on-failure destination and its DLQ, and then the destinations of its streams' mappings. With none,
+// they are lost (CONC-3, STREAM-15).
 func (r *Run) Captures(function string) []string {
 	r.t.Helper()
 	async := r.function(function).Async
-	return slices.DeleteFunc([]string{async.OnFailure.To, async.DeadLetter.To}, func(to string) bool { return to == "" })
+	places := []string{async.OnFailure.To, async.DeadLetter.To}
+	for _, m := range r.app.Stack.StreamMappings {
+		if m.Function == function {
+			places = append(places, m.OnFailure.To)
+		}
+	}
+	return slices.DeleteFunc(places, func(to string) bool { return to == "" })
 }
 
 // SetConcurrency sets a function's reserved concurrency.
@@ -51,7 +58,8 @@ func (r *Run) function(id string) *stack.Function {
 }
 
 // Redrive hands the well-formed items in these DLQs and destinations, or in all, back to the consumer
-// that failed them. It unwraps a destination's records, and returns how many it sent.
+// that failed them. It unwraps a destination's records, reads back from its stream what a pointer
+// names, and returns how many it sent. A record that has expired is not among them (STREAM-19).
 func (r *Run) Redrive(ctx context.Context, places ...string) int {
 	r.t.Helper()
 	r.t.must(checkResources(r.app.Stack, places...))

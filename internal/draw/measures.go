@@ -23,7 +23,7 @@ func BacklogAge(j *ledger.Journal) Plot {
 		switch {
 		case metric.Name == "ApproximateAgeOfOldestMessage" && !quarantines[metric.Resource]:
 			m.record(metric.Resource, metric.At, metric.Value)
-		case metric.Name == "AsyncEventAge":
+		case metric.Name == "AsyncEventAge", metric.Name == "IteratorAge":
 			// It is measured at each attempt, and says nothing of the time between two.
 			m.record(metric.Resource, metric.At, metric.Value/1000)
 			m.record(metric.Resource, metric.At, 0)

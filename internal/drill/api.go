@@ -61,9 +61,9 @@ func (g *Game) call(ctx context.Context, service, method, path, target string, i
 
 type mapping struct{ UUID, State string }
 
-func (g *Game) mappings(ctx context.Context, queue string) ([]mapping, error) {
+func (g *Game) mappings(ctx context.Context, source string) ([]mapping, error) {
 	var list struct{ EventSourceMappings []mapping }
-	err := g.lambda(ctx, http.MethodGet, mappingsPath+"?EventSourceArn="+url.QueryEscape(g.stack.Queue(queue).ARN()), nil, &list)
+	err := g.lambda(ctx, http.MethodGet, mappingsPath+"?EventSourceArn="+url.QueryEscape(arnOf(g.stack, source)), nil, &list)
 	return list.EventSourceMappings, err
 }
 

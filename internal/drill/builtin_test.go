@@ -21,6 +21,11 @@ func TestEachBuiltInDrillCloses(t *testing.T) {
 			g.Expect(r.Samples[24].Backlog).To(BeNumerically("~", 34, 1))
 			g.Expect(r.Ledger.Repeated).To(Equal(1))
 		},
+		"blocked-shard": func(g *WithT, r *incident.Report) {
+			g.Expect(r.Samples[24].Backlog).To(BeNumerically("~", 45, 1), "every account waits")
+			g.Expect(r.Samples[29]).To(And(HaveField("Backlog", BeNumerically("<=", 1)), HaveField("DeadLetters", 1)))
+			g.Expect(timeline(r)).To(And(ContainElement(HaveSuffix("payments-shard-behind fired")), Not(ContainElement(ContainSubstring("book-errors")))))
+		},
 		"zero-concurrency": func(g *WithT, r *incident.Report) {
 			g.Expect(r.Samples[29].Invocations).To(BeZero())
 			g.Expect(r.Samples[43].DeadLetters).To(Equal(54), "restoring concurrency brings nothing back (CONC-3)")
@@ -61,6 +66,8 @@ func TestAWrongRecoveryFailsEachBuiltInDrill(t *testing.T) {
 		{"purging the poison", "poison-snowball", "onAlarm: Failing\n    after: 10m\n    by: on-call\n    " + attach + "5}", "at: 45m\n    purge: Payments", "30 items lost"},
 		{"purging the blocked queue", "blocked-fifo-group", attach + "3}", "purge: Payments", `3\d items worth \d+ lost`},
 		{"a move task before the fix", "blocked-fifo-group", "at: 55m", "at: 30m", "1 item worth 1280 quarantined in DeadPayments"},
+		{"a retry limit with no destination", "blocked-shard", ", onFailure: FailedBatches", "", "1 item worth 1280 lost"},
+		{"purging the pointer", "blocked-shard", "redrive: FailedBatches", "purge: FailedBatches", "1 item worth 1280 lost"},
 		{"restoring concurrency without a redrive", "zero-concurrency", "redrive: BookFailures", "note: all clear", `54 items worth \d+ quarantined in BookFailures`},
 		{"replaying to every rule", "denied-destination", ", rules: [ToBook]", "", "duplicate, in 60 items: .*mail.example.com"},
 		{"replaying too short a window", "denied-destination", "from: 5m", "from: 14m", `8 items worth \d+ lost`},

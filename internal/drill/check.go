@@ -152,7 +152,7 @@ func (p place) queue(s stack.Stack, id string) error { return p.oneOf("queue", i
 
 // resources lists all that a handler can call, or that can hold work.
 func resources(s stack.Stack) []string {
-	return slices.Concat(ids(s.Tables), ids(s.Queues), ids(s.Topics), ids(s.Buses), ids(s.Buckets), ids(s.Functions))
+	return slices.Concat(ids(s.Tables), ids(s.Queues), ids(s.Topics), ids(s.Buses), ids(s.Buckets), ids(s.Streams), ids(s.Functions))
 }
 
 // callee lets a URL, an ARN or a pattern pass, as only the run can tell whether a handler calls it.

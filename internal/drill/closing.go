@@ -107,13 +107,13 @@ func (g *Game) notServing(ctx context.Context) (reasons []string, err error) {
 	if !g.rewired {
 		return reasons, nil
 	}
-	for _, m := range g.stack.Mappings {
-		now, err := g.mappings(ctx, m.Queue)
+	for _, source := range polled(g.stack) {
+		now, err := g.mappings(ctx, source)
 		if err != nil {
 			return nil, err
 		}
-		if !m.Disabled && !slices.ContainsFunc(now, func(m mapping) bool { return !strings.HasPrefix(m.State, "Disabl") }) {
-			reasons = append(reasons, "the mapping of "+m.Queue+" is still disabled")
+		if !slices.ContainsFunc(now, func(m mapping) bool { return !strings.HasPrefix(m.State, "Disabl") }) {
+			reasons = append(reasons, "the mapping of "+source+" is still disabled")
 		}
 	}
 	for _, r := range g.stack.Rules {

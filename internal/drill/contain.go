@@ -63,10 +63,18 @@ func (a *updateMapping) String() string {
 	if a.BatchSize != nil {
 		changes = append(changes, fmt.Sprint("batch size ", *a.BatchSize))
 	}
-	return "update the mapping of " + a.Queue + ": " + strings.Join(changes, ", ")
+	return "update the mapping of " + cmp.Or(a.Stream, a.Queue) + ": " + strings.Join(append(changes, a.streamChanges()...), ", ")
 }
 
 func (a *updateMapping) check(p place, app stack.App) error {
+	switch {
+	case a.Stream != "":
+		return a.checkStream(p, app.Stack)
+	case a.forStream():
+		return p.errorf("maxRetries, maxRecordAge, bisect and onFailure need stream")
+	case a.Queue == "":
+		return p.errorf("updateMapping needs queue or stream")
+	}
 	if err := p.at("queue").queue(app.Stack, a.Queue); err != nil {
 		return err
 	}
@@ -84,6 +92,10 @@ func (a *updateMapping) check(p place, app stack.App) error {
 }
 
 func (a *updateMapping) plan(p *planner) {
+	if a.Stream != "" {
+		a.planStream(p)
+		return
+	}
 	switch {
 	case a.Enabled != nil && !*a.Enabled:
 		p.say("Messages wait in %s and use up no receives, until its retention of %s deletes them (ESM-29).", a.Queue, span(p.stack.Queue(a.Queue).Retention))
@@ -116,8 +128,9 @@ func (a *updateMapping) do(ctx context.Context, g *Game) error {
 			input["ScalingConfig"] = object{"MaximumConcurrency": *a.MaxConcurrency}
 		}
 	}
+	a.addStreamSettings(input, g.stack)
 	g.rewired = true
-	mappings, err := g.mappings(ctx, a.Queue)
+	mappings, err := g.mappings(ctx, cmp.Or(a.Stream, a.Queue))
 	for _, m := range mappings {
 		err = cmp.Or(err, g.lambda(ctx, http.MethodPut, mappingsPath+m.UUID, input, nil))
 	}

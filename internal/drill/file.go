@@ -55,7 +55,7 @@ type step struct {
 
 	SetConcurrency     *setConcurrency    `json:"setConcurrency,omitempty" jsonschema:"Set a function's reserved concurrency."`
 	RestoreConcurrency restoreConcurrency `json:"restoreConcurrency,omitempty" jsonschema:"Give this function the reserved concurrency of the template."`
-	UpdateMapping      *updateMapping     `json:"updateMapping,omitempty" jsonschema:"Change the mappings that read a queue."`
+	UpdateMapping      *updateMapping     `json:"updateMapping,omitempty" jsonschema:"Change the mappings that read a queue or a stream."`
 	SetDeadLetter      *setDeadLetter     `json:"setDeadLetter,omitempty" jsonschema:"Give a queue a redrive policy."`
 	Purge              purge              `json:"purge,omitempty" jsonschema:"Delete every message in this queue."`
 	EndFaults          endFaults          `json:"endFaults,omitempty" jsonschema:"End every fault that has begun, as a fix would."`
@@ -80,10 +80,16 @@ type setConcurrency struct {
 }
 
 type updateMapping struct {
-	Queue          string `json:"queue"`
+	Queue          string `json:"queue,omitempty"`
+	Stream         string `json:"stream,omitempty" jsonschema:"In place of queue: a Kinesis stream, or a table with a stream."`
 	Enabled        *bool  `json:"enabled,omitempty"`
 	MaxConcurrency *int   `json:"maxConcurrency,omitempty" jsonschema:"From 2 to 1000, or 0 for no cap."`
 	BatchSize      *int   `json:"batchSize,omitempty"`
+
+	MaxRetries   *int          `json:"maxRetries,omitempty" jsonschema:"For a stream: how often a failing batch is retried."`
+	MaxRecordAge time.Duration `json:"maxRecordAge,omitempty" jsonschema:"For a stream: older records are discarded."`
+	Bisect       *bool         `json:"bisect,omitempty" jsonschema:"For a stream: cut a failing batch in two."`
+	OnFailure    string        `json:"onFailure,omitempty" jsonschema:"For a stream: the queue, topic or bucket that is told of discarded records."`
 }
 
 type setDeadLetter struct {

@@ -25,7 +25,7 @@ func (p *planner) lose(how string) {
 	p.strand(lostWork, "a replay of "+strings.Join(ids(archives), " or "))
 }
 
-// reach follows the routes of the template. A handler may send to any queue, topic, bus or function
+// reach follows the routes of the template. A handler may send or write to anything
 // that its environment names.
 func (p *planner) reach(id string) {
 	if id == "" || p.reached[id] {
@@ -35,6 +35,19 @@ func (p *planner) reach(id string) {
 	for _, m := range p.stack.Mappings {
 		if m.Queue == id {
 			p.reach(m.Function)
+		}
+	}
+	for _, m := range p.stack.StreamMappings {
+		if m.Stream == id {
+			p.reach(m.Function)
+		}
+	}
+	if b := p.stack.Bucket(id); b != nil {
+		for _, n := range b.Notifications {
+			p.reach(n.To)
+		}
+		if b.EventBridge {
+			p.reach(stack.DefaultBus)
 		}
 	}
 	if t := p.stack.Topic(id); t != nil {
@@ -72,6 +85,15 @@ func named(s stack.Stack) (all []stack.Resource) {
 	for _, f := range s.Functions {
 		all = append(all, f.Resource)
 	}
+	for _, t := range s.Tables {
+		all = append(all, t.Resource)
+	}
+	for _, b := range s.Buckets {
+		all = append(all, b.Resource)
+	}
+	for _, stream := range s.Streams {
+		all = append(all, stream.Resource)
+	}
 	return all
 }
 
@@ -90,12 +112,21 @@ func (p *planner) fault(f faults.Fault) {
 		p.eachConsumer(f.Function, p.switchedOff)
 	case b.While == faults.CaptureDenied:
 		p.eachConsumer(f.Function, func(fn *stack.Function) {
-			if places := captures(fn); len(places) > 0 {
+			places := captures(fn)
+			for _, m := range p.streamsOf(fn) {
+				if m.OnFailure.To != "" {
+					places = append(places, m.OnFailure.To)
+				}
+			}
+			if len(places) > 0 {
 				p.lose(fmt.Sprintf("An event that %s gives up on is refused by %s (ASYNC-15)", fn.ID, strings.Join(places, " and ")))
 			} else {
 				p.say("%s has no DLQ or on-failure destination to deny.", fn.ID)
 			}
 		})
+	case b.While == faults.JustConfigured:
+		p.say("The queues and topics that buckets notify get one message with no Records (S3N-7).")
+		return
 	case b.While == faults.NewestFirst:
 		p.say("Work lands where it did, newest first. A FIFO queue keeps its order.")
 	case b.OnDelivery != nil && b.OnDelivery(f) != faults.InvokeThrottled:
@@ -115,7 +146,7 @@ func (p *planner) sources(f *stack.Function) (queues []*stack.Queue, async bool)
 			queues = append(queues, p.stack.Queue(m.Queue))
 		}
 	}
-	async = len(queues) == 0 || f.InvokedAsync
+	async = len(queues)+len(p.streamsOf(f)) == 0 || f.InvokedAsync
 	for _, r := range p.stack.Rules {
 		async = async || slices.ContainsFunc(r.Targets, func(t stack.Target) bool { return t.To == f.ID })
 	}
@@ -129,6 +160,9 @@ func (p *planner) failure(f *stack.Function) {
 	queues, async := p.sources(f)
 	for _, q := range queues {
 		p.queueFailure(q, "A message that "+f.ID+" fails")
+	}
+	for _, m := range p.streamsOf(f) {
+		p.streamFailure(m)
 	}
 	if async {
 		p.abandoned(f, fmt.Sprintf("An event that %s fails is tried %s", f.ID, draw.Count(f.Async.Retries+1, "time")))
@@ -185,6 +219,9 @@ func (p *planner) switchedOff(f *stack.Function) {
 	for _, q := range queues {
 		p.say("Lambda may go on polling %s, and each throttled receive counts (CONC-5). Disabling the mapping is safer.", q.ID)
 		p.queueFailure(q, "A throttled message")
+	}
+	for _, m := range p.streamsOf(f) {
+		p.say("Records wait in %s and use up no retries, until their maximum age or their expiry (STREAM-18).", m.Stream)
 	}
 	if async {
 		p.abandoned(f, "Each new event for "+f.ID+" gets no try at all (CONC-3)")

@@ -59,6 +59,8 @@ func TestBadInputNamesItsLineAndCause(t *testing.T) {
 		"recovery: [{replay: {archive: None}}]":                                            "no archive",
 		"recovery: [{restoreConcurrency: Payments}]":                                       "no function",
 		"recovery: [{setConcurrency: {function: Book}}]":                                   `a value for "reserved"`,
+		"recovery: [{updateMapping: {queue: Payments, bisect: true}}]":                     "need stream",
+		"recovery: [{updateMapping: {stream: Payments, bisect: true}}]":                    "no stream with a mapping",
 		"recovery: [{updateMapping: {queue: Payments}}]":                                   "needs enabled",
 		"stopWhen: {deadLetters: -1}":                                                      "at least 0",
 		"stopWhen: {pressure: {Ledgr: 5}}":                                                 `did you mean "Ledger"`,

@@ -38,6 +38,7 @@ func TestThePlanSaysWhereWorkLands(t *testing.T) {
 		script(queued, "containment: [{updateMapping: {queue: Payments, enabled: no}}]"): leftOver + `\s+the disabled mapping of Payments`,
 		edited(t, "poison-snowball"):              `until retention deletes it after 96h`,
 		edited(t, "blocked-fifo-group"):           `poison of pay-0031(?s:.*)group waits behind it`,
+		edited(t, "blocked-shard"):                `blocks its shard of Payments until it expires after 24h(?s:.*)a redrive of FailedBatches within 24h`,
 		edited(t, bused):                          `tried 3 times, is refused by BookFailures, and is LOST(?s:.*)a replay of ShopArchive`,
 		edited(t, bused, ", rules: [ToBook]", ""): `Book \(by ToBook\) and Receipts \(by ToReceipts\)`,
 	} {

@@ -42,6 +42,9 @@ func newWatcher(s stack.Stack, partialMetrics bool) watcher {
 	for _, m := range s.Mappings {
 		w.patience = max(w.patience, tick+m.Window+s.Queue(m.Queue).Delay)
 	}
+	for _, m := range s.StreamMappings {
+		w.patience = max(w.patience, tick+m.Window)
+	}
 	for _, a := range s.Alarms {
 		if signals.Unknowable(s, a, partialMetrics) == "" {
 			w.alarms = append(w.alarms, a)

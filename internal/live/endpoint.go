@@ -100,9 +100,12 @@ func (s *Stage) waitTime(c call) time.Duration {
 
 func (s *Stage) answer(c call) wire.Response {
 	switch c.Service {
-	case "sqs", "sns", "events", "lambda":
+	case "sqs", "sns", "events", "lambda", "kinesis":
 		return s.messaging(c)
 	case "dynamodb":
+		if c.ToTableStream() {
+			return s.messaging(c)
+		}
 		return c.passTo(s.run.TablesFor(c.who()))
 	case "cloudwatch", "logs":
 		journal := s.run.Journal()
@@ -113,7 +116,7 @@ func (s *Stage) answer(c call) wire.Response {
 			return c.Answer(plain.Object{"Account": stack.Account, "UserId": c.who(), "Arn": "arn:aws:iam::" + stack.Account + ":user/" + c.who()})
 		}
 	}
-	return c.unsupported("it serves SQS, SNS, EventBridge, Lambda, DynamoDB, CloudWatch and CloudWatch Logs")
+	return c.unsupported("it serves SQS, SNS, EventBridge, Lambda, DynamoDB and its streams, Kinesis, CloudWatch and CloudWatch Logs")
 }
 
 func (c call) unsupported(why string) wire.Response {

@@ -2,6 +2,7 @@ package live
 
 import (
 	"cmp"
+	"encoding/base64"
 	"fmt"
 	"maps"
 	"net/http"
@@ -36,6 +37,7 @@ var (
 		"QueueUrl", "QueueName", "FunctionName", "UUID", "TableName", "Key", "TopicArn", "Name", "Rule", "SourceArn", "DestinationArn", "EventSourceArn",
 		"ReservedConcurrentExecutions", "Enabled", "BatchSize", "ScalingConfig", "MaximumBatchingWindowInSeconds", "Attributes",
 		"MaximumRetryAttempts", "MaximumEventAgeInSeconds", "DestinationConfig", "MaxNumberOfMessagesPerSecond",
+		"StreamName", "BisectBatchOnFunctionError", "MaximumRecordAgeInSeconds", "StartingPosition",
 		"ReplayName", "EventStartTime", "EventEndTime", "Destination",
 	}
 )
@@ -60,11 +62,14 @@ func (c call) sent() (bodies []any) {
 		return []any{plain.Value(c.body)}
 	}
 	input := c.Input()
-	for _, entry := range slices.Concat([]any{input}, plain.List(input, "Entries"), plain.List(input, "PublishBatchRequestEntries")) {
+	for _, entry := range slices.Concat([]any{input}, plain.List(input, "Entries"), plain.List(input, "PublishBatchRequestEntries"),
+		plain.List(input, "Records")) {
 		if message := cmp.Or(plain.Text(entry, "MessageBody"), plain.Text(entry, "Message")); message != "" {
 			bodies = append(bodies, plain.Value([]byte(message)))
 		} else if detail := plain.Text(entry, "Detail"); detail != "" {
 			bodies = append(bodies, plain.Object{"detail": plain.Value([]byte(detail))})
+		} else if data, _ := base64.StdEncoding.DecodeString(plain.Text(entry, "Data")); len(data) > 0 {
+			bodies = append(bodies, plain.Value(data))
 		}
 	}
 	return bodies

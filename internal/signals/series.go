@@ -20,7 +20,7 @@ type source struct {
 var sources = map[string]source{
 	"AWS/Lambda": {dimension: "FunctionName", counters: []string{
 		"Invocations", "Errors", "Duration", "Throttles", "AsyncEventsReceived", "AsyncEventAge",
-		"AsyncEventsDropped", "DestinationDeliveryFailures", "DeadLetterErrors",
+		"AsyncEventsDropped", "DestinationDeliveryFailures", "DeadLetterErrors", "IteratorAge",
 	}},
 	"AWS/SQS": {
 		dimension: "QueueName",

@@ -12,7 +12,7 @@ import (
 const transactionTokenLapse = 10 * time.Minute // DDB-6
 
 func (c *Call) decodeDynamoDB() {
-	if c.readsTableStream() {
+	if c.aws.ToTableStream() {
 		c.decodeTableStream()
 		return
 	}

@@ -4,10 +4,8 @@ import (
 	"maps"
 	"net/http"
 	"slices"
-	"strings"
 
 	"github.com/aftermath/aftermath/internal/plain"
-	"github.com/aftermath/aftermath/internal/wire"
 	"github.com/aftermath/aftermath/ledger"
 )
 
@@ -76,11 +74,6 @@ func (c *Call) putRecords(input plain.Object, failed []int) Response {
 // eventID is the id by which a function will know the record (STREAM-6).
 func eventID(result any) string {
 	return plain.Text(result, "ShardId") + ":" + plain.Text(result, "SequenceNumber")
-}
-
-// readsTableStream is true of a call to DynamoDB Streams, which signs as DynamoDB.
-func (c *Call) readsTableStream() bool {
-	return c.aws.Protocol == wire.JSON && strings.HasPrefix(c.request.Header.Get("X-Amz-Target"), tableStreamsTarget)
 }
 
 func (c *Call) decodeTableStream() {

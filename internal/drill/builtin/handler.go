@@ -20,7 +20,8 @@ import (
 
 // Handle serves the Lambda Runtime API as the handler that the template names. It does not return.
 func Handle() {
-	lambda.Start(map[string]any{"book-batch": bookBatch, "book-event": bookEvent, "send-receipt": sendReceipt}[os.Getenv("_HANDLER")])
+	handlers := map[string]any{"book-batch": bookBatch, "book-records": bookRecords, "book-event": bookEvent, "send-receipt": sendReceipt}
+	lambda.Start(handlers[os.Getenv("_HANDLER")])
 }
 
 type object = map[string]any
@@ -67,6 +68,23 @@ func bookBatch(batch events.SQSEvent) (response events.SQSEventResponse, _ error
 		"Timestamp":         time.Now().UnixMilli(),
 		"CloudWatchMetrics": []object{{"Namespace": "Payments", "Dimensions": [][]string{{}}, "Metrics": []object{{"Name": "Failures"}}}},
 	}})
+}
+
+// bookRecords stops at the first failure and names it, since a stream brings back all from there on (STREAM-12).
+func bookRecords(batch events.KinesisEvent) (response events.KinesisEventResponse, _ error) {
+	for _, record := range batch.Records {
+		var p payment
+		err := json.Unmarshal(record.Kinesis.Data, &p)
+		if err == nil {
+			err = book(p)
+		}
+		if err != nil {
+			fmt.Printf("ERROR record %s: %v\n", record.EventID, err)
+			response.BatchItemFailures = []events.KinesisBatchItemFailure{{ItemIdentifier: record.Kinesis.SequenceNumber}}
+			break
+		}
+	}
+	return response, nil
 }
 
 // book writes a payment's entry and adds it to the balance in one transaction, once however often it comes.

@@ -83,7 +83,7 @@ func unitOf(s signals.Series) string {
 	switch {
 	case !strings.HasPrefix(s.Namespace, "AWS/"):
 		return "None"
-	case s.Metric == "Duration" || s.Metric == "AsyncEventAge":
+	case s.Metric == "Duration" || s.Metric == "AsyncEventAge" || s.Metric == "IteratorAge":
 		return "Milliseconds"
 	case s.Metric == "ApproximateAgeOfOldestMessage":
 		return "Seconds"
