@@ -54,6 +54,24 @@ Resources:
     Properties:
       Queues: [!Ref Jobs]
       PolicyDocument: {Statement: [{Effect: Allow, Action: "sqs:SendMessage", Principal: {Service: sns.amazonaws.com}, Condition: {ArnEquals: {"aws:SourceArn": !Ref News}}}]}
+  Clicks: {Type: AWS::Kinesis::Stream}
+  Files: {Type: AWS::S3::Bucket}
+  Follower:
+    Type: AWS::Serverless::Function
+    Properties:
+      Policies: [{S3ReadPolicy: {BucketName: !Ref Files}}]
+      DeadLetterQueue: {Type: SNS, TargetArn: !Ref News}
+      Events:
+        Put: {Type: S3, Properties: {Bucket: !Ref Files, Events: "s3:ObjectCreated:*"}}
+        Gone: {Type: S3, Properties: {Bucket: !Ref Files, Events: "s3:ObjectRemoved:Delete"}}
+        Records:
+          Type: Kinesis
+          Properties:
+            Stream: !GetAtt Clicks.Arn
+            StartingPosition: TRIM_HORIZON
+            BisectBatchOnFunctionError: true
+            MaximumRetryAttempts: 1439
+            DestinationConfig: {OnFailure: {Destination: !Ref News}}
 `
 
 // check lints the sound template with some texts replaced, given as old and new in turn.
@@ -115,6 +133,18 @@ var broken = []struct {
 	{edits("[shop]", "shop"), "error invalid-pattern 35", "takes a list"},
 	{edits(reserved, "Role: !GetAtt Role.Arn"), "error mapping-permission 18", "sqs:ReceiveMessage"},
 	{edits("!Ref News}", "!GetAtt Failed.Arn}"), "warning delivery-permission 36", "sns.amazonaws.com"},
+	{edits("Attempts: 1439", "Attempts: 1440"), "warning stream-unlimited-retries 58", "blocks its shard for 24 hours"},
+	{edits("MaximumRetryAttempts: 1439", ""), "warning stream-unlimited-retries 52", "MaximumRetryAttempts to about 5"},
+	{edits("MaximumRetryAttempts: 1439", "MaximumRecordAgeInSeconds: 59"), "error setting-out-of-range 58", "only 60 to 604800"},
+	{edits("Error: true", "Error: false"), "warning stream-whole-batch 57", "batch of up to 100"},
+	{edits("DestinationConfig: {OnFailure: {Destination: !Ref News}}", ""), "warning stream-no-destination 52", "A bucket keeps the records"},
+	{edits("{Destination: !Ref News}", "{Destination: !GetAtt Ordered.Arn}"), "error capture-type 59", "cannot deliver to"},
+	{edits("StartingPosition: TRIM_HORIZON", ""), "error stream-starting-position 52", "LATEST can miss records"},
+	{edits("S3ReadPolicy: {BucketName: !Ref Files}", "KinesisCrudPolicy: {StreamName: !Ref Clicks}"), "warning feeds-own-trigger 52", "may write to Clicks"},
+	{edits("S3ReadPolicy", "S3CrudPolicy"), "warning feeds-own-trigger 50", "may write to Files"},
+	{edits("ObjectRemoved:Delete", "ObjectCreated:Copy"), "error notification-overlap 51", "some of the same changes"},
+	{edits("S3::Bucket}", "S3::Bucket, Properties: {NotificationConfiguration: {QueueConfigurations: [{Queue: !GetAtt Jobs.Arn, Event: 's3:ObjectAcl:Put'}]}}}"),
+		"error notification-target 43", "to s3.amazonaws.com"},
 }
 
 func TestEachSlipTripsItsRuleAlone(t *testing.T) {
@@ -139,6 +169,8 @@ func TestSoundTwinsTripNothing(t *testing.T) {
 	for name, c := range map[string][]string{
 		"as it is":                     nil,
 		"batches of one":               edits(partial, "", "BatchSize: 11", "BatchSize: 1"),
+		"an age in place of retries":   edits("MaximumRetryAttempts: 1439", "MaximumRecordAgeInSeconds: 86399"),
+		"a trigger with a prefix":      edits("S3ReadPolicy", "S3CrudPolicy", `Created:*"`, `Created:*", Filter: {S3Key: {Rules: [{Name: prefix, Value: in/}]}}`),
 		"a disabled mapping":           edits(partial, "Enabled: false", redrive, ""),
 		"both at longest retention":    edits("345601", "1209600", "Timeout: 62", "Timeout: 62\n      MessageRetentionPeriod: 1209600"),
 		"pollers capped":               edits("Executions: 5", "Executions: 2", "BatchSize: 11", "ScalingConfig: {MaximumConcurrency: 2}"),

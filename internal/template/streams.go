@@ -38,14 +38,14 @@ func (p props) streamView() string {
 func (p props) streamType(reference string) string {
 	named := parseName(reference)
 	switch {
-	case named.typ == typeTable || named.typ == typeStream:
+	case named.typ == typeTable, named.typ == typeStream && p.t.invented[reference] == "":
 		return named.typ
 	case named.typ != "" && !p.t.holdsInvented(reference), p.node.Get("StartingPosition") == nil:
 		return ""
 	case p.node.Get("Topics") != nil || p.node.Get("DocumentDBEventSourceConfig") != nil:
 		return ""
 	}
-	hint := strings.ToLower(cmp.Or(p.text("SAMEventType"), named.name))
+	hint := strings.ToLower(cmp.Or(p.text("SAMEventType"), p.t.invented[reference], named.name))
 	if strings.Contains(hint, "dynamo") || strings.Contains(hint, "table") || strings.Contains(hint, "ddb") {
 		return typeTable
 	}
