@@ -27,7 +27,7 @@ var layers = [][]string{
 	{"internal/source", "internal/work"},
 	{"internal/engine"},
 	{"internal/gate"},
-	{"internal/drill"},
+	{"internal/drill", "internal/onboard"},
 	{"internal/live"},
 	{".", "cmd", "internal/bench", "internal/corpus", "suites"},
 }

@@ -23,7 +23,7 @@ func newProject(t *testing.T) project {
 	p := project{t, filepath.Join(t.TempDir(), "métier app"), t.TempDir()}
 	p.check(os.CopyFS(p.dir, os.DirFS("testdata/meter")))
 	p.check(os.WriteFile(filepath.Join(p.dir, "go.mod"), []byte("module meter\n\ngo 1.22\n"), 0o644))
-	p.expect(exitPass, "Wrote", "init", p.dir)
+	p.expect(exitPass, "Wrote", "init", "--no-run", p.dir)
 	return p
 }
 

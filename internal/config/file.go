@@ -45,6 +45,7 @@ type work struct {
 	Amount     string            `json:"amount,omitempty" jsonschema:"The path of a number that the ledger sums."`
 	Unique     []string          `json:"unique,omitempty" jsonschema:"The paths of more fields that differ from item to item."`
 	Attributes map[string]scalar `json:"attributes,omitempty" jsonschema:"String message attributes, for a queue or topic."`
+	Guessed    bool              `json:"guessed,omitempty" jsonschema:"The sample is invented, in whole or in part. The scope says so until you take this out."`
 	Steps      steps             `json:"steps,omitempty" jsonschema:"In place of a sample: one entity's events, in the order in which they happen."`
 }
 
@@ -96,6 +97,7 @@ type function struct {
 	Env         map[string]scalar `json:"env,omitempty" jsonschema:"Variables to add or replace."`
 	Code        string            `json:"code,omitempty" jsonschema:"The folder or zip file of its code, where the template points to S3 or an image."`
 	Handler     string            `json:"handler,omitempty" jsonschema:"Replaces the template's Handler, where code names the sources of a bundle."`
+	Runtime     string            `json:"runtime,omitempty" jsonschema:"Such as python3.13, where code names the sources of a container image."`
 	Package     string            `json:"package,omitempty" jsonschema:"Go: the folder of the main package."`
 	Command     []string          `json:"command,omitempty" jsonschema:"A program that speaks the Runtime API, with its arguments."`
 	AllowUnseen bool              `json:"allowUnseen,omitempty" jsonschema:"Run it though it may use connections that the tap cannot see."`

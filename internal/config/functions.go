@@ -41,6 +41,7 @@ func (l *loader) overrideCode(p place, code *stack.Code, settings function) erro
 		}
 		code.Dir, code.Inline, code.GoPackage, code.Unavailable = dir, "", "", ""
 	}
+	code.Runtime = cmp.Or(settings.Runtime, code.Runtime)
 	if settings.Handler != "" {
 		code.Handler = settings.Handler
 		if code.ESBuild != nil {

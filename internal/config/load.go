@@ -1,4 +1,4 @@
-// Package config reads aftermath.yaml and the template beside it into a stack.App, and writes a first one.
+// Package config reads aftermath.yaml and the template beside it into a stack.App.
 package config
 
 import (
@@ -17,6 +17,9 @@ import (
 
 // FileName is the config's name in an app's folder.
 const FileName = "aftermath.yaml"
+
+// SchemaURL is where editors find the JSON Schema of the config.
+const SchemaURL = "https://raw.githubusercontent.com/aftermath/aftermath/main/schema/aftermath.schema.json"
 
 // Error is bad input, with its file, line and cause.
 type Error = yamlfile.Error
@@ -39,6 +42,21 @@ func Load(dir string) (stack.App, error) {
 	}
 	if l.root == nil {
 		return stack.App{}, &Error{File: filepath.Join(dir, FileName), Msg: "there is no such file: `aftermath init` writes one"}
+	}
+	return l.load(l.reached)
+}
+
+// Parse is Load for a config that is not saved yet, in a folder that has none.
+func Parse(dir string, text []byte) (stack.App, error) {
+	l, err := open(dir)
+	if err != nil {
+		return stack.App{}, err
+	}
+	if l.root, err = yamlfile.Parse(filepath.Join(dir, FileName), text); err != nil {
+		return stack.App{}, err
+	}
+	if err := l.root.Decode(&l.file); err != nil {
+		return stack.App{}, err
 	}
 	return l.load(l.reached)
 }

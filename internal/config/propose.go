@@ -1,11 +1,13 @@
 package config
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/aftermath/aftermath/internal/yamlfile"
+	"github.com/aftermath/aftermath/stack"
 )
 
 // The words of a field's name that tell what it is.
@@ -25,6 +27,14 @@ var (
 
 var nameWord = regexp.MustCompile(`[A-Z]+[a-z0-9]*|[a-z0-9]+`)
 
+// Words returns those of a name in any style, in lower case.
+func Words(name string) (words []string) {
+	for _, word := range nameWord.FindAllString(name, -1) {
+		words = append(words, strings.ToLower(word))
+	}
+	return words
+}
+
 // field is a scalar of a sample.
 type field struct {
 	path  string
@@ -42,10 +52,10 @@ func (f field) isID() bool {
 
 // payloadPrefix starts the paths of what the producer wrote, as against the envelopes around it.
 func payloadPrefix(sample *yamlfile.Node) string {
-	if message := valueAt(sample, "Message"); sample.Get("TopicArn") != nil && message.Is(yamlfile.Map) {
+	if message := ValueAt(sample, "Message"); sample.Get("TopicArn") != nil && message.Is(yamlfile.Map) {
 		return "Message." + payloadPrefix(message)
 	}
-	if isBusEvent(sample) {
+	if IsBusEvent(sample) {
 		return "detail."
 	}
 	return ""
@@ -55,24 +65,21 @@ func payloadPrefix(sample *yamlfile.Node) string {
 func fields(sample *yamlfile.Node, taken ...string) []field {
 	var all []field
 	prefix := payloadPrefix(sample)
-	for _, path := range paths(sample) {
+	for _, path := range Paths(sample) {
 		steps := strings.Split(path, ".")
 		inList := false
 		for i := range steps {
-			inList = inList || valueAt(sample, steps[:i]...).Is(yamlfile.List)
+			inList = inList || ValueAt(sample, steps[:i]...).Is(yamlfile.List)
 		}
 		if inList || !strings.HasPrefix(path, prefix) || slices.Contains(taken, path) {
 			continue
 		}
-		f := field{path: path, value: valueAt(sample, steps...)}
+		f := field{path: path, value: ValueAt(sample, steps...)}
 		name := steps[len(steps)-1]
 		if strings.EqualFold(name, "id") && len(steps) > 1 {
 			name = steps[len(steps)-2] + "_id" // customer.id reads as customerId
 		}
-		for _, word := range nameWord.FindAllString(name, -1) {
-			f.words = append(f.words, strings.ToLower(word))
-		}
-		if len(f.words) > 0 {
+		if f.words = Words(name); len(f.words) > 0 {
 			all = append(all, f)
 		}
 	}
@@ -101,6 +108,16 @@ func proposeID(sample *yamlfile.Node, taken ...string) string {
 	return ""
 }
 
+// OperationIDs returns the paths of the fields that are named like an id, and not like that of an entity.
+func OperationIDs(sample *yamlfile.Node) (paths []string) {
+	for _, f := range fields(sample) {
+		if f.isID() && !f.has(entityWords) {
+			paths = append(paths, f.path)
+		}
+	}
+	return paths
+}
+
 // only returns the path of the one field that fits, or "" if none or several do.
 func only(all []field, fits func(field) bool) string {
 	fitting := slices.DeleteFunc(slices.Clone(all), func(f field) bool { return !fits(f) })
@@ -110,9 +127,9 @@ func only(all []field, fits func(field) bool) string {
 	return fitting[0].path
 }
 
-// propose fills in the paths that are plain from the sample's field names.
-func propose(sample *yamlfile.Node, fifo bool) work {
-	w := work{ID: proposeID(sample)}
+// Propose fills in the paths that are plain from the sample's field names. The work id may be given.
+func Propose(sample *yamlfile.Node, id string, fifo bool) stack.Work {
+	w := stack.Work{ID: cmp.Or(id, proposeID(sample))}
 	rest := fields(sample, w.ID)
 	w.Amount = only(rest, func(f field) bool { return f.has(amountWords) && f.value.IsDecimal() })
 	w.Version = only(rest, func(f field) bool {

@@ -11,44 +11,44 @@ import (
 	"github.com/aftermath/aftermath/stack"
 )
 
-// unwrapped is a message, and what its envelope told.
-type unwrapped struct {
-	message *yamlfile.Node
-	// fits is set when the envelope is the one that the entry's consumers get.
-	fits       bool
-	attributes map[string]string
+// Unwrapped is a message, and what its envelope told.
+type Unwrapped struct {
+	Message *yamlfile.Node
+	// Fits is set when the envelope is the one that the consumers get.
+	Fits       bool
+	Attributes map[string]string
 }
 
-// unwrap takes a saved Lambda event down to what a producer would send to the given queue, topic or bus.
-func unwrap(event *yamlfile.Node, s stack.Stack, to string) unwrapped {
-	u := unwrapped{message: event}
+// Unwrap takes a saved Lambda event down to what a producer would send to the given queue, topic or bus.
+func Unwrap(event *yamlfile.Node, s stack.Stack, to string) Unwrapped {
+	u := Unwrapped{Message: event}
 	if record := event.Get("Records", "0"); record.Get("eventSource").Scalar() == "aws:sqs" {
-		u = unwrapped{embedded(record.Get("body")), s.Queue(to) != nil, attributes(record.Get("messageAttributes"), "stringValue")}
-		if u.message == nil {
-			u.message = record.Get("body")
+		u = Unwrapped{embedded(record.Get("body")), s.Queue(to) != nil, attributes(record.Get("messageAttributes"), "stringValue")}
+		if u.Message == nil {
+			u.Message = record.Get("body")
 		}
 	} else if record.Get("Sns") != nil {
-		u.message = record.Get("Sns")
+		u.Message = record.Get("Sns")
 	}
 	// A queue's sample keeps these inner envelopes, since its consumer gets them.
 	if s.Queue(to) != nil {
 		return u
 	}
-	if m := u.message; m.Get("TopicArn") != nil && m.Get("Message") != nil {
-		u = unwrapped{embedded(m.Get("Message")), s.Topic(to) != nil, attributes(m.Get("MessageAttributes"), "Value")}
-		if u.message == nil {
-			u.message = m.Get("Message")
+	if m := u.Message; m.Get("TopicArn") != nil && m.Get("Message") != nil {
+		u = Unwrapped{embedded(m.Get("Message")), s.Topic(to) != nil, attributes(m.Get("MessageAttributes"), "Value")}
+		if u.Message == nil {
+			u.Message = m.Get("Message")
 		}
 	}
 	if s.Bus(to) != nil {
-		u.message = fromPutEvents(u.message)
+		u.Message = fromPutEvents(u.Message)
 	}
-	if s.Bus(to) != nil && isBusEvent(u.message) {
-		entry := *u.message
+	if s.Bus(to) != nil && IsBusEvent(u.Message) {
+		entry := *u.Message
 		entry.Fields = slices.DeleteFunc(slices.Clone(entry.Fields), func(f yamlfile.Field) bool {
 			return slices.Contains([]string{"version", "id", "account", "time", "region"}, f.Key) || f.Key == "resources" && len(f.Value.Items) == 0
 		})
-		u = unwrapped{message: &entry, fits: true}
+		u = Unwrapped{Message: &entry, Fits: true}
 	}
 	return u
 }
@@ -65,7 +65,8 @@ func fromPutEvents(n *yamlfile.Node) *yamlfile.Node {
 	}}
 }
 
-func isBusEvent(n *yamlfile.Node) bool {
+// IsBusEvent reports whether a sample has what a bus needs.
+func IsBusEvent(n *yamlfile.Node) bool {
 	return n.Get("source").Scalar() != "" && n.Get("detail-type").Scalar() != "" && n.Get("detail").Is(yamlfile.Map)
 }
 
@@ -96,16 +97,16 @@ func opened(n *yamlfile.Node) *yamlfile.Node {
 	return n
 }
 
-// valueAt follows a path, also into objects that are held as text.
-func valueAt(sample *yamlfile.Node, steps ...string) *yamlfile.Node {
+// ValueAt follows a path, also into objects that are held as text.
+func ValueAt(sample *yamlfile.Node, steps ...string) *yamlfile.Node {
 	for _, step := range steps {
 		sample = opened(sample.Get(step))
 	}
 	return sample
 }
 
-// paths returns the dotted path of each scalar, the shallowest first.
-func paths(sample *yamlfile.Node) []string {
+// Paths returns the dotted path of each scalar, the shallowest first.
+func Paths(sample *yamlfile.Node) []string {
 	var all []string
 	var walk func(prefix string, n *yamlfile.Node)
 	walk = func(prefix string, n *yamlfile.Node) {

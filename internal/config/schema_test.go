@@ -40,7 +40,7 @@ func generateSchema(t *testing.T) *jsonschema.Schema {
 	if err != nil {
 		t.Fatal(err)
 	}
-	s.Schema, s.ID, s.Title = "https://json-schema.org/draft/2020-12/schema", schemaURL, FileName
+	s.Schema, s.ID, s.Title = "https://json-schema.org/draft/2020-12/schema", SchemaURL, FileName
 	work := s.Properties["work"]
 	work.Type, work.Types, work.MinItems, work.MaxItems = "array", nil, new(1), new(maxWork)
 	work.Items.Properties["sample"].Types = []string{"object", "string"}

@@ -63,9 +63,9 @@ func (l *loader) readStep(p place, step, entry work) (stack.Work, stepValues, er
 	}
 	if step.Group == "" {
 		return stack.Work{}, stepValues{}, l.errorAt(p, "steps need `group:`, the path of the field that names their entity%s",
-			yamlfile.Hint("", paths(sample)))
+			yamlfile.Hint("", Paths(sample)))
 	}
-	text := func(path string) string { return valueAt(sample, strings.Split(path, ".")...).Scalar() }
+	text := func(path string) string { return ValueAt(sample, strings.Split(path, ".")...).Scalar() }
 	for _, path := range entry.Unique {
 		if text(path) != "" && !slices.Contains(step.Unique, path) {
 			step.Unique = append(step.Unique, path)

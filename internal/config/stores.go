@@ -55,7 +55,7 @@ func (l *loader) asStored(p place, w stack.Work, sample *yamlfile.Node) (stack.W
 // varies reports whether a text holds a value that differs from item to item, or from entity to entity.
 func varies(text string, w stack.Work, sample *yamlfile.Node) bool {
 	return slices.ContainsFunc(append([]string{w.ID, w.Group}, w.Unique...), func(path string) bool {
-		value := valueAt(sample, strings.Split(path, ".")...).Scalar()
+		value := ValueAt(sample, strings.Split(path, ".")...).Scalar()
 		return path != "" && value != "" && strings.Contains(text, value)
 	})
 }
@@ -95,7 +95,7 @@ func (l *loader) assumeKey(p place, table *stack.Table, path string, sample *yam
 
 func (l *loader) asObject(p place, w stack.Work, sample *yamlfile.Node, bucket stack.Bucket) (stack.Work, error) {
 	if w.Key == "" {
-		w.Key = keyFor(bucket, valueAt(sample, strings.Split(cmp.Or(w.ID, w.Group), ".")...).Scalar())
+		w.Key = keyFor(bucket, ValueAt(sample, strings.Split(cmp.Or(w.ID, w.Group), ".")...).Scalar())
 		l.app.Assumptions = append(l.app.Assumptions, fmt.Sprintf("the sample's key in %s is taken to be %s", w.To, w.Key))
 	}
 	covered := func(n stack.Notification) bool { return n.Covers(objectPut, w.Key) }

@@ -49,7 +49,7 @@ func (l *loader) readEntry(p place, w work) (stack.Work, error) {
 	if w.ID == "" {
 		if w.ID = proposeID(sample, append([]string{w.Group, w.Version, w.Amount}, w.Unique...)...); w.ID == "" {
 			return stack.Work{}, l.errorAt(p, "no field of the sample is plainly the work id: add `id:` with the path of the one "+
-				"that differs for every operation%s", yamlfile.Hint("", paths(sample)))
+				"that differs for every operation%s", yamlfile.Hint("", Paths(sample)))
 		}
 		l.app.Assumptions = append(l.app.Assumptions, fmt.Sprintf("the work id of %s is taken to be %s", w.To, w.ID))
 	}
@@ -78,6 +78,10 @@ func (l *loader) readMessage(p place, w *work) (*yamlfile.Node, error) {
 	}
 	if len(w.Attributes) > maxAttributes {
 		return nil, l.errorAt(p.and("attributes"), "a message has at most %d attributes (SQS-3)", maxAttributes)
+	}
+	if w.Guessed {
+		l.app.Assumptions = append(l.app.Assumptions, fmt.Sprintf("the sample for %s is a guess, so real messages may take paths that "+
+			"were not tested: replace it with a real one, and take out `guessed`", w.To))
 	}
 	return l.readSample(p.and("sample"), w)
 }
@@ -118,10 +122,10 @@ func (l *loader) readSample(p place, w *work) (*yamlfile.Node, error) {
 	}
 	// A function is sent the sample as it is, so for it an envelope may be meant.
 	if l.outline.Function(w.To) == nil {
-		u := unwrap(sample, l.outline, w.To)
-		if sample = u.message; w.Attributes == nil && len(u.attributes) > 0 && !l.isBus(w.To) {
+		u := Unwrap(sample, l.outline, w.To)
+		if sample = u.Message; w.Attributes == nil && len(u.Attributes) > 0 && !l.isBus(w.To) {
 			w.Attributes = map[string]scalar{}
-			for name, value := range u.attributes {
+			for name, value := range u.Attributes {
 				w.Attributes[name] = scalar(value)
 			}
 		}
@@ -132,7 +136,7 @@ func (l *loader) readSample(p place, w *work) (*yamlfile.Node, error) {
 	if !l.isBus(w.To) {
 		return sample, nil
 	}
-	if !isBusEvent(sample) {
+	if !IsBusEvent(sample) {
 		return nil, l.errorAt(p, "a sample for a bus needs source and detail-type, which are text, and detail, which is an object")
 	}
 	return sample, nil
@@ -149,10 +153,10 @@ func (l *loader) checkPaths(p place, w work, sample *yamlfile.Node) error {
 		if field.path == "" {
 			continue
 		}
-		value, here := valueAt(sample, strings.Split(field.path, ".")...), p.and(field.key)
+		value, here := ValueAt(sample, strings.Split(field.path, ".")...), p.and(field.key)
 		switch {
 		case value == nil:
-			return l.errorAt(here, "the sample has no %q%s", field.path, pathHint(field.path, paths(sample)))
+			return l.errorAt(here, "the sample has no %q%s", field.path, pathHint(field.path, Paths(sample)))
 		case field.key == "version" && !value.IsDecimal() && !isoDate.MatchString(value.Scalar()):
 			return l.errorAt(here, "version must lead to a number or an ISO 8601 time, and %s is %s", field.path, value.Describe())
 		case field.key == "amount" && !value.IsDecimal():

@@ -138,7 +138,11 @@ func (t *Template) register(r *resource) {
 	if first := t.byName[key]; first == nil {
 		t.byName[key] = r
 	} else if r.typ != typeRule { // a rule's name is its own only on its bus
-		t.fail(r.at, "%s has the same name as %s, %q", r.id, first.id, key.name)
+		remedy := ""
+		if r.scope != nil && first.scope != nil && r.scope != first.scope && r.scope.parent == nil {
+			remedy = ": if their stacks are alternatives, such as dev and prod, name the file of one under `template`"
+		}
+		t.fail(r.at, "%s has the same name as %s, %q%s", r.id, first.id, key.name, remedy)
 		// What refers to the second now finds the first.
 		if !t.holdsInvented(key.name) {
 			first.leadsTo(r)

@@ -85,9 +85,10 @@ def _watch(value: Any) -> Any:
         return value
     for key, member in value.items():
         value[key] = _watch(member)
-    if not isinstance(value.get(MARK), str):
+    # In DynamoDB's own format the mark is an attribute value, and stays for the SDK to convert.
+    label = value[MARK].get("S") if isinstance(value.get(MARK), dict) else value.pop(MARK, None)
+    if label is None:
         return value
-    label = value.pop(MARK)
     watched = Watched(value) if value else Unknown()
     watched.label = label
     return watched
@@ -98,18 +99,9 @@ def _watch_rows(module: ModuleType) -> None:
     call = module.BaseClient._make_api_call
 
     def call_and_watch(client: Any, operation: str, parameters: Any) -> Any:
-        return _watch_typed(_watch(call(client, operation, parameters)))
+        return _watch(call(client, operation, parameters))
 
     module.BaseClient._make_api_call = call_and_watch
-
-
-def _watch_typed(reply: Any) -> Any:
-    """Handles the rows of a low-level client, in which the mark is an attribute value like the rest."""
-    for holder, key in [(reply, "Item"), *((reply["Items"], i) for i in range(len(reply.get("Items", ()))))]:
-        row = holder.get(key) if holder is reply else holder[key]
-        if type(row) is dict and isinstance(row.get(MARK), dict):
-            holder[key] = _watch({**row, MARK: row[MARK].get("S")})
-    return reply
 
 
 def install() -> None:

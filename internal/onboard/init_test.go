@@ -1,4 +1,4 @@
-package config
+package onboard
 
 import (
 	"os"
@@ -6,17 +6,18 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/aftermath/aftermath/internal/config"
 	"github.com/aftermath/aftermath/internal/yamlfile"
 	"github.com/aftermath/aftermath/stack"
 )
 
 func mustInit(t *testing.T, dir string) string {
 	t.Helper()
-	path, err := Init(dir, "")
+	result, err := Init(t.Context(), dir, Options{})
 	if err != nil {
 		t.Fatal(err)
 	}
-	text, err := os.ReadFile(path)
+	text, err := os.ReadFile(result.Path)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -46,18 +47,14 @@ func TestInitGivesEachConsumerItsOwnEvent(t *testing.T) {
 	text := mustInit(t, dir)
 	same(t, mustLoad(t, dir).Work, []stack.Work{
 		{To: "Orders", Sample: []byte(order), ID: "orderId", Group: "customerId", Version: "revision", Amount: "cents"},
-		{To: "default", Sample: []byte(priceEntry), ID: "detail.changeId"},
 		{To: "News", Sample: []byte(`{"mailId":"m-1"}`), ID: "mailId", Attributes: map[string]string{"kind": "a"}},
+		{To: "default", Sample: []byte(priceEntry), ID: "detail.changeId"},
 	})
 	tells(t, text, "feeds Mailer", "Could not read events/broken.json:2", "not used: events/api.json, events/other.json", "Accounts: [{id: ...}]")
-	if err := validate(t, text); err != nil {
-		t.Error(err)
-	}
 }
 
 func TestInitWithoutEventsWritesAPlaceholder(t *testing.T) {
-	const async = "  Direct: {Type: AWS::Serverless::Function, Properties: {EventInvokeConfig: {MaximumRetryAttempts: 1}, CodeUri: 's3://b/k', VpcConfig: {SubnetIds: [a]}, Environment: {Variables: {A: !ImportValue Open, B: !ImportValue core-TableName}}}}\n"
-	const stream = "  Reader: {Type: AWS::Serverless::Function, Properties: {EventInvokeConfig: {MaximumRetryAttempts: 1}, Events: {In: {Type: Kinesis, Properties: {Stream: 'arn:aws:kinesis:r:1:stream/s', StartingPosition: LATEST}}}}}\n"
+	const async = "  Direct: {Type: AWS::Serverless::Function, Properties: {EventInvokeConfig: {MaximumRetryAttempts: 1}, CodeUri: 's3://b/k', Environment: {Variables: {A: !ImportValue Open}}}}\n"
 	const api = "  Api: {Type: AWS::Serverless::Function}\n"
 	for _, c := range []struct {
 		template, to, sample string
@@ -65,9 +62,8 @@ func TestInitWithoutEventsWritesAPlaceholder(t *testing.T) {
 	}{
 		{shop + mailer, "Orders", `{"id":"item-1"}`, []string{"TODO", "Not tested until it has an entry with a sample: the topic News (Mailer)"}},
 		{"Resources:\n" + mailer, "News", `{"id":"item-1"}`, nil},
-		{"Resources:\n" + pricer, "default", `{"detail":{"id":"item-1","live":true},"detail-type":"Price","source":"shop"}`, nil},
-		{"Resources:\n" + api + async, "Direct", `{"id":"item-1"}`, []string{"#     allowUnseen: true", "#     code:", "the import Open", "#   core-TableName: {key:"}},
-		{"Resources:\n" + stream + api, "Api", `{"id":"item-1"}`, nil},
+		{"Resources:\n" + pricer, "default", `{"source":"shop","detail-type":"Pricex-1","detail":{"live":true,"id":"item-1"}}`, nil},
+		{"Resources:\n" + api + async, "Direct", `{"id":"item-1"}`, []string{"functions.Direct.code", "the import Open"}},
 		{"Resources:\n" + api, "Api", `{"id":"item-1"}`, []string{"taken to be invoked asynchronously"}},
 	} {
 		dir := files{"template.yaml": c.template}.write(t)
@@ -84,11 +80,11 @@ func TestInitDoesNotGuessBetweenQueues(t *testing.T) {
 	tells(t, mustInit(t, files{"template.yaml": template, "events/parked.json": event}.write(t)), "to: Parked", "id: jobId")
 }
 
-func TestInitAsksForAnIDThatItCannotTell(t *testing.T) {
+func TestASampleWithNoPlainIDGetsOneSoThatRunTakesIt(t *testing.T) {
 	dir := files{"template.yaml": shop, "events/e.json": `{"userId": "u", "tenantId": "t"}`}.write(t)
-	tells(t, mustInit(t, dir), "TODO: add `id:`", "choose from userId, tenantId")
-	_, err := Load(dir)
-	wantError(t, err, "add `id:`")
+	mustInit(t, dir)
+	w := mustLoad(t, dir).Work[0]
+	same(t, []string{w.ID, string(w.Sample)}, []string{"id", `{"userId":"u","tenantId":"t","id":"item-1"}`})
 }
 
 func TestInitKeepsASampleExact(t *testing.T) {
@@ -103,40 +99,21 @@ func TestInitKeepsASampleExact(t *testing.T) {
 }
 
 func TestInitNeverOverwritesOrLeavesAStub(t *testing.T) {
-	for _, name := range []string{FileName, "aftermath.yml"} {
+	for _, name := range []string{config.FileName, "aftermath.yml"} {
 		dir := files{"template.yaml": shop, name: "mine"}.write(t)
-		_, err := Init(dir, "")
+		_, err := Init(t.Context(), dir, Options{})
 		wantError(t, err, name+": this file already exists")
 		text, _ := os.ReadFile(filepath.Join(dir, name))
 		same(t, string(text), "mine")
 	}
 	for template, want := range map[string]string{
 		"Resources: {Q: {Type: AWS::SQS::Queue}}":           "the template has no function",
-		strings.Replace(shop, "Orders.Arn", "Ordrs.Arn", 1): `template.yaml:20: there is no resource or parameter "Ordrs"`,
+		strings.Replace(shop, "Orders.Arn", "Ordrs.Arn", 1): `template.yaml:14: there is no resource or parameter "Ordrs"`,
 	} {
 		dir := files{"template.yaml": template}.write(t)
-		_, err := Init(dir, "")
+		_, err := Init(t.Context(), dir, Options{})
 		wantError(t, err, want)
-		same(t, Path(dir), "")
-	}
-}
-
-func TestProposedWorkID(t *testing.T) {
-	for sample, want := range map[string]string{
-		`{traceId: t, customerId: c, orderId: o}`:                  "orderId",
-		`{orderId: o, idempotency_key: k}`:                         "idempotency_key",
-		`{customer: {id: c}, payment: {id: p}}`:                    "payment.id",
-		`{lines: [{lineId: l}], bookingRef: b}`:                    "bookingRef",
-		`{userId: u, valid: true}`:                                 "userId",
-		`{Records: [{s3: {object: {key: a.csv}}}]}`:                "Records.0.s3.object.key",
-		`{source: s, detail-type: d, id: e, detail: {rideId: r}}`:  "detail.rideId",
-		`{TopicArn: t, MessageId: m, Message: '{"orderId": "o"}'}`: "Message.orderId",
-		`{phoneNumber: "1", correlationId: c, n: 1}`:               "",
-	} {
-		n, _ := yamlfile.Parse("s", []byte(sample))
-		if got := proposeID(n); got != want {
-			t.Errorf("%s: got %q, want %q", sample, got, want)
-		}
+		same(t, config.Path(dir), "")
 	}
 }
 
@@ -146,7 +123,7 @@ func FuzzInit(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, event []byte) {
 		text := mustInit(t, files{"template.yaml": shop + mailer + pricer, "events/e.json": string(event)}.write(t))
-		if root, err := yamlfile.Parse(FileName, []byte(text)); err != nil || root.Get("work", "0", "sample") == nil {
+		if root, err := yamlfile.Parse(config.FileName, []byte(text)); err != nil || root.Get("work", "0", "sample") == nil {
 			t.Fatalf("%v in:\n%s", err, text)
 		}
 	})
@@ -161,11 +138,10 @@ func TestInitFindsATemplateBelowTheFolder(t *testing.T) {
 
 	tree["infra/mail.yaml"] = "Resources:\n" + mailer
 	dir = tree.write(t)
-	_, err := Init(dir, "")
-	wantError(t, err, "(infra/mail.yaml, infra/main/stack.yaml): choose one with --template")
-	_, err = Init(dir, "infra/male.yaml")
+	tells(t, mustInit(t, tree.write(t)), "Took infra/mail.yaml", "Not tested: infra/main/stack.yaml")
+	_, err := Init(t.Context(), dir, Options{Template: "infra/male.yaml"})
 	wantError(t, err, "male.yaml: there is no such template")
-	if _, err := Init(dir, "infra/mail.yaml"); err != nil {
+	if _, err := Init(t.Context(), dir, Options{Template: "infra/mail.yaml"}); err != nil {
 		t.Fatal(err)
 	}
 	same(t, mustLoad(t, dir).Work[0].To, "News")

@@ -1,4 +1,4 @@
-package config
+package onboard
 
 import (
 	"cmp"
@@ -8,46 +8,65 @@ import (
 	"github.com/aftermath/aftermath/stack"
 )
 
-// entry is a place where work can be sent so that a function gets it.
-type entry struct {
+// entrance is a place where work can be sent so that a function gets it.
+type entrance struct {
 	to, noun string
-	// rule is set for a bus, which has one entry for each of its rules.
+	// rule is set for a bus, which has one entrance for each of its rules.
 	rule      *stack.Rule
 	consumers []string
-	// inner marks an entry that a topic or rule of the stack delivers to.
+	// inner marks an entrance that the stack itself delivers to.
 	inner bool
+	// lastResort marks a function with no sign of asynchronous use, which likely serves an API.
+	lastResort bool
 }
 
-// entries returns the stack's entries, the outermost first.
-func entries(t *template.Template) []entry {
+// entrances returns those of a stack, the outermost first.
+func entrances(t *template.Template) []entrance {
 	s := t.Outline()
-	var all []entry
+	var all []entrance
 	delivered, captures := deliveredTo(s), capturesOf(s)
-	add := func(e entry, targets ...string) {
+	add := func(e entrance, targets ...string) {
 		e.consumers, e.inner = consumers(s, targets), delivered[e.to]
 		if len(e.consumers) > 0 && !captures[e.to] {
 			all = append(all, e)
 		}
 	}
 	for _, q := range s.Queues {
-		add(entry{to: q.ID, noun: "queue"}, q.ID)
+		add(entrance{to: q.ID, noun: "queue"}, q.ID)
 	}
 	for _, t := range s.Topics {
-		add(entry{to: t.ID, noun: "topic"}, t.ID)
+		add(entrance{to: t.ID, noun: "topic"}, t.ID)
 	}
 	for _, r := range s.Rules {
-		add(entry{to: r.Bus, noun: "bus", rule: &r}, targets(r)...)
+		add(entrance{to: r.Bus, noun: "bus", rule: &r}, targets(r)...)
 	}
-	// A function with no sign of asynchronous use likely serves an API, so it is the last resort.
+	for _, stream := range s.Streams {
+		add(entrance{to: stream.ID, noun: "stream"}, stream.ID)
+	}
+	for _, b := range s.Buckets {
+		add(entrance{to: b.ID, noun: "bucket"}, b.ID)
+	}
+	for _, table := range s.Tables {
+		add(entrance{to: table.ID, noun: "table"}, table.ID)
+	}
 	lastResort := len(all) == 0 && !slices.ContainsFunc(s.Functions, func(f stack.Function) bool { return isAsync(f) && !t.ReadsStream(f.ID) })
 	for _, f := range s.Functions {
 		polls := slices.ContainsFunc(s.Mappings, func(m stack.Mapping) bool { return m.Function == f.ID })
 		if !polls && !t.ReadsStream(f.ID) && !delivered[f.ID] && (isAsync(f) || lastResort) {
-			add(entry{to: f.ID, noun: "function"}, f.ID)
+			add(entrance{to: f.ID, noun: "function", lastResort: lastResort}, f.ID)
 		}
 	}
-	inner := slices.DeleteFunc(slices.Clone(all), func(e entry) bool { return !e.inner })
-	return append(slices.DeleteFunc(all, func(e entry) bool { return e.inner }), inner...)
+	inner := slices.DeleteFunc(slices.Clone(all), func(e entrance) bool { return !e.inner })
+	return append(slices.DeleteFunc(all, func(e entrance) bool { return e.inner }), inner...)
+}
+
+func isConsumer(t *template.Template, function string) bool {
+	return slices.ContainsFunc(entrances(t), func(e entrance) bool { return slices.Contains(e.consumers, function) })
+}
+
+// coveredBy reports whether all its consumers are among some functions.
+func (e entrance) coveredBy(functions []string) bool {
+	return shared(e.consumers, functions) == len(e.consumers)
 }
 
 func isAsync(f stack.Function) bool {
@@ -71,6 +90,14 @@ func forwards(s stack.Stack, id string) []string {
 		if m.Queue == id && !m.Disabled {
 			next = append(next, m.Function)
 		}
+	}
+	for _, m := range s.StreamMappings {
+		if m.Stream == id && !m.Disabled {
+			next = append(next, m.Function)
+		}
+	}
+	for _, notification := range cmp.Or(s.Bucket(id), &stack.Bucket{}).Notifications {
+		next = append(next, notification.To)
 	}
 	for _, subscription := range cmp.Or(s.Topic(id), &stack.Topic{}).Subscriptions {
 		next = append(next, subscription.To)
@@ -100,7 +127,7 @@ func consumers(s stack.Stack, pending []string) []string {
 
 func deliveredTo(s stack.Stack) map[string]bool {
 	delivered := map[string]bool{}
-	for _, source := range slices.Concat(ids(s.Topics), ids(s.Buses)) {
+	for _, source := range slices.Concat(ids(s.Topics), ids(s.Buses), ids(s.Buckets)) {
 		for _, id := range forwards(s, source) {
 			delivered[id] = true
 		}
@@ -122,4 +149,11 @@ func capturesOf(s stack.Stack) map[string]bool {
 		delete(captures, b.ID)
 	}
 	return captures
+}
+
+func ids[T interface{ LogicalID() string }](resources []T) (all []string) {
+	for _, r := range resources {
+		all = append(all, r.LogicalID())
+	}
+	return all
 }

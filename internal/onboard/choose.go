@@ -1,0 +1,55 @@
+package onboard
+
+import (
+	"context"
+	"slices"
+)
+
+// bestSample returns the furthest that any sample for an entrance gets, with all that the handlers were seen to need.
+func (a *app) bestSample(ctx context.Context, base plan, e entrance, serial int) trial {
+	g := a.guesserFor(e, serial)
+	all := a.candidates(e, g)
+	var first []trial
+	for _, c := range all[:len(all)-1] {
+		t := a.try(ctx, base.withEntry(entry{entrance: e, candidate: c}), false)
+		if t.hopeless() {
+			return a.staticChoice(base, e, all, t)
+		}
+		if first = append(first, t); t.settled() && !c.doubtful {
+			break
+		}
+	}
+	// What is likely on other grounds comes before what merely did not fail.
+	slices.SortStableFunc(first, func(a, b trial) int {
+		if a.last().doubtful != b.last().doubtful && a.sound() == b.sound() {
+			return map[bool]int{true: 1, false: -1}[a.last().doubtful]
+		}
+		return b.compare(a)
+	})
+	const pursued = 2
+	var plans []plan
+	for _, t := range first[:min(len(first), pursued)] {
+		plans = append(plans, t.plan)
+	}
+	var furthest trial
+	for i, p := range append(plans, base.withEntry(entry{entrance: e, candidate: all[len(all)-1]})) {
+		s := &search{app: a, guesser: g, ctx: ctx}
+		if t := s.pursue(p); i == 0 || t.compare(furthest) > 0 {
+			furthest = t
+		}
+		if furthest.settled() || furthest.hopeless() || furthest.sound() && !furthest.last().guessed {
+			break
+		}
+	}
+	return furthest
+}
+
+// staticChoice keeps a trial's failure, with the candidate that would be taken with no run.
+func (a *app) staticChoice(base plan, e entrance, all []candidate, failure trial) trial {
+	failure.plan = base.withEntry(entry{entrance: e, candidate: likeliest(all)})
+	return failure
+}
+
+func likeliest(all []candidate) candidate {
+	return all[slices.IndexFunc(all, func(c candidate) bool { return !c.doubtful })]
+}

@@ -1,0 +1,220 @@
+package onboard
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/aftermath/aftermath/stack"
+)
+
+var (
+	nodeExtensions = []string{".js", ".mjs", ".cjs", ".ts", ".mts", ".cts"}
+	dockerfile     = regexp.MustCompile(`(^|/)[^/]*Dockerfile[^/]*$`)
+	lambdaImage    = regexp.MustCompile(`(?im)^FROM .*lambda[/-](python|nodejs):(\d+(?:\.\d+)?)`)
+	imageCommand   = regexp.MustCompile(`(?im)^CMD\s*\[\s*["']([^"']+)["']`)
+	goFile         = regexp.MustCompile(`\.go$`)
+	packageJSON    = regexp.MustCompile(`(^|/)package\.json$`)
+)
+
+// location is where a function's sources were found, as the config's keys for it.
+type location struct {
+	code, handler, runtime, goPackage string
+	// file is the one that holds the handler.
+	file string
+}
+
+// entryFile returns the file that holds a function's handler, or "".
+func (p *project) entryFile(code stack.Code) string {
+	if code.Dir == "" {
+		return ""
+	}
+	modules := []string{moduleOf(code)}
+	if code.ESBuild != nil {
+		for _, entry := range code.ESBuild.EntryPoints {
+			modules = append(modules, withoutExtension(entry))
+		}
+	}
+	if _, rest, ok := strings.Cut(modules[0], "/"); ok && buildFolder.MatchString(modules[0]) && isNode(code) {
+		modules = append(modules, "src/"+rest, rest)
+	}
+	for _, module := range modules {
+		for _, extension := range extensionsOf(code) {
+			if name := path.Join(p.name(code.Dir), module+extension); isFile(p.local(name)) {
+				return name
+			}
+		}
+	}
+	return ""
+}
+
+var buildFolder = regexp.MustCompile(`^(dist|build|lib|out)/`)
+
+func isNode(code stack.Code) bool   { return strings.HasPrefix(code.Runtime, "nodejs") }
+func isPython(code stack.Code) bool { return strings.HasPrefix(code.Runtime, "python") }
+func isGo(code stack.Code) bool {
+	return code.Runtime == "go1.x" || strings.HasPrefix(code.Runtime, "provided")
+}
+
+func extensionsOf(code stack.Code) []string {
+	if isPython(code) {
+		return []string{".py", "/__init__.py"}
+	}
+	return nodeExtensions
+}
+
+// moduleOf returns the path in a handler's name.
+func moduleOf(code stack.Code) string {
+	if isPython(code) {
+		return strings.ReplaceAll(withoutExtension(code.Handler), ".", "/")
+	}
+	folder, last := path.Split(code.Handler)
+	name, _, _ := strings.Cut(last, ".")
+	return path.Clean(folder + name)
+}
+
+// lacksCode is also true where the folder is there and the handler is not, as before a build.
+func (p *project) lacksCode(code stack.Code) bool {
+	isFolder := code.Dir != "" && !isFile(code.Dir)
+	return code.Unavailable != "" || isFolder && (isNode(code) || isPython(code)) && p.entryFile(code) == ""
+}
+
+// findSources looks for the file behind a handler's name. Among several, it takes the one whose path has the most
+// words of the function's id and of what the template says of its code.
+func (p *project) findSources(f stack.Function) (location, bool) {
+	var found []location
+	switch code := f.Code; {
+	case isNode(code) || isPython(code):
+		found = p.scriptsNamed(code, ".")
+	case isGo(code):
+		found = p.goMains()
+	case code.Runtime == "":
+		found = append(p.images(), p.goMains()...)
+	}
+	clues := stems(f.ID, f.Name, f.Code.Handler, p.writtenAbout(f))
+	l, ok := best(found, func(l location) int {
+		words := stems(withoutExtension(l.file))
+		return 3*shared(words, clues) - len(words)
+	})
+	// One candidate among many functions could be another's, unless its name is the handler's.
+	return l, ok && (l.goPackage == "" || len(found) == 1 || shared(stems(l.goPackage), clues) > 0)
+}
+
+// writtenAbout returns the lines of the template that say where a function's code is.
+func (p *project) writtenAbout(f stack.Function) string {
+	_, file, line := f.Position.Setting("Code")
+	lines := strings.Split(p.read(p.name(file)), "\n")
+	const reach = 30
+	var about []string
+	for _, text := range lines[min(max(f.Position.Line-1, 0), len(lines)):min(max(line, f.Position.Line)+reach, len(lines))] {
+		if key, value, ok := strings.Cut(strings.ReplaceAll(text, "=", ":"), ":"); ok && codeKey.MatchString(key) {
+			about = append(about, value)
+		}
+		if len(about) > 0 && strings.Contains(text, "Type: AWS::") {
+			break
+		}
+	}
+	return strings.Join(about[:min(len(about), 2)], " ")
+}
+
+var codeKey = regexp.MustCompile(`(?i)^\W*(CodeUri|Code|S3Key|Key|s3_key|filename|artifact|DockerContext|ImageUri|image_uri)\W*$`)
+
+// scriptsNamed returns the files under a folder that have a handler's module name and define its function.
+func (p *project) scriptsNamed(code stack.Code, under string) (found []location) {
+	module, export := moduleOf(code), path.Ext(code.Handler)
+	for _, sameName := range []bool{true, false} {
+		for _, name := range p.files {
+			// A bundler often renames its entry to index.
+			fits := path.Base(withoutExtension(name)) == path.Base(module) || !sameName && isNode(code) && path.Base(module) == "index"
+			if !fits || !slices.Contains(extensionsOf(code), path.Ext(name)) || testFile.MatchString(name) ||
+				under != "." && !strings.HasPrefix(name, under+"/") || !p.tokens(name).has(strings.TrimPrefix(export, ".")) {
+				continue
+			}
+			root := p.rootOf(name, module)
+			handler := withoutExtension(strings.TrimPrefix(name, root+"/")) + export
+			found = append(found, location{code: root, handler: handler, file: name})
+		}
+		if len(found) > 0 {
+			break
+		}
+	}
+	return found
+}
+
+// rootOf returns the folder from which a script's imports work.
+func (p *project) rootOf(name, module string) string {
+	dir := path.Dir(name)
+	if path.Ext(name) == ".py" {
+		if root, ok := strings.CutSuffix("/"+withoutExtension(name), "/"+module); ok {
+			return cmp.Or(strings.TrimPrefix(root, "/"), ".")
+		}
+		return dir
+	}
+	for root := dir; ; root = path.Dir(root) {
+		if isFile(p.local(root + "/package.json")) {
+			return root
+		} else if root == "." {
+			return dir
+		}
+	}
+}
+
+func (p *project) goMains() (found []location) {
+	for _, name := range p.matching(goFile) {
+		source := p.read(name)
+		if strings.Contains(source, "package main") && strings.Contains(source, "lambda.Start") && !testFile.MatchString(name) {
+			found = append(found, location{goPackage: path.Dir(name), file: name})
+		}
+	}
+	return found
+}
+
+// images returns the handlers of the Dockerfiles that start from Lambda's own Python or Node.
+func (p *project) images() (found []location) {
+	for _, name := range p.matching(dockerfile) {
+		base, command := lambdaImage.FindStringSubmatch(p.read(name)), imageCommand.FindStringSubmatch(p.read(name))
+		if base == nil || command == nil {
+			continue
+		}
+		code := stack.Code{Runtime: strings.ToLower(base[1]) + base[2], Handler: command[1]}
+		if isNode(code) {
+			code.Runtime += ".x"
+		}
+		for _, l := range p.scriptsNamed(code, path.Dir(name)) {
+			l.runtime = code.Runtime
+			found = append(found, l)
+		}
+	}
+	return found
+}
+
+// apply returns a function's code as the config will change it.
+func (l location) apply(p *project, code stack.Code) stack.Code {
+	code.Dir, code.Unavailable, code.ESBuild = p.local(cmp.Or(l.code, l.goPackage)), "", nil
+	code.Handler, code.Runtime = cmp.Or(l.handler, code.Handler), cmp.Or(l.runtime, code.Runtime)
+	if l.goPackage != "" {
+		code.GoPackage = "."
+	}
+	return code
+}
+
+// buildStep says how to get the code of a function whose sources were not found.
+func (p *project) buildStep(f stack.Function) string {
+	remedy := fmt.Sprintf("set functions.%s.code to the folder of its sources", f.ID)
+	for _, name := range p.matching(packageJSON) {
+		if dir := path.Dir(name); isNode(f.Code) && parse(p.read(name)).Get("scripts", "build") != nil {
+			command := fmt.Sprintf("%s install && %[1]s run build", p.nodeManager(dir))
+			if dir != "." {
+				command = "cd " + shellWord(dir) + " && " + command
+			}
+			return "run `" + command + "`, or " + remedy
+		}
+	}
+	if regexp.MustCompile(`(?m)^build:`).MatchString(p.read("Makefile")) {
+		return "run `make build`, or " + remedy
+	}
+	return remedy
+}

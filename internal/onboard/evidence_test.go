@@ -1,0 +1,152 @@
+package onboard
+
+import (
+	"maps"
+	"strings"
+	"testing"
+)
+
+func inRuntime(runtime string) string { return strings.Replace(shop, "python3.12", runtime, 1) }
+
+const readsOrder = "import json\ndef handler(event, context):\n  o = json.loads(event['Records'][0]['body'])\n  print(o['orderId'], o['frame'])"
+
+func TestASampleComesFromTheBestEvidence(t *testing.T) {
+	for name, c := range map[string]struct {
+		runtime      string
+		files        files
+		sample, says string
+	}{
+		"a test's event, through a variable": {"python3.12", files{
+			"src/app.py": readsOrder,
+			"tests/test_app.py": "\uFEFFORDER = {'orderId': 'o-7', 'frame': 'A;1F', 'gift': True, 'n': -1.50}  # don't\r\n" +
+				"def test(): handler({'Records': [{'body': json.dumps(ORDER)}]}, None)\r\nsettings = {'debug': True}",
+		}, `{"orderId":"o-7","frame":"A;1F","gift":true,"n":-1.50}`, "tests/test_app.py:"},
+		"what a producer sends": {"python3.12", files{
+			"src/app.py": readsOrder,
+			"api/post.js": "const message = { orderId, frame: 'A;1F', at: new Date() };\n" +
+				"await sqs.send(new SendMessageCommand({ QueueUrl, MessageBody: JSON.stringify(message) }));",
+		}, `{"orderId":"order-1","frame":"A;1F","at":"2024-05-06T07:08:09Z"}`, "guessed: true"},
+		"a command in the README": {"python3.12", files{
+			"src/app.py": readsOrder, "README.md": "It's easy:\n\n    aws sqs send-message --message-body '{\"orderId\": \"o-9\", \"frame\": \"B\"}'",
+		}, `{"orderId":"o-9","frame":"B"}`, "README.md:3"},
+		"an interface in another file": {"nodejs22.x", files{
+			"src/app.ts": "import type { Order } from './types.js';\nexport const handler = (e) => JSON.parse(e.Records[0].body) as Order;",
+			"src/types.ts": "enum Kind { Gift = 'GIFT' }\ninterface Base { orderId: string }\ntype Line = { sku: 'a' | 'b'; count: number };\n" +
+				"export interface Order extends Base {\n  kind: Kind\n  lines: Line[]\n  note?: string\n  next: Order\n}",
+		}, `{"orderId":"order-1","kind":"GIFT","lines":[{"sku":"a","count":3}],"next":"next-1"}`, "the type Order at src/types.ts:4"},
+		"a Zod schema": {"nodejs22.x", files{
+			"src/app.ts": "const Order = z.object({\n  orderId: z.string().uuid(),\n  size: z.enum(['S', 'M']),\n  note: z.string().optional(),\n" +
+				"  tags: z.array(z.string()),\n});\nexport const handler = (e) => Order.parse(e);",
+		}, `{"orderId":"3f2b8c1e-7d4a-4e6b-9a51-000000000001","size":"S","tags":["tags-1"]}`, "the type Order"},
+		"a Pydantic model": {"python3.12", files{
+			"src/app.py": "from models import Order\ndef handler(e, c): Order.model_validate_json(e['body'])",
+			"src/models.py": "class Kind(str, Enum):\n  A = 'a'\n\nclass Order(BaseModel):\n  '''An order.'''\n  order_id: str = Field(alias='orderId')\n" +
+				"  kind: Kind\n  cents: int\n  when: datetime\n  note: str | None = None\n  def total(self): pass",
+		}, `{"orderId":"order-1","kind":"a","cents":125,"when":"2024-05-06T07:08:09Z"}`, "the type Order"},
+		"a Go struct": {"provided.al2023", files{
+			"src/main.go": "package main\ntype row struct{ A, B string }\ntype order struct {\n ID string `json:\"orderId\"`\n Cents int64 `json:\"cents,omitempty\"`\n" +
+				" Skip string `json:\"-\"`\n Lines []struct{ SKU string }\n}\nfunc f() {\n var o order\n json.Unmarshal(b, &o)\n}",
+		}, `{"orderId":"order-1","cents":125,"Lines":[{"SKU":"sku-1"}]}`, "the type order"},
+		"a JSON Schema": {"python3.12", files{
+			"src/app.py":         readsOrder,
+			"schemas/order.json": `{"type": "object", "properties": {"orderId": {"type": "string"}, "frame": {"$ref": "#/$defs/f"}}, "$defs": {"f": {"enum": ["X"]}}}`,
+		}, `{"orderId":"order-1","frame":"X"}`, "the schema at schemas/order.json"},
+		"nothing that the handler reads": {"python3.12", files{
+			"src/app.py": readsOrder, "tests/test_api.py": "user = {'name': 'a', 'age': 3}",
+		}, `{"id":"item-1"}`, "TODO"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			c.files["template.yaml"] = inRuntime(c.runtime)
+			dir := c.files.write(t)
+			tells(t, mustInit(t, dir), c.says)
+			same(t, string(mustLoad(t, dir).Work[0].Sample), c.sample)
+		})
+	}
+}
+
+func TestTheScopeIsToldOfAGuessedSampleOnly(t *testing.T) {
+	for event, guessed := range map[string]bool{"events/e.json": false, "notes.txt": true} {
+		dir := files{"template.yaml": shop, event: sqsEvent(`{"orderId": "o-1"}`)}.write(t)
+		mustInit(t, dir)
+		same(t, strings.Contains(strings.Join(mustLoad(t, dir).Assumptions, ""), "the sample for Orders is a guess"), guessed)
+	}
+}
+
+func TestSourcesAreFoundBehindAHandlersName(t *testing.T) {
+	const script = "export const handler = () => {}"
+	elsewhere := func(runtime, uri string) string {
+		return strings.Replace(inRuntime(runtime), "CodeUri: src", "CodeUri: "+uri, 1)
+	}
+	for name, c := range map[string]struct {
+		files files
+		says  string
+	}{
+		"a build folder": {files{
+			"template.yaml": elsewhere("nodejs22.x", "dist/billing"), "package.json": "{}", "src/billing/app.ts": script, "src/mail/app.ts": script,
+		}, "{code: ., handler: src/billing/app.handler}"},
+		"S3": {files{
+			"template.yaml": elsewhere("python3.12", "s3://b/k"), "fn/app.py": "def handler(): pass", "cli/app.py": "", "tests/app.py": "handler",
+		}, "{code: fn, handler: app.handler}"},
+		"an image": {files{
+			"template.yaml": strings.Replace(shop, "CodeUri: src\n      Handler: app.handler\n      Runtime: python3.12", "PackageType: Image", 1),
+			"fn/Dockerfile": "FROM public.ecr.aws/lambda/python:3.13\nCMD [\"main.run\"]", "fn/main.py": "def run(): pass",
+		}, "{code: fn, handler: main.run, runtime: python3.13}"},
+		"two that fit alike": {files{
+			"template.yaml": elsewhere("nodejs22.x", "dist"), "a/app.ts": script, "b/app.ts": script,
+			"package.json": `{"scripts": {"build": "tsc"}}`, "yarn.lock": "",
+		}, "run `yarn install && yarn run build`"},
+	} {
+		t.Run(name, func(t *testing.T) { tells(t, mustInit(t, c.files.write(t)), c.says) })
+	}
+}
+
+func TestTheRootAndTheStackMostLikeProductionAreTaken(t *testing.T) {
+	nested := files{"z/all.yaml": "Resources: {Child: {Type: AWS::CloudFormation::Stack, Properties: {TemplateURL: ../child.yaml}}}", "child.yaml": shop, "b.yaml": "Resources: {}"}
+	tells(t, mustInit(t, nested.write(t)), "template: z/all.yaml")
+
+	named := strings.Replace(shop, "{Type: AWS::SQS::Queue}", "{Type: AWS::SQS::Queue, Properties: {QueueName: orders}}", 1)
+	stack := func(name string) string {
+		return `"` + name + `": {"type": "aws:cloudformation:stack", "properties": {"templateFile": "` + name + `.yaml"}}`
+	}
+	cdk := files{"cdk.out/manifest.json": `{"artifacts": {` + stack("ShopDev") + "," + stack("ShopProd") + "}}", "cdk.out/ShopDev.yaml": named, "cdk.out/ShopProd.yaml": named}
+	tells(t, mustInit(t, cdk.write(t)), "template: cdk.out/ShopProd.yaml", "Not tested: cdk.out/ShopDev.yaml")
+
+	_, err := Init(t.Context(), files{"my infra/cdk.json": "{}", "my infra/package.json": "{}"}.write(t), Options{})
+	wantError(t, err, "run `cd 'my infra' && npm install && npx cdk synth` first")
+}
+
+func TestAnImportedTableComesFromTheSiblingThatExportsIt(t *testing.T) {
+	const data = `Resources:
+  Other: {Type: AWS::Serverless::SimpleTable}
+  Rows: {Type: AWS::Serverless::SimpleTable, Properties: {PrimaryKey: {Name: n, Type: Number}}}
+Outputs:
+  A: {Value: !Ref Other, Export: {Name: others}}
+  B: {Value: !Ref Rows, Export: {Name: !Sub '${AWS::StackName}-Rows'}}`
+	tree := files{"template.yaml": strings.Replace(shop, "!Ref Accounts", "!ImportValue data-Rows", 1)}
+	maps.Copy(tree, files{"data/stack.yaml": data})
+	dir := tree.write(t)
+	tells(t, mustInit(t, dir), "The table Rows of data/stack.yaml")
+	app := mustLoad(t, dir)
+	table := app.Stack.Table("data-Rows")
+	same(t, []string{table.Name, table.Key.Partition.Name, table.Key.Partition.Type}, []string{app.Stack.Function("Consumer").Env["TABLE"], "n", "N"})
+}
+
+func FuzzEvidence(f *testing.F) {
+	f.Add("interface A { b: A[]; c: z.object({d: 'x'}) }\nconst m = {a, ...m}; switch (x.type) { case K.a: }")
+	f.Add("class A(B):\n  a: list[A] = Field(alias='b')\nx = {'a': json.dumps(x)}\nif x['type'] in T: pass")
+	f.Fuzz(func(_ *testing.T, code string) {
+		for _, name := range []string{"a.py", "a.ts", "a.go"} {
+			g := guesser{source: &source{names: map[string]bool{}, reads: map[string]bool{}}}
+			g.add(name, tokenize(name, code))
+			literalsIn(name, g.tokens[0])
+			for _, d := range g.declarations() {
+				shaper{guesser: g, declared: g.declarations()}.named(d.name, nil)
+				g.isDecoded(d)
+			}
+			for field := range g.names {
+				g.valueFor([]string{field})
+			}
+			g.variables()
+		}
+	})
+}

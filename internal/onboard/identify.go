@@ -1,0 +1,59 @@
+package onboard
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/aftermath/aftermath/internal/config"
+	"github.com/aftermath/aftermath/ledger"
+	"github.com/aftermath/aftermath/stack"
+)
+
+// withPaths settles the work id by the names of the sample's fields, and by where a trial saw their values go.
+func (a *app) withPaths(t trial) entry {
+	e := t.last()
+	sample := sealed(e.sample)
+	var keys, written strings.Builder
+	for _, w := range t.entries {
+		if w.Class == ledger.Read || w.Class == ledger.Telemetry {
+			continue
+		}
+		written.WriteString(w.Content + w.Resource)
+		if keys.WriteString(w.Token); len(w.Increments) == 0 {
+			keys.WriteString(w.Key)
+		}
+	}
+	// first returns the first field whose value is in a text.
+	first := func(paths []string, in *strings.Builder) string {
+		const shortest = 3
+		for _, path := range paths {
+			if value := e.valueAt(path); len(value) >= shortest && strings.Contains(in.String(), value) {
+				return path
+			}
+		}
+		return ""
+	}
+	id := config.Propose(sample, "", false).ID
+	if id == "" {
+		free := slices.DeleteFunc(config.Paths(sample), func(path string) bool {
+			steps := strings.Split(path, ".")
+			isChoice := len(a.sourceOf(e.consumers).comparedWith(nameAt(steps))) > 0
+			return isChoice || e.rule != nil && steps[0] != "detail" || config.ValueAt(sample, steps...).IsDecimal() || formattedText(e.valueAt(path))
+		})
+		id = cmp.Or(first(free, &keys), first(free, &written))
+	} else if first([]string{id}, &written) == "" {
+		// An id that the handler never writes cannot be what it tells operations apart by.
+		id = cmp.Or(first(config.OperationIDs(sample), &keys), id)
+	}
+	e.paths.ID = id
+	e = e.identified()
+	fifo := cmp.Or(a.stack.Queue(e.to), &stack.Queue{}).FIFO || cmp.Or(a.stack.Topic(e.to), &stack.Topic{}).FIFO
+	e.paths = config.Propose(sealed(e.sample), e.paths.ID, fifo)
+	return e
+}
+
+// formattedText is true of a value that would not survive being counted up, such as a date or a flag.
+func formattedText(value string) bool {
+	return value == "true" || value == "false" || strings.HasPrefix(value, "20") && strings.Count(value, "-") >= 2
+}

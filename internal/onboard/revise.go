@@ -1,0 +1,77 @@
+package onboard
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/aftermath/aftermath/internal/yamlfile"
+)
+
+// lackedField finds it in the errors of Python, Pydantic and JSON Schema.
+var lackedField = regexp.MustCompile(`KeyError\W+(\w+)|(\w+)\n\s*(?i:field) required|'(\w+)' is a required`)
+
+// revisions returns other values for those that were invented, the latest first: for those that the handlers' complaint
+// names, and for the others.
+func (s *search) revisions(t trial) (blamed, others []idea) {
+	// A handler that copies a message before it reads it cannot be watched, but says what it lacked.
+	for _, found := range lackedField.FindAllStringSubmatch(t.complaint, -1) {
+		name := strings.Join(found[1:], "")
+		if at := (place{inSample, extended(t.last().payloadPath(), name)}); s.open && s.names[name] && t.get(at) == nil {
+			blamed = append(blamed, func(p plan) plan { return s.add(p, at) })
+		}
+	}
+	var lastResorts []idea
+	for _, g := range slices.Backward(t.invented) {
+		if !t.get(g.place).IsScalar() {
+			continue
+		}
+		likely, unlikely := s.revisionsOf(t, g)
+		if t.blames(g.place) {
+			blamed, others = append(blamed, likely...), append(others, unlikely...)
+		} else {
+			others, lastResorts = append(others, likely...), append(lastResorts, unlikely...)
+		}
+	}
+	for _, at := range t.omitted {
+		if !t.sound() && t.get(at) == nil {
+			lastResorts = append(lastResorts, func(p plan) plan { return s.add(p, at) })
+		}
+	}
+	return blamed, append(others, lastResorts...)
+}
+
+func (s *search) revisionsOf(t trial, g guess) (likely, unlikely []idea) {
+	current := t.get(g.place)
+	setting := func(values ...*node) (ideas []idea) {
+		for _, value := range values {
+			if encode(value) != encode(current) {
+				ideas = append(ideas, func(p plan) plan { return p.set(g.place, value).inventing(guess{place: g.place}) })
+			}
+		}
+		return ideas
+	}
+	// It may be used further on than the handlers got when it was invented.
+	if g.blind && (t.failed || t.complaint != "") {
+		likely = append(likely, func(p plan) plan { return s.shape(p, g.place) })
+	}
+	likely = append(likely, setting(s.choicesFor(g.path)...)...)
+	if flag, _ := current.Bool(); current.Is(yamlfile.Bool) {
+		likely = append(likely, setting(boolean(!flag))...)
+	}
+	if t.failed || t.blames(g.place) {
+		unlikely = setting(append(s.otherTypes(g.path), boolean(true))...)
+	}
+	if !t.sound() {
+		unlikely = append(unlikely, func(p plan) plan { return p.set(g.place, nil).omitting(g.place) })
+	}
+	return likely, unlikely
+}
+
+// blames reports whether the handlers' complaint names a value or its field.
+func (t trial) blames(at place) bool {
+	const shortest = 3
+	return slices.ContainsFunc([]string{nameAt(at.path), t.get(at).Scalar()}, func(text string) bool {
+		return len(text) >= shortest && strings.Contains(t.complaint, text)
+	})
+}

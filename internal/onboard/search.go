@@ -1,0 +1,94 @@
+package onboard
+
+import (
+	"context"
+	"fmt"
+	"slices"
+)
+
+// maxTrials bounds the runs for one candidate.
+const maxTrials = 120
+
+// search works on one candidate: it runs, reads what was missing, proposes again, and keeps what got further.
+type search struct {
+	*app
+	guesser
+	ctx    context.Context
+	trials int
+	// open is set while the sample may be changed.
+	open bool
+}
+
+// idea is a change that might take the handlers further.
+type idea func(plan) plan
+
+// pursue changes a real message only if no seed makes it do.
+func (s *search) pursue(p plan) trial {
+	e := p.last()
+	read, _ := s.fit(e.sample)
+	s.open = e.guessed || read == 0
+	for _, path := range leaves(e.attributes) {
+		p = p.inventing(guess{place: place{inAttributes, path}})
+	}
+	for _, path := range leaves(e.sample) {
+		if e.guessed && (e.rule == nil || path[0] == "detail") {
+			p = p.inventing(guess{place: place{inSample, path}})
+		}
+	}
+	t := s.explore(p)
+	if !t.sound() && !s.open && !t.hopeless() {
+		s.open = true
+		if changed := s.explore(t.plan); changed.compare(t) > 0 {
+			return changed
+		}
+	}
+	return t
+}
+
+func (s *search) run(p plan) trial {
+	s.trials++
+	s.progress(fmt.Sprintf("%s, try %d", p.last().to, s.trials))
+	return s.try(s.ctx, p, s.open)
+}
+
+func (s *search) spent(t trial) bool {
+	return s.trials >= maxTrials || t.hopeless() || s.ctx.Err() != nil
+}
+
+// lead is a trial that took a path of its own, with the ideas that have yet to be tried on it.
+type lead struct {
+	trial
+	ideas []idea
+}
+
+// explore returns the furthest trial that ideas lead to. One idea alone often only trades an error for another, so it
+// follows every new path, the furthest first.
+func (s *search) explore(p plan) trial {
+	furthest := s.fill(s.run(p))
+	leads, seen := []*lead{{furthest, s.ideas(furthest)}}, map[string]bool{furthest.path(): true}
+	for !s.spent(furthest) {
+		leads = slices.DeleteFunc(leads, func(l *lead) bool {
+			outrun := furthest.sound() && l.compare(furthest) < 0 && shared(l.calls, furthest.calls) == len(l.calls)
+			return len(l.ideas) == 0 || outrun
+		})
+		if len(leads) == 0 {
+			break
+		}
+		from := slices.MaxFunc(leads, func(a, b *lead) int { return a.compare(b.trial) })
+		next := s.fill(s.run(from.ideas[0](from.plan)))
+		from.ideas = from.ideas[1:]
+		if next.compare(furthest) > 0 {
+			furthest = next
+		} else if next.err != nil || seen[next.path()] || len(next.calls) < len(from.calls) {
+			continue
+		}
+		seen[next.path()], leads = true, slices.Insert(leads, 0, &lead{next, s.ideas(next)})
+	}
+	return furthest
+}
+
+// ideas starts with the values that the handlers blame, and goes on to what they did not find.
+func (s *search) ideas(t trial) []idea {
+	blamed, others := s.revisions(t)
+	return slices.Concat(blamed, s.needs(t), others)
+}

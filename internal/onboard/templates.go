@@ -1,0 +1,183 @@
+package onboard
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/aftermath/aftermath/internal/config"
+	"github.com/aftermath/aftermath/internal/readers"
+	"github.com/aftermath/aftermath/internal/template"
+	"github.com/aftermath/aftermath/stack"
+)
+
+// chooseTemplates returns the templates that a new config could name, the likeliest first.
+func (p *project) chooseTemplates(given string) ([]string, error) {
+	if given != "" {
+		if _, err := os.Stat(p.local(given)); err != nil {
+			return nil, &config.Error{File: p.local(given), Msg: "there is no such template"}
+		}
+		return p.ranked(p.alternativesIn(filepath.ToSlash(given))), nil
+	}
+	usual, notFound := readers.Find(p.dir)
+	if notFound == nil && (p.template(p.name(usual)).err != nil || p.consumersIn(p.name(usual)) > 0) {
+		return p.ranked(p.alternativesIn(p.name(usual))), nil
+	}
+	var found []string
+	for _, name := range readers.Search(p.dir) {
+		found = append(found, p.alternativesIn(name)...)
+	}
+	withConsumers := slices.DeleteFunc(slices.Clone(found), func(name string) bool { return p.consumersIn(name) == 0 })
+	roots := slices.DeleteFunc(slices.Clone(withConsumers), func(name string) bool {
+		return slices.ContainsFunc(withConsumers, func(other string) bool { return other != name && p.nests(other, name) })
+	})
+	unreadable := slices.IndexFunc(found, func(name string) bool { return p.template(name).err != nil })
+	switch apps := p.matching(cdkApp); {
+	case len(roots) > 0:
+		return p.ranked(roots), nil
+	case notFound == nil:
+		return []string{p.name(usual)}, nil
+	case len(apps) > 0 && len(found) == 0:
+		return nil, &config.Error{File: p.dir, Msg: "this CDK app has no cdk.out: run `" + p.synthCommand(path.Dir(apps[0])) + "` first"}
+	case unreadable >= 0:
+		return nil, p.template(found[unreadable]).err
+	case len(found) > 0:
+		return nil, &config.Error{File: p.dir, Msg: "no function of " + shortened(found) + " is fed by a queue, topic, bus or stream: " +
+			"name a template with `aftermath init --template`"}
+	}
+	return nil, notFound
+}
+
+var cdkApp = regexp.MustCompile(`(^|/)cdk\.json$`)
+
+func (p *project) synthCommand(dir string) string {
+	var steps []string
+	if dir != "." {
+		steps = append(steps, "cd "+shellWord(dir))
+	}
+	if _, err := os.Stat(p.local(dir + "/node_modules")); err != nil && isFile(p.local(dir+"/package.json")) {
+		steps = append(steps, p.nodeManager(dir)+" install")
+	}
+	return strings.Join(append(steps, "npx cdk synth"), " && ")
+}
+
+func (p *project) nodeManager(dir string) string {
+	for _, manager := range []struct{ name, lockfile string }{{"pnpm", "pnpm-lock.yaml"}, {"yarn", "yarn.lock"}} {
+		if isFile(p.local(path.Join(dir, manager.lockfile))) || isFile(p.local(manager.lockfile)) {
+			return manager.name
+		}
+	}
+	return "npm"
+}
+
+var plainShellWord = regexp.MustCompile(`^[\w./][\w./-]*$`)
+
+func shellWord(word string) string {
+	if plainShellWord.MatchString(word) {
+		return word
+	}
+	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+}
+
+func (p *project) consumersIn(name string) int {
+	t := p.template(name)
+	if t.err != nil {
+		return 0
+	}
+	var functions []string
+	for _, e := range entrances(t.Template) {
+		if !e.lastResort {
+			functions = appendNew(functions, e.consumers...)
+		}
+	}
+	return len(functions)
+}
+
+// resources lists those of a stack that tell which files it is made of.
+func resources(s stack.Stack) (all []stack.Resource) {
+	for _, f := range s.Functions {
+		all = append(all, f.Resource)
+	}
+	for _, q := range s.Queues {
+		all = append(all, q.Resource)
+	}
+	for _, t := range s.Tables {
+		all = append(all, t.Resource)
+	}
+	return slices.DeleteFunc(all, func(r stack.Resource) bool { return r.Position.File == "" })
+}
+
+// nests reports whether a template, as a nested stack or a module, is part of another.
+func (p *project) nests(outer, inner string) bool {
+	return slices.ContainsFunc(resources(p.template(outer).Outline()), func(r stack.Resource) bool {
+		file := p.name(r.Position.File)
+		return file == inner || path.Dir(file) == inner && path.Ext(file) == ".tf"
+	})
+}
+
+// alternativesIn returns a template, unless it is a CDK app that holds one stack several times, as for dev and prod.
+// Those are not one deployment, so it then returns each stage, or else each stack.
+func (p *project) alternativesIn(name string) []string {
+	t := p.template(name)
+	if t.err != nil || !template.IsAssembly(p.local(name)) {
+		return []string{name}
+	}
+	// A logical id gets its stack's name before it only where another stack has the same.
+	var stacks, stages []string
+	repeated := false
+	for _, f := range t.Outline().Functions {
+		file := p.name(f.Position.File)
+		repeated = repeated || strings.Contains(f.ID, "/") && isConsumer(t.Template, f.ID)
+		if stages = appendNew(stages, path.Dir(file)); !strings.HasSuffix(file, ".nested.template.json") {
+			stacks = appendNew(stacks, file)
+		}
+	}
+	switch {
+	case !repeated:
+		return []string{name}
+	case len(stages) > 1 && !slices.Contains(stages, name):
+		return stages
+	}
+	if stacks = slices.DeleteFunc(stacks, func(name string) bool { return p.consumersIn(name) == 0 }); len(stacks) == 0 {
+		return []string{name}
+	}
+	return stacks
+}
+
+// likeness says how much a word in a template's path speaks for production.
+var likeness = map[string]int{
+	"prod": 2, "production": 2, "prd": 2, "live": 2, "staging": -1, "stage": -1, "stg": -1, "preprod": -1, "uat": -1,
+	"dev": -2, "development": -2, "qa": -2, "sandbox": -2, "local": -2, "nonprod": -2, "non": -4, "pre": -3,
+	"test": -3, "tests": -3, "example": -3, "examples": -3, "fixtures": -3, "packaged": -4, "pipeline": -1,
+}
+
+func (p *project) ranked(names []string) []string {
+	score := func(name string) (sum int) {
+		for _, word := range config.Words(name) {
+			sum += likeness[word]
+		}
+		return sum
+	}
+	slices.SortStableFunc(names, func(a, b string) int {
+		return cmp.Or(score(b)-score(a), p.consumersIn(b)-p.consumersIn(a), strings.Count(a, "/")-strings.Count(b, "/"))
+	})
+	return names
+}
+
+// choiceRemark says why a template was taken, and how to take another.
+func choiceRemark(chosen string, all []string) string {
+	others := slices.DeleteFunc(slices.Clone(all), func(name string) bool { return name == chosen })
+	if len(others) == 0 {
+		return ""
+	}
+	why := "it is the most like production, and then has the most consumers"
+	if chosen != all[0] {
+		why = "it is the first whose handlers ran"
+	}
+	return fmt.Sprintf("Took %s: %s. Not tested: %s. For one of those, run init with --template.", chosen, why, shortened(others))
+}
