@@ -16,7 +16,7 @@ import (
 // layers are those of docs/architecture.md, lowest first. A package imports only from its own folder
 // and from lower layers.
 var layers = [][]string{
-	{"docs", "stack", "internal/change", "internal/checkout", "internal/outdir", "internal/plain",
+	{"docs", "stack", "internal/change", "internal/checkout", "internal/names", "internal/outdir", "internal/plain",
 		"internal/redact", "internal/spy", "internal/testenv", "internal/tools", "internal/wildcard", "internal/yamlfile"},
 	{"ledger", "internal/pattern", "internal/template", "internal/wire"},
 	{"internal/readers"},
@@ -113,7 +113,8 @@ func TestOnlyLocalStackBringsInTestcontainers(t *testing.T) {
 }
 
 func TestTheJudgeHasNoClockAndNoClient(t *testing.T) {
-	pure := []string{"stack", "ledger", "internal/reconcile", "internal/signals", "internal/plain"}
+	pure := []string{"stack", "ledger", "internal/reconcile", "internal/signals", "internal/plain", "internal/names",
+		"internal/reconcile/document", "internal/reconcile/noise", "internal/pattern", "internal/wildcard"}
 	outside := []string{"net/http", "os", "math/rand", "crypto/rand", "github.com/aws"}
 	clock := []string{"Now", "Since", "Until", "Sleep", "After", "AfterFunc", "Tick", "NewTimer", "NewTicker"}
 	for _, s := range sources(t) {

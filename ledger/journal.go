@@ -24,6 +24,10 @@ type Journal struct {
 	Faults      []FaultUse  `json:"faults,omitempty"`
 	// Edits are the writes that people made to tables during a drill.
 	Edits []Edit `json:"edits,omitempty"`
+	// ReorderedKeys is set when a resend wrote its JSON keys in another order, and Overnight when the run began
+	// just before midnight.
+	ReorderedKeys bool `json:"reorderedKeys,omitempty"`
+	Overnight     bool `json:"overnight,omitempty"`
 	// PartialMetrics is set when the backend does not publish them all, so alarms cannot be judged.
 	PartialMetrics bool `json:"partialMetrics,omitempty"`
 }

@@ -187,7 +187,11 @@ type Finding struct {
 	Faults []string `json:"faults,omitempty"`
 	// Rarity ranks that schedule: 0 needs no fault, and a higher one is less ordinary.
 	Rarity int `json:"rarity"`
-	// Cause is shared by the findings that one schedule shows, which reports tell as one story.
+	// Work names the entry of the config's work on which it was seen.
+	Work string `json:"work,omitempty"`
+	// Follows is the id of the finding that this one is only a consequence of.
+	Follows string `json:"follows,omitempty"`
+	// Cause is shared by the findings that one fix removes, which reports tell as one story.
 	Cause       string       `json:"cause,omitempty"`
 	Story       []Beat       `json:"story,omitempty"`
 	Differences []Difference `json:"differences,omitempty"`
@@ -212,8 +216,10 @@ type Beat struct {
 // Difference is an effect after a clean run beside the same effect after the faulty one.
 // A side is empty when the effect is absent there.
 type Difference struct {
-	Resource string `json:"resource"`
-	Key      string `json:"key,omitempty"`
-	Clean    string `json:"clean"`
-	Faulty   string `json:"faulty"`
+	// Operation is missing in older reports, where one finding could cover several effects.
+	Operation string `json:"operation,omitempty"`
+	Resource  string `json:"resource"`
+	Key       string `json:"key,omitempty"`
+	Clean     string `json:"clean"`
+	Faulty    string `json:"faulty"`
 }

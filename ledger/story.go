@@ -30,8 +30,11 @@ func (j *Journal) RetrySets() [][]string {
 }
 
 // Story tells what happened to these items, attempt by attempt. With no items it tells of all.
-func (j *Journal) Story(items ...string) []Beat {
-	t := teller{journal: j, items: items}
+func (j *Journal) Story(items ...string) []Beat { return j.StoryOf(Finding{}, items...) }
+
+// StoryOf is Story with the calls marked that make the effect which a finding is about.
+func (j *Journal) StoryOf(f Finding, items ...string) []Beat {
+	t := teller{journal: j, items: items, about: f}
 	t.tellEvents()
 	t.tellInvocations()
 	t.tellCalls()
@@ -51,6 +54,7 @@ type orderedBeat struct {
 type teller struct {
 	journal *Journal
 	items   []string
+	about   Finding
 	beats   []orderedBeat
 }
 
@@ -184,7 +188,8 @@ func (t *teller) tellCalls() {
 			if e.Class == Action && e.Token != "" {
 				what += fmt.Sprintf(" with token %.40s", e.Token)
 			}
-			t.add(c.Seq, c.At, e.Items, Beat{Text: what + ": " + outcome})
+			culprit := c.Operation == t.about.Operation && e.Resource == t.about.Resource
+			t.add(c.Seq, c.At, e.Items, Beat{Text: what + ": " + outcome, Culprit: culprit})
 		}
 	}
 }

@@ -38,6 +38,9 @@ type Absent struct {
 	ID       string `json:"id"`
 	Scenario string `json:"scenario"`
 	Summary  string `json:"summary"`
+	// Function and Work say where it was found.
+	Function string `json:"function,omitempty"`
+	Work     string `json:"work,omitempty"`
 }
 
 // Compare records how the report differs from a baseline, and concludes it again. It then fails
@@ -52,7 +55,7 @@ func (r *Report) Compare(baseline *Report) {
 func (r *Report) changesSince(baseline *Report) *Comparison {
 	c := &Comparison{}
 	for _, f := range r.Findings {
-		switch old := baseline.finding(f.ID); {
+		switch old := baseline.knows(f); {
 		case old == nil:
 			c.New = append(c.New, Remark{ID: f.ID})
 		case isWarning(*old) && !isWarning(f):
@@ -64,7 +67,7 @@ func (r *Report) changesSince(baseline *Report) *Comparison {
 		}
 	}
 	for _, old := range baseline.Findings {
-		r.account(c, Absent{old.ID, old.Scenario, old.Summary})
+		r.account(c, Absent{old.ID, old.Scenario, old.Summary, old.Function, old.Work})
 	}
 	if r.Backend != baseline.Backend {
 		c.Changes = append(c.Changes, fmt.Sprintf("the baseline ran on the %s backend", baseline.Backend))
@@ -87,17 +90,54 @@ func (r *Report) changesSince(baseline *Report) *Comparison {
 
 func conclusive(s Scenario) bool { return s.Verdict == ledger.Pass || s.Verdict == ledger.Fail }
 
-// account calls a finding of the baseline fixed only if its scenario ran in full and did not show it.
+// knows returns the baseline's finding for the same effect, or nil.
+func (r *Report) knows(f ledger.Finding) *ledger.Finding {
+	if old := r.finding(f.ID); old != nil {
+		return old
+	}
+	// An older release gave one finding for all that a run showed of one kind in one function. It knows the effects in
+	// its differences, and what only follows from it, but none that its clean run did not have.
+	if !slices.ContainsFunc(r.Effects, func(e Effect) bool {
+		return e.Function == f.Function && e.Operation == f.Operation && e.Resource == f.Resource
+	}) {
+		return nil
+	}
+	for i, old := range r.Findings {
+		covers := slices.ContainsFunc(old.Differences, func(d ledger.Difference) bool {
+			sameRow := slices.ContainsFunc(f.Differences, func(now ledger.Difference) bool { return now.Key == d.Key })
+			return d.Operation == "" && d.Resource == f.Resource && (d.Resource != old.Resource || sameRow)
+		})
+		if old.Work == "" && old.Kind == f.Kind && (covers && old.Function == f.Function || old.ID == f.Follows) {
+			return &r.Findings[i]
+		}
+	}
+	return nil
+}
+
+// account calls a finding of the baseline fixed only if its scenario ran in full, on its function and its work, and did not show it.
 func (r *Report) account(c *Comparison, old Absent) {
 	s := r.scenario(old.Scenario)
-	whole := r.Shard == "" && len(r.Doubts) == 0
+	ran := s != nil && conclusive(*s) && (s.Verdict == ledger.Pass || s.Reason == "")
 	switch {
 	case r.finding(old.ID) != nil:
-	case s != nil && conclusive(*s) && (s.Verdict == ledger.Pass || s.Reason == "") && (whole || s.Name == lintScenario):
+	case ran && s.Name == lintScenario && (len(r.Scenarios) == 1 || r.reaches(old)),
+		ran && r.Shard == "" && len(r.Doubts) == 0 && s.covers(old):
 		c.Fixed = append(c.Fixed, old)
 	default:
 		c.Unchecked = append(c.Unchecked, old)
 	}
+}
+
+// covers is true of a suite's spec, which has one app and no list.
+func (s *Scenario) covers(f Absent) bool {
+	return s.Name != lintScenario && s.Tested == nil || slices.ContainsFunc(s.Tested, func(t Tested) bool {
+		return (f.Function == "" || t.Function == f.Function) && (f.Work == "" || t.Work == f.Work)
+	})
+}
+
+// reaches is true when work got to a lint finding's function. A gate lints only the part of the template that it does get to.
+func (r *Report) reaches(f Absent) bool {
+	return slices.ContainsFunc(r.Scenarios, func(s Scenario) bool { return s.Verdict != ledger.Skipped && s.covers(f) })
 }
 
 func (r *Report) regression(s Scenario) string {

@@ -150,6 +150,7 @@ func (r *Report) mergeScenarios(p *Report) {
 			merged.Reason = join("; ", merged.Reason, other.Reason)
 		}
 		merged.Findings = union(kept.Findings, s.Findings)
+		merged.Tested = union(kept.Tested, s.Tested)
 		merged.Runs += other.Runs
 		merged.Invocations += other.Invocations
 		*kept = merged

@@ -86,8 +86,16 @@ type Scenario struct {
 	Findings    []string `json:"findings,omitempty"`
 	Runs        int      `json:"runs,omitempty"`
 	Invocations int      `json:"invocations,omitempty"`
+	// Tested lists the functions that it ran, with each entry of the work.
+	Tested []Tested `json:"tested,omitempty"`
 	// RetrySets are the items that each failed batch of its first run returned.
 	RetrySets [][]string `json:"retrySets,omitempty"`
+}
+
+// Tested is a function that got the work that a Finding.Work names.
+type Tested struct {
+	Function string `json:"function"`
+	Work     string `json:"work"`
 }
 
 // Effect is one kind of write in the clean run.

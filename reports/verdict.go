@@ -22,7 +22,7 @@ func (r *Report) Conclude() {
 		r.Scope.Partial = r.Shard != "" || len(r.Scope.Omitted) > 0
 	}
 	r.Verdict = ledger.Pass
-	if len(r.doubts()) > 0 {
+	if len(r.doubts())+len(r.Questions) > 0 {
 		r.Verdict = ledger.Inconclusive
 	}
 	for _, s := range r.Scenarios {

@@ -32,6 +32,8 @@ type App struct {
 	Effects      []EffectRule  `json:"effects,omitempty"`
 	Services     []Service     `json:"services,omitempty"`
 	Accept       []Acceptance  `json:"accept,omitempty"`
+	// IgnoredFields may differ from a clean run's, while the rest of their write is judged.
+	IgnoredFields []IgnoredField `json:"ignoredFields,omitempty"`
 	// Assumptions lists the values that were invented for parameters, imports and dynamic references.
 	Assumptions []string `json:"assumptions,omitempty"`
 	// Edges lists the places where work goes on and the verdict does not follow, such as a state machine.
@@ -124,6 +126,12 @@ type Stub struct {
 type EffectRule struct {
 	Match  string      `json:"match"`
 	Expect Expectation `json:"expect"`
+}
+
+// IgnoredField is a dotted path in the rows or calls of the writes that Match names by operation and resource.
+type IgnoredField struct {
+	Match string `json:"match"`
+	Field string `json:"field"`
 }
 
 // Expectation is how often a write may land for one item.

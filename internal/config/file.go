@@ -89,6 +89,7 @@ type stub struct {
 type effect struct {
 	Match  string      `json:"match" jsonschema:"METHOD URL, or an IAM action and optionally a resource. * matches any text."`
 	Expect expectation `json:"expect"`
+	Fields []string    `json:"fields,omitempty" jsonschema:"With expect: ignore, the dotted paths that are ignored. The rest of the write is still judged."`
 }
 
 type expectation string

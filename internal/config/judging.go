@@ -44,7 +44,16 @@ func (l *loader) readEffects() error {
 		if err := l.checkMatchedTable(at("effects", i).and("match"), e.Match); err != nil {
 			return err
 		}
-		l.app.Effects = append(l.app.Effects, stack.EffectRule{Match: e.Match, Expect: stack.Expectation(e.Expect)})
+		if e.Fields == nil {
+			l.app.Effects = append(l.app.Effects, stack.EffectRule{Match: e.Match, Expect: stack.Expectation(e.Expect)})
+			continue
+		}
+		if stack.Expectation(e.Expect) != stack.Ignore || len(e.Fields) == 0 || slices.Contains(e.Fields, "") {
+			return l.errorAt(at("effects", i).and("fields"), "fields lists what `expect: ignore` is to leave out, as in fields: [attempts]")
+		}
+		for _, field := range e.Fields {
+			l.app.IgnoredFields = append(l.app.IgnoredFields, stack.IgnoredField{Match: strings.Join(strings.Fields(e.Match), " "), Field: field})
+		}
 	}
 	return nil
 }

@@ -14,7 +14,6 @@ import (
 	"github.com/aftermath/aftermath/internal/engine"
 	"github.com/aftermath/aftermath/internal/redact"
 	"github.com/aftermath/aftermath/internal/signals"
-	"github.com/aftermath/aftermath/ledger"
 	"github.com/aftermath/aftermath/stack"
 )
 
@@ -151,7 +150,7 @@ func (g *Game) checkApp() error {
 		return err
 	}
 	check := reference.Check()
-	if check.Verdict() == ledger.Pass {
+	if reference.Sound() {
 		return nil
 	}
 	reasons := check.Doubts

@@ -9,6 +9,7 @@ import (
 	"github.com/aftermath/aftermath/internal/host"
 	"github.com/aftermath/aftermath/internal/reconcile"
 	"github.com/aftermath/aftermath/internal/tap"
+	"github.com/aftermath/aftermath/internal/work"
 	"github.com/aftermath/aftermath/ledger"
 	"github.com/aftermath/aftermath/stack"
 )
@@ -31,11 +32,21 @@ var otherDates = map[reconcile.Variant]time.Duration{
 // otherLag is how long work waits on those dates, so that a stored delay shows as noise.
 const otherLag = 2345 * time.Millisecond
 
+// variantSettings are those of the clean runs that differ from the plain one in a setting.
+var variantSettings = map[reconcile.Variant]Settings{
+	reconcile.Reseeded: {Seed: 7919},
+	reconcile.Cold:     {ColdStarts: true},
+	reconcile.Evening:  {BeforeMidnight: 6 * time.Minute},
+}
+
 // cleanRun is a reconcile.CleanRuns.
 func (s *Subject) cleanRun(items []stack.Item, v reconcile.Variant) (*ledger.Journal, error) {
 	return s.journals.get(reconcile.RunName(items, v), func() (j *ledger.Journal, err error) {
+		if v == reconcile.Reseeded && s.engine.RealTime() {
+			return nil, reconcile.ErrNoSuchRun // A real clock never shows the same times again.
+		}
 		ctx := s.engine.ctx
-		r, err := s.start(ctx, s.cleanOn, Settings{}, v)
+		r, err := s.start(ctx, s.cleanOn, variantSettings[v], v)
 		if err != nil {
 			return nil, err
 		}
@@ -46,6 +57,11 @@ func (s *Subject) cleanRun(items []stack.Item, v reconcile.Variant) (*ledger.Jou
 			size = len(items)
 		}
 		for batch := range slices.Chunk(items, size) {
+			if v == reconcile.Reordered {
+				if batch, err = r.reordered(batch[0]); err != nil {
+					return nil, err
+				}
+			}
 			if err := r.Send(ctx, batch...); err != nil {
 				return nil, err
 			}
@@ -64,6 +80,13 @@ func (s *Subject) cleanRun(items []stack.Item, v reconcile.Variant) (*ledger.Jou
 		}
 		return r.Journal(), nil
 	})
+}
+
+// reordered enters an item in the journal as it is, and returns it with its JSON keys in another order.
+func (r *Run) reordered(item stack.Item) ([]stack.Item, error) {
+	item, err := r.admit(item)
+	item.Body = work.WithKeysReversed(item.Body)
+	return []stack.Item{item}, err
 }
 
 // thaw lets frozen processes run on, and records their calls as late.

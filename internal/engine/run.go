@@ -63,7 +63,7 @@ type Run struct {
 	tracer
 	// footprints aim this run's faults. They are of studied items, and were last looked at when the
 	// run had the numbers of items and faults in studiedAt.
-	footprints *reconcile.Footprints
+	footprints *reconcile.Model
 	studied    int
 	studiedAt  [2]int
 	sites      []Site
@@ -95,6 +95,7 @@ func (s *Subject) start(ctx context.Context, on backend.Backend, settings Settin
 	}
 	r.clock = backend.NewClock(start)
 	r.journal = ledger.Journal{Start: r.clock.Now(), PartialMetrics: on.Lacks(backend.Metrics) != ""}
+	r.journal.ReorderedKeys, r.journal.Overnight = settings.ReorderKeys, settings.BeforeMidnight > 0 && !s.engine.RealTime()
 
 	var err error
 	r.deployment, err = on.Deploy(ctx, s.app.Stack, backend.Setup{Clock: r.clock, Seed: r.settings.Seed, Observer: (*observer)(r)})

@@ -3,6 +3,7 @@ package engine
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -32,7 +33,7 @@ type Subject struct {
 	programs   *memo[*host.Program]
 	usage      *usage
 	journals   memo[*ledger.Journal]
-	footprints memo[*reconcile.Footprints]
+	models     memo[*reconcile.Model]
 	references memo[*reconcile.Reference]
 	studies    memo[*reconcile.Reference]
 }
@@ -134,9 +135,10 @@ func (s *Subject) Study(items []stack.Item) (*reconcile.Reference, error) {
 }
 
 func (s *Subject) studyOf(items []stack.Item) *reconcile.Reference {
-	for _, study := range s.studies.all() {
-		if study.Covers(items) {
-			return study
+	studies := s.studies.all()
+	for _, name := range slices.Sorted(maps.Keys(studies)) {
+		if studies[name].Covers(items) {
+			return studies[name]
 		}
 	}
 	return nil
@@ -152,12 +154,12 @@ func (s *Subject) Reference(items []stack.Item) (*reconcile.Reference, error) {
 	})
 }
 
-func (s *Subject) learn(items []stack.Item) (*reconcile.Footprints, error) {
+func (s *Subject) learn(items []stack.Item) (*reconcile.Model, error) {
 	if study := s.studyOf(items); study != nil {
-		return study.Footprints, nil
+		return study.Model, nil
 	}
-	return s.footprints.get(reconcile.RunName(items, ""), func() (*reconcile.Footprints, error) {
-		return reconcile.Learn(s.app, items, s.cleanRun)
+	return s.models.get(reconcile.RunName(items, ""), func() (*reconcile.Model, error) {
+		return reconcile.Infer(s.app, items, s.cleanRun)
 	})
 }
 

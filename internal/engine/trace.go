@@ -4,7 +4,7 @@ import (
 	"strings"
 
 	"github.com/aftermath/aftermath/internal/backend"
-	"github.com/aftermath/aftermath/internal/reconcile"
+	"github.com/aftermath/aftermath/internal/names"
 	"github.com/aftermath/aftermath/internal/tap"
 	"github.com/aftermath/aftermath/ledger"
 	"github.com/aftermath/aftermath/stack"
@@ -13,7 +13,7 @@ import (
 // tracer follows items from message to message, since a backend knows only messages.
 type tracer struct {
 	// names holds the work ids, and the id of every message that carries or descends from an item.
-	names reconcile.Names
+	names names.Index
 	// bodies holds the messages that name no item, for a backend that cannot tell their origin.
 	bodies    map[string][]string
 	sendOrder map[string]int

@@ -2,11 +2,9 @@ package gate
 
 import (
 	"cmp"
-	"crypto/sha256"
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/aftermath/aftermath/internal/lint"
@@ -53,15 +51,16 @@ func (g *gate) conclude(r *reports.Report, stages []*stage) *reports.Report {
 		r.Shard = fmt.Sprintf("%d/%d", g.Shard, g.Shards)
 	}
 	r.Subject = &app
-	causes := g.causes(stages)
+	showings := g.showings(stages)
 	for _, name := range Scenarios() {
 		if named := slices.DeleteFunc(slices.Clone(stages), func(st *stage) bool { return st.name != name }); len(named) > 0 {
 			addScenario(r, named)
 		}
 	}
-	for _, c := range causes {
-		addCause(r, c)
+	for _, s := range showings {
+		addShowing(r, s)
 	}
+	g.checkConfig(r, stages)
 
 	r.Limits = Limits(app)
 	r.Notes = appendNew(r.Notes, g.subject.Notes()...)
@@ -78,6 +77,7 @@ func (g *gate) conclude(r *reports.Report, stages []*stage) *reports.Report {
 		r.Journals[cleanPrefix+name] = j
 	}
 	r.Conclude()
+	joinCauses(r)
 	return r
 }
 
@@ -105,6 +105,15 @@ func addScenario(r *reports.Report, stages []*stage) {
 			r.Coverage = withCoverage(r.Coverage, c)
 		}
 		r.Notes = appendNew(r.Notes, st.notes...)
+		r.Questions, r.Excused = withQuestions(r.Questions, st.questions...), withExcuses(r.Excused, st.excused...)
+		for _, q := range st.questions {
+			doubts = appendNew(doubts, "there is a question about "+q.Operation+" "+q.Resource)
+		}
+		if st.runs > 0 {
+			for _, inv := range st.reference.Journal().Invocations {
+				s.Tested = appendNew(s.Tested, reports.Tested{Function: inv.Function, Work: st.workID()})
+			}
+		}
 		if st.name == cleanScenario && st.target != nil {
 			r.Notes = appendNew(r.Notes, st.reference.Check().Notes...)
 			for _, e := range st.reference.Effects() {
@@ -124,51 +133,26 @@ func addScenario(r *reports.Report, stages []*stage) {
 	r.Scenarios = append(r.Scenarios, s)
 }
 
-// causes gives each finding to the most ordinary schedule that shows it, and shrinks those schedules.
-func (g *gate) causes(stages []*stage) []*cause {
-	var sightings []sighting
-	for _, st := range stages {
-		for _, s := range st.sightings {
-			sightings = sight(sightings, s)
+// withQuestions keeps the first question about each effect.
+func withQuestions(all []ledger.Question, more ...ledger.Question) []ledger.Question {
+	for _, q := range more {
+		if !slices.ContainsFunc(all, func(known ledger.Question) bool {
+			return known.Function == q.Function && known.Operation == q.Operation && known.Resource == q.Resource
+		}) {
+			all = append(all, q)
 		}
 	}
-	var causes []*cause
-	for _, s := range sightings {
-		i := slices.IndexFunc(causes, func(c *cause) bool { return c.trial == s.in })
-		if i < 0 {
-			i, causes = len(causes), append(causes, &cause{on: s.on, trial: s.in})
-		}
-		causes[i].findings = append(causes[i].findings, s.Finding)
-	}
-	var shrinking sync.WaitGroup
-	for _, c := range causes {
-		if !g.keepSchedules {
-			shrinking.Go(c.shrink)
-		}
-	}
-	shrinking.Wait()
-	// A smaller schedule is a run like any other, so the gate must not pass over an error that one showed.
-	if slices.ContainsFunc(sightings, func(s sighting) bool { return s.Severity == ledger.Error }) {
-		return causes
-	}
-	for _, c := range causes {
-		if c.worse != nil {
-			c.on.keep(c.worse)
-			return g.causes(stages)
-		}
-	}
-	return causes
+	return all
 }
 
-func addCause(r *reports.Report, c *cause) {
-	s := c.trial.schedule
-	token := c.on.token(s)
-	name := fmt.Sprintf("cause-%.4x", sha256.Sum256([]byte(token)))
-	r.Journals[name] = c.trial.journal
-	for _, f := range c.trial.Findings {
-		if slices.ContainsFunc(c.findings, func(own ledger.Finding) bool { return own.ID == f.ID }) {
-			f.Scenario, f.Repro, f.Faults, f.Rarity, f.Cause, f.Flaky = c.on.name, token, s.describe(), s.rarity(), name, c.flaky
-			r.Findings = append(r.Findings, f)
+// withExcuses adds up the runs of each rule on each effect.
+func withExcuses(all []ledger.Excuse, more ...ledger.Excuse) []ledger.Excuse {
+	for _, e := range more {
+		if i := slices.IndexFunc(all, func(known ledger.Excuse) bool { known.Runs = e.Runs; return known == e }); i >= 0 {
+			all[i].Runs += e.Runs
+		} else {
+			all = append(all, e)
 		}
 	}
+	return all
 }

@@ -181,7 +181,7 @@ func (g *gate) playClean(index int) *stage {
 		st.keep(&trial{err: err})
 		return st
 	}
-	if check := st.reference.Check(); check.Verdict() != ledger.Pass {
+	if !st.reference.Sound() {
 		st.keep(st.unsound(st.schedule()))
 		return st
 	}

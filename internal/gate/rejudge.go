@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/aftermath/aftermath/faults"
 	"github.com/aftermath/aftermath/internal/reconcile"
 	"github.com/aftermath/aftermath/ledger"
 	"github.com/aftermath/aftermath/reports"
@@ -15,8 +16,6 @@ import (
 // cleanPrefix and a reconcile.RunName name a clean run among a report's journals.
 const cleanPrefix = "clean "
 
-var errNotSaved = errors.New("a clean run that it needs was not saved")
-
 // Rejudge reconciles a loaded report's journals again. A finding that they show and the report lacks is
 // added. One that they do not show stays, with a note, since redaction may have hidden it.
 func Rejudge(r *reports.Report) {
@@ -25,19 +24,27 @@ func Rejudge(r *reports.Report) {
 	}
 	shown := map[string]bool{}
 	for _, name := range slices.Sorted(maps.Keys(r.Journals)) {
+		own := findingsIn(r, name)
 		// What rests on an unspecified rule was told apart by a second run, which is not kept.
-		unspecified := slices.ContainsFunc(r.Findings, func(f ledger.Finding) bool { return f.Cause == name && f.Rule != "" })
+		unspecified := slices.ContainsFunc(own, func(f ledger.Finding) bool { return f.Rule != "" && f.Kind != ledger.KindInvariant })
 		if strings.HasPrefix(name, cleanPrefix) || unspecified {
 			continue
 		}
-		result, err := JudgeSaved(r, r.Journals[name], Token{Schedule: scheduleOf(r, name)})
+		like, token := ledger.Finding{Scenario: name}, Token{Scenario: name}
+		if len(own) > 0 {
+			like = own[0]
+			token, _ = ParseToken(like.Repro) // Without one, the journal is judged by what it says itself.
+		}
+		result, err := JudgeSaved(r, r.Journals[name], token)
 		if err != nil {
 			r.Notes = appendNew(r.Notes, "The journal of "+name+" was not judged again: "+err.Error()+".")
 		}
+		r.Questions = withQuestions(r.Questions, result.Questions...)
 		for _, f := range result.Findings {
 			shown[f.ID] = true
 			if !slices.ContainsFunc(r.Findings, func(known ledger.Finding) bool { return known.ID == f.ID }) {
-				f.Scenario, f.Cause = scenarioOf(r, name), name
+				f.Scenario, f.Cause = like.Scenario, name
+				f.Repro, f.Faults, f.Rarity, f.Work = like.Repro, like.Faults, like.Rarity, like.Work
 				r.Findings = append(r.Findings, f)
 			}
 		}
@@ -56,29 +63,36 @@ func Rejudge(r *reports.Report) {
 
 // JudgeSaved judges one run, which the token describes, against a loaded report's clean runs.
 func JudgeSaved(r *reports.Report, j *ledger.Journal, token Token) (ledger.Result, error) {
-	result, err := judgeSaved(r, j)
-	token.Schedule.excuse(&result)
+	result, err := judgeSaved(r, withConditions(*j, token))
+	if token.Scenario != cleanScenario || len(result.Doubts) > 0 || slices.ContainsFunc(r.Scenarios, isUnfinishedClean) {
+		return result, err
+	}
+	var clean []*ledger.Journal
+	for name, one := range r.Journals {
+		if strings.HasPrefix(name, cleanPrefix) && err == nil {
+			clean = append(clean, one)
+		}
+	}
+	if len(clean) > 0 {
+		once := slices.DeleteFunc(slices.Clone(r.Subject.Effects), func(rule stack.EffectRule) bool { return rule.Expect != stack.Once })
+		result.Findings = append(result.Findings, reconcile.Unmet(once, clean)...)
+	}
 	return result, err
 }
 
-func scenarioOf(r *reports.Report, journal string) string {
-	if i := slices.IndexFunc(r.Findings, func(f ledger.Finding) bool { return f.Cause == journal }); i >= 0 {
-		return r.Findings[i].Scenario
-	}
-	return journal
-}
+func isUnfinishedClean(s reports.Scenario) bool { return s.Name == cleanScenario && s.Reason != "" }
 
-// scheduleOf is empty for a journal that no finding's token describes.
-func scheduleOf(r *reports.Report, journal string) schedule {
-	for _, f := range r.Findings {
-		if f.Cause != journal {
-			continue
-		}
-		if token, err := ParseToken(f.Repro); err == nil {
-			return token.Schedule
-		}
+// withConditions fills in what older journals do not say of themselves. One of the search with no token may have had
+// its resend reordered.
+func withConditions(j ledger.Journal, token Token) *ledger.Journal {
+	const lastHour = 23
+	older := len(j.Invocations) > 0 && j.Invocations[0].From == ledger.Source{}
+	resent := slices.ContainsFunc(j.Faults, func(f ledger.FaultUse) bool { return f.Kind == faults.Resend("", 0).Kind })
+	if older {
+		j.ReorderedKeys = token.Schedule.Settings.ReorderKeys || token.Schedule.Items == nil && token.Scenario == "search" && resent
+		j.Overnight = j.Start.UTC().Hour() == lastHour
 	}
-	return schedule{}
+	return &j
 }
 
 func judgeSaved(r *reports.Report, j *ledger.Journal) (ledger.Result, error) {
@@ -100,7 +114,7 @@ func judgeSaved(r *reports.Report, j *ledger.Journal) (ledger.Result, error) {
 				return clean, nil
 			}
 		}
-		return nil, errNotSaved
+		return nil, reconcile.ErrNoSuchRun
 	}
 	// Each study has one run on another date, which holds its items.
 	for _, twin := range saved(reconcile.FarDate) {
@@ -114,7 +128,7 @@ func judgeSaved(r *reports.Report, j *ledger.Journal) (ledger.Result, error) {
 		}
 		return reference.Reconcile(j)
 	}
-	return ledger.Result{}, errNotSaved
+	return ledger.Result{}, reconcile.ErrNoSuchRun
 }
 
 func hasStrayCall(j *ledger.Journal) bool {

@@ -5,7 +5,6 @@ import (
 
 	"github.com/aftermath/aftermath/internal/engine"
 	"github.com/aftermath/aftermath/internal/invariant"
-	"github.com/aftermath/aftermath/ledger"
 	"github.com/aftermath/aftermath/reports"
 	"github.com/aftermath/aftermath/stack"
 )
@@ -19,7 +18,7 @@ func Reproduce(ctx context.Context, e *engine.Engine, app stack.App, token Token
 	switch st.target, err = g.targetOf(token.Schedule); {
 	case err != nil:
 		st.keep(&trial{err: err})
-	case st.reference.Check().Verdict() != ledger.Pass:
+	case !st.reference.Sound():
 		st.keep(st.unsound(token.Schedule))
 	default:
 		st.require(token.Schedule)

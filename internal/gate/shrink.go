@@ -11,27 +11,27 @@ import (
 // reruns is how often a schedule is run again before its findings are called flaky.
 const reruns = 4
 
-// cause is the findings that one schedule shows.
-type cause struct {
+// showing is the findings that one schedule shows.
+type showing struct {
 	on       *stage
 	trial    *trial
 	findings []ledger.Finding
 	flaky    bool
-	// worse is the first run, of those made in shrinking, that showed an error.
-	worse *trial
+	// failed are the runs, of those made in shrinking, that showed an error.
+	failed []*trial
 }
 
-func (c *cause) shownBy(t *trial) bool {
-	if c.worse == nil && t.verdict() == ledger.Fail {
-		c.worse = t
+func (c *showing) shownBy(t *trial) bool {
+	if t.verdict() == ledger.Fail {
+		c.failed = append(c.failed, t)
 	}
 	return t.err == nil && !slices.ContainsFunc(c.findings, func(f ledger.Finding) bool { return !t.shows(f) })
 }
 
 // shrink takes away one thing at a time, for as long as every finding still shows, and then sees
 // whether the result repeats itself.
-func (c *cause) shrink() {
-	if c.on.engine.Lacks(backend.Search) != "" || c.on.engine.RealTime() || c.on.reference.Check().Verdict() != ledger.Pass {
+func (c *showing) shrink() {
+	if c.on.engine.Lacks(backend.Search) != "" || c.on.engine.RealTime() || !c.on.reference.Sound() {
 		return
 	}
 	for skip := 0; !c.on.stopped(); {

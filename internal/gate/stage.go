@@ -35,7 +35,10 @@ type stage struct {
 	// sightings holds, for each finding id, the most ordinary trial that shows it.
 	sightings     []sighting
 	doubts, notes []string
+	questions     []ledger.Question
+	excused       []ledger.Excuse
 	coverage      []reports.Coverage
+	matches       matches
 }
 
 // sighting is a finding with the trial that showed it.
@@ -141,7 +144,12 @@ func (st *stage) keep(t *trial) {
 	for _, doubt := range t.Doubts {
 		st.doubt(t, doubt)
 	}
-	st.notes = appendNew(st.notes, t.Notes...)
+	for _, q := range t.Questions {
+		q.Repro = st.token(t.schedule)
+		st.questions = withQuestions(st.questions, q)
+	}
+	st.notes, st.excused = appendNew(st.notes, t.Notes...), withExcuses(st.excused, t.Excused...)
+	st.matches.note(t.journal)
 	for _, f := range t.Findings {
 		st.sightings = sight(st.sightings, sighting{f, t, st})
 	}
@@ -164,7 +172,7 @@ func (st *stage) doubt(t *trial, text string) {
 
 // sound is true of a clean stage on which other runs can be judged.
 func (st *stage) sound() bool {
-	return st.first != nil && st.reference.Check().Verdict() == ledger.Pass && st.verdict != ledger.Inconclusive
+	return st.first != nil && st.reference.Sound() && (st.verdict == ledger.Fail || len(st.doubts) == 0)
 }
 
 // sight keeps, of the sightings of one id, an error before a warning and then the most ordinary.

@@ -78,7 +78,7 @@ func (t *target) unsound(s schedule) *trial {
 func (st *stage) try(s schedule) *trial {
 	t := st.execute(s)
 	rules := s.Settings.Choices.Alternatives
-	if len(rules) == 0 || t.err != nil || len(t.Findings)+len(t.Doubts) == 0 {
+	if len(rules) == 0 || t.err != nil || len(t.Findings)+len(t.Doubts)+len(t.Questions) == 0 {
 		return t
 	}
 	s.Settings.Choices.Alternatives = nil
@@ -86,7 +86,7 @@ func (st *stage) try(s schedule) *trial {
 	if usual.verdict() != ledger.Pass {
 		return usual
 	}
-	t.Doubts = nil
+	t.Doubts, t.Questions = nil, nil
 	for i, f := range t.Findings {
 		if !usual.shows(f) {
 			t.Findings[i] = restingOn(f, rules)
@@ -129,7 +129,6 @@ func (st *stage) settle(run *engine.Run, t *trial) error {
 		return err
 	}
 	t.journal, t.sites, t.turns = run.Journal(), run.Sites(), run.Turns()
-	t.schedule.excuse(&t.Result)
 	if t.Verdict() == ledger.Pass {
 		t.Doubts = unfinished(t.Ledger)
 	}

@@ -22,7 +22,7 @@ func TestADifferenceCountsCopies(t *testing.T) {
 }
 
 func TestTheFixTellsALapsedGuardFromNone(t *testing.T) {
-	for want, guarded := range map[string]bool{"had expired": true, "Send a token": false} {
+	for want, guarded := range map[string]bool{"had expired": true, "idempotency key": false} {
 		app := handling(func(r *run, p payment) bool {
 			record := ledger.Entry{Class: ledger.Bookkeeping, Resource: "Records", Key: p.ID}
 			if r.receives[p.ID] > 1 {
@@ -56,20 +56,20 @@ func TestAConsumerThatWritesNothingIsNamed(t *testing.T) {
 	r := handling(charge).start(nil, Plain, nil)
 	r.deliver(a)
 	r.invoke("Undertaker", "Queue", handling(func(*run, payment) bool { return true }), a, b)
-	notes := new(Footprints).idleConsumers(r.end())
+	notes := new(Model).idleConsumers(r.end())
 	if len(notes) != 1 || !strings.HasPrefix(notes[0], "Undertaker changes nothing") {
 		t.Errorf("got %q", notes)
 	}
 }
 
 func TestAContrastNamesOnlyWhatDiffers(t *testing.T) {
-	got := contrast(`{"a":1,"status":"paid"}`, `{"a":1,"status":"declined","why":"chance"}`)
-	if want := `status "paid" against "declined", why nothing against "chance"`; got != want {
+	got := contrastOf(`{"a":1,"status":"paid"}`, `{"a":1,"status":"declined","why":"chance"}`)
+	if want := `status "paid" against "declined", why empty against "chance"`; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
 
 func TestAMissingObjectGetsAHint(t *testing.T) {
 	j := &ledger.Journal{Invocations: make([]ledger.Invocation, 1), Calls: []ledger.Call{{Operation: "s3:GetObject", Status: 404, Entries: make([]ledger.Entry, 1)}}}
-	wantText(t, hints(j, 0), "if that object must exist first, add it under `objects`")
+	wantText(t, new(Model).hints(j, 0), "if that object must exist first, add it under `objects`")
 }

@@ -1,83 +1,41 @@
 package reconcile
 
 import (
-	"cmp"
 	"math/big"
 	"slices"
 
+	"github.com/aftermath/aftermath/internal/names"
+	"github.com/aftermath/aftermath/internal/reconcile/document"
 	"github.com/aftermath/aftermath/ledger"
 )
 
-// slot is one entry in an item's footprint.
-type slot struct {
-	key    string
-	leaves leafSet
-	// leading is set when the entry comes before any that names the item.
-	leading bool
-}
-
-// itemCalls holds an item's slots by function, operation and resource. A slot's index gives its occurrence.
-type itemCalls struct {
-	slots map[[3]string][]slot
-}
-
-func (f *Footprints) learnCalls() {
-	f.calls, f.owners = map[string]*itemCalls{}, map[string]string{}
-	for id, j := range f.alone {
-		calls := &itemCalls{slots: map[[3]string][]slot{}}
-		f.calls[id] = calls
-		named := map[int]bool{}
-		for w := range entries(j) {
-			if w.Class == ledger.Telemetry {
-				continue
-			}
-			named[w.call.Invocation] = named[w.call.Invocation] || len(f.names.In(w.Content)) > 0
-			content := parse(w.Content)
-			eachLeaf(content, "", func(path string, leaf any) {
-				value := path + "=" + scalarText(leaf)
-				if owner, seen := f.owners[value]; !seen {
-					f.owners[value] = id
-				} else if owner != id {
-					f.owners[value] = ""
-				}
-			})
-			address := [3]string{w.function, w.call.Operation, w.Resource}
-			calls.slots[address] = append(calls.slots[address], slot{f.sortKey(w.Entry), leavesOf(content), !named[w.call.Invocation]})
-		}
-		// Concurrent calls arrive in any order, so arrival only orders those with one key.
-		for _, slots := range calls.slots {
-			slices.SortStableFunc(slots, func(a, b slot) int { return cmp.Compare(a.key, b.key) })
-		}
-	}
-	if len(f.alone) < 2 {
-		clear(f.owners)
-	}
-}
-
-func (f *Footprints) sortKey(e *ledger.Entry) string {
-	if e.Key != "" {
-		return f.key(e)
-	}
-	return canonical(f.content(e))
-}
-
 // Attribution gives the entries of one invocation their items and occurrences, as the calls arrive.
 type Attribution struct {
-	footprints *Footprints
-	names      *Names
-	function   string
-	batch      []string
-	inBatch    map[string]bool
-	lastNamed  string
-	// used marks the occurrences that an item has made, by item, operation and resource.
-	used map[[3]string][]bool
+	// model is nil in a clean run.
+	model    *Model
+	names    *names.Index
+	function string
+	batch    []string
+	inBatch  map[string]bool
+	// current is the item that the handler seems to be on. named is set once a call has named it.
+	current string
+	named   bool
+	// failed holds the items whose last call a fault kept from its service.
+	failed map[string]bool
+	// used marks the occurrences that each item has made.
+	used map[itemEffect][]bool
 	// unsettled are the entries that a fault hit, which the handler or its SDK may send again.
-	unsettled map[[2]string]ledger.Entry
+	unsettled map[request]ledger.Entry
 }
 
-// Attribute starts on an invocation. Footprints may be nil, as in a clean run.
-func Attribute(f *Footprints, names *Names, function string, batch []string) *Attribution {
-	return &Attribution{footprints: f, names: names, function: function, batch: batch, inBatch: setOf(batch)}
+type request struct{ operation, resource, content string }
+
+// Attribute starts on an invocation. The model may be nil, as in a clean run.
+func Attribute(m *Model, index *names.Index, function string, batch []string) *Attribution {
+	return &Attribution{
+		model: m, names: index, function: function, batch: batch, inBatch: setOf(batch),
+		failed: map[string]bool{}, used: map[itemEffect][]bool{}, unsettled: map[request]ledger.Entry{},
+	}
 }
 
 // Assign sets Items, Guessed and Occurrence on a call's entries.
@@ -89,7 +47,7 @@ func (a *Attribution) Assign(call *ledger.Call) {
 		if e.Class == ledger.Telemetry && e.Expect == "" {
 			continue
 		}
-		if earlier, again := a.unsettled[[2]string{call.Operation, e.Resource + e.Content}]; again && a.stillOn(earlier) {
+		if earlier, again := a.unsettled[request{call.Operation, e.Resource, e.Content}]; again && a.stillOn(earlier) {
 			e.Items, e.Guessed, e.Occurrence = earlier.Items, earlier.Guessed, earlier.Occurrence
 			continue
 		}
@@ -97,7 +55,7 @@ func (a *Attribution) Assign(call *ledger.Call) {
 			anonymous = append(anonymous, e)
 			continue
 		}
-		a.lastNamed = e.Items[len(e.Items)-1]
+		a.current, a.named = e.Items[len(e.Items)-1], true
 		named = append(named, e.Items...)
 		e.Occurrence = a.occurrence(call.Operation, e)
 	}
@@ -114,23 +72,22 @@ func (a *Attribution) Assign(call *ledger.Call) {
 
 // stillOn is false when a nameless entry only looks like a retry, and the handler has gone on to another item.
 func (a *Attribution) stillOn(earlier ledger.Entry) bool {
-	return len(a.batch) == 1 || len(a.names.In(earlier.Content)) > 0 ||
-		a.lastNamed == "" || slices.Contains(earlier.Items, a.lastNamed)
+	return len(a.batch) == 1 || !earlier.Guessed && a.names.In(earlier.Content) != nil ||
+		a.current == "" || slices.Contains(earlier.Items, a.current)
 }
 
 // Answered notes how a call ended, so that a retry keeps the address of the call that it repeats.
 func (a *Attribution) Answered(call *ledger.Call, retryable bool) {
 	for _, e := range call.Entries {
-		key := [2]string{call.Operation, e.Resource + e.Content}
+		for _, id := range e.Items {
+			a.failed[id] = e.Outcome == ledger.Faulted
+		}
 		// A refused entry that names no item may be followed by just the same one for the next item.
-		if call.Fault == "" || e.Guessed && !retryable {
+		if key := (request{call.Operation, e.Resource, e.Content}); call.Fault == "" || e.Guessed && !retryable {
 			delete(a.unsettled, key)
-			continue
+		} else {
+			a.unsettled[key] = e
 		}
-		if a.unsettled == nil {
-			a.unsettled = map[[2]string]ledger.Entry{}
-		}
-		a.unsettled[key] = e
 	}
 }
 
@@ -138,51 +95,69 @@ func (a *Attribution) Answered(call *ledger.Call, retryable bool) {
 func (a *Attribution) namedBy(e *ledger.Entry) []string {
 	named := a.names.In(e.Content + " " + e.Key + " " + e.Token)
 	// A write may carry earlier ids along, as a rewritten list does.
-	if here := slices.DeleteFunc(slices.Clone(named), func(id string) bool { return !a.inBatch[id] }); len(here) > 0 {
+	if here := filter(named, func(id string) bool { return a.inBatch[id] }); here != nil {
 		return here
 	}
 	// One that is keyed on another item is background work, left over from an earlier invocation.
-	if len(named) == 1 && (e.Key == "" || len(a.names.In(e.Key)) > 0) {
+	if len(named) == 1 && (e.Key == "" || a.names.In(e.Key) != nil) {
 		return named
 	}
 	if len(a.batch) == 1 {
 		return a.batch
 	}
-	if a.footprints == nil {
+	if a.model == nil {
 		return nil
 	}
 	var owners []string
-	eachLeaf(parse(e.Content), "", func(path string, leaf any) {
-		if owner := a.footprints.owners[path+"="+scalarText(leaf)]; a.inBatch[owner] && !slices.Contains(owners, owner) {
-			owners = append(owners, owner)
+	for value := range document.LeavesOf(document.Parse(e.Content)) {
+		if owner := a.model.owners[value]; a.inBatch[owner] {
+			owners = appendNew(owners, owner)
 		}
-	})
+	}
 	if len(owners) != 1 {
 		return nil
 	}
 	return owners
 }
 
-// guess returns the item last named, or all. A write that footprints make before naming their item
-// goes to the next item that has not made it.
+// guess gives an entry that names no item to the first that is due to make it, else to the current one, else to all.
 func (a *Attribution) guess(operation string, e *ledger.Entry) []string {
-	if a.footprints != nil && a.footprints.IsEffect(operation, e) {
-		if a.footprints.tallies[a.footprints.kind(operation, e)] != nil || a.addsUpBatch(e) {
+	if m := a.model; m != nil {
+		isEffect := m.IsEffect(operation, e)
+		if isEffect && (m.isTally(m.identify(operation, e).kind) || a.addsUpBatch(e)) {
 			return a.batch
 		}
-		for _, id := range a.batch[slices.Index(a.batch, a.lastNamed)+1:] {
-			slots, used := a.slots(id, operation, e), a.used[[3]string{id, operation, e.Resource}]
-			for i, s := range slots {
-				if s.leading && (i >= len(used) || !used[i]) && s.key == a.footprints.sortKey(e) {
-					return []string{id}
-				}
+		of := effect{a.function, operation, e.Resource}
+		if how := m.habits[of]; isEffect || how != forTheBatch {
+			if id := a.dueToMake(of, m.slotKey(e), how); id != "" {
+				a.current, a.named = id, a.named && id == a.current
+				return []string{id}
 			}
 		}
 	}
-	if a.lastNamed != "" {
-		return []string{a.lastNamed}
+	if a.current != "" {
+		return []string{a.current}
 	}
 	return a.batch
+}
+
+func (a *Attribution) dueToMake(of effect, key string, how habit) string {
+	from := 0
+	if how != inARow {
+		if from = max(slices.Index(a.batch, a.current), 0); a.named {
+			from = slices.Index(a.batch, a.current) + 1
+		}
+	}
+	for _, id := range a.batch[from:] {
+		used := a.used[itemEffect{id, of}]
+		for i, s := range a.model.slots[itemEffect{id, of}] {
+			inReach := how == inARow && !a.failed[id] || how != inARow && s.leading
+			if inReach && (i >= len(used) || !used[i]) && s.key == key {
+				return id
+			}
+		}
+	}
+	return ""
 }
 
 // addsUpBatch is true for an increment by the amounts of the whole batch.
@@ -191,20 +166,13 @@ func (a *Attribution) addsUpBatch(e *ledger.Entry) bool {
 		return false
 	}
 	sum, holds := new(big.Rat), false
-	for _, item := range a.footprints.items {
-		if amount, ok := number(parse(item.Amount)); ok && a.inBatch[item.ID] {
+	for _, item := range a.model.items {
+		if amount, ok := document.Number(document.Parse(item.Amount)); ok && a.inBatch[item.ID] {
 			sum.Add(sum, amount)
 		}
 	}
-	eachLeaf(parse(e.Content), "", func(_ string, leaf any) { holds = holds || scalarText(leaf) == decimal(sum) })
+	document.EachLeaf(document.Parse(e.Content), "", func(_ document.Path, leaf any) { holds = holds || document.ScalarText(leaf) == document.Decimal(sum) })
 	return holds && sum.Sign() != 0
-}
-
-func (a *Attribution) slots(item, operation string, e *ledger.Entry) []slot {
-	if a.footprints == nil || a.footprints.calls[item] == nil {
-		return nil
-	}
-	return a.footprints.calls[item].slots[[3]string{a.function, operation, e.Resource}]
 }
 
 // occurrence is that of the footprint's most alike entry not yet made. Any other entry is numbered
@@ -213,12 +181,12 @@ func (a *Attribution) occurrence(operation string, e *ledger.Entry) int {
 	if len(e.Items) == 0 {
 		return 1
 	}
-	if a.used == nil {
-		a.used = map[[3]string][]bool{}
+	at := itemEffect{e.Items[0], effect{a.function, operation, e.Resource}}
+	var slots []slot
+	if a.model != nil {
+		slots = a.model.slots[at]
 	}
-	address := [3]string{e.Items[0], operation, e.Resource}
-	slots := a.slots(e.Items[0], operation, e)
-	used := a.used[address]
+	used := a.used[at]
 	if used == nil {
 		used = make([]bool, len(slots))
 	}
@@ -230,11 +198,11 @@ func (a *Attribution) occurrence(operation string, e *ledger.Entry) int {
 	}
 	index := len(used)
 	if len(free) > 0 {
-		index = free[mostAlike(e.Content, len(free), func(i int) leafSet { return slots[free[i]].leaves })]
+		index = free[document.MostAlike(e.Content, free, func(i int) document.Leaves { return slots[i].leaves })]
 		used[index] = true
 	} else {
 		used = append(used, true)
 	}
-	a.used[address] = used
+	a.used[at] = used
 	return index + 1
 }

@@ -5,23 +5,30 @@ import (
 	"math/big"
 	"slices"
 
+	"github.com/aftermath/aftermath/internal/reconcile/document"
 	"github.com/aftermath/aftermath/ledger"
 )
 
-func (g *judgement) ledger() ledger.Ledger {
-	lines := make([]ledger.Line, len(g.journal.Items))
-	for i, item := range g.journal.Items {
-		t := g.trails[item.ID]
-		line := ledger.Line{ID: t.ID, Fate: ledger.Completed, Amount: t.Amount, Attempts: len(t.deliveries), Repeated: g.repeated(t)}
-		park, parked := g.parked(t)
-		switch {
-		case t.lost:
+// ledger gives each item its fate. The breaches say which were lost.
+func (h *history) ledger(breaches []breach) ledger.Ledger {
+	lost := map[string]bool{}
+	for _, b := range breaches {
+		for _, id := range b.items {
+			lost[id] = lost[id] || b.kind == ledger.KindLost || b.kind == ledger.KindCapture && b.how == captureFailed
+		}
+	}
+	lines := make([]ledger.Line, len(h.journal.Items))
+	for i, item := range h.journal.Items {
+		t := h.trails[item.ID]
+		line := ledger.Line{ID: t.ID, Fate: ledger.Completed, Amount: t.Amount, Attempts: len(t.deliveries), Repeated: h.repeated(t)}
+		switch park := h.parked(t); {
+		case lost[t.ID]:
 			line.Fate = ledger.Lost
 		case len(t.copies) > 0:
 			line.Fate, line.Place = fateOfCopies(t.copies)
-		case parked:
+		case park != nil:
 			line.Fate, line.Place = ledger.Quarantined, park.Resource
-		case g.isFiltered(t):
+		case h.isFiltered(t):
 			line.Fate = ledger.Filtered
 		}
 		lines[i] = line
@@ -38,7 +45,7 @@ func fateOfCopies(copies []ledger.Copy) (ledger.Fate, string) {
 }
 
 // repeated is true when some function got the item more often than in a clean run.
-func (g *judgement) repeated(t *trail) bool {
+func (h *history) repeated(t *trail) bool {
 	if len(t.deliveries) < 2 {
 		return false
 	}
@@ -46,7 +53,7 @@ func (g *judgement) repeated(t *trail) bool {
 	for _, d := range t.deliveries {
 		counts[d.in.Function]++
 	}
-	return slices.ContainsFunc(sortedKeys(counts), func(function string) bool { return counts[function] > g.Deliveries(t.ID, function) })
+	return slices.ContainsFunc(sortedKeys(counts), func(function string) bool { return counts[function] > h.Deliveries(t.ID, function) })
 }
 
 // AsOf returns a run's final ledger as it stood at an earlier inventory, before healing and redrive.
@@ -78,7 +85,7 @@ func tally(lines []ledger.Line) ledger.Ledger {
 		if line.Repeated {
 			columns = append(columns, repeated)
 		}
-		amount, isNumber := number(parse(line.Amount))
+		amount, isNumber := document.Number(document.Parse(line.Amount))
 		for _, column := range columns {
 			counts[column]++
 			if line.Amount != "" && isNumber {
@@ -92,7 +99,7 @@ func tally(lines []ledger.Line) ledger.Ledger {
 		Repeated: counts[repeated], Items: lines,
 	}
 	if len(sums) > 0 {
-		sum := func(column ledger.Fate) string { return decimal(cmp.Or(sums[column], new(big.Rat))) }
+		sum := func(column ledger.Fate) string { return document.Decimal(cmp.Or(sums[column], new(big.Rat))) }
 		l.Amounts = &ledger.Amounts{
 			Expected: sum(expected), Completed: sum(ledger.Completed), Quarantined: sum(ledger.Quarantined),
 			Pending: sum(ledger.Pending), Filtered: sum(ledger.Filtered), Lost: sum(ledger.Lost), Repeated: sum(repeated),
@@ -101,15 +108,15 @@ func tally(lines []ledger.Line) ledger.Ledger {
 	return l
 }
 
-func (g *judgement) completionOrder(l ledger.Ledger) []string {
+func (h *history) completionOrder(l ledger.Ledger) []string {
 	var order []string
 	moments := map[string]int{}
 	for _, line := range l.Items {
 		if line.Fate != ledger.Completed {
 			continue
 		}
-		t := g.trails[line.ID]
-		moments[t.ID] = t.completedAt(g.needs[t.ID], "")
+		t := h.trails[line.ID]
+		moments[t.ID] = t.completedAt(h.needs[t.ID], "")
 		if d, ok := t.acknowledgement(""); ok && moments[t.ID] == 0 {
 			moments[t.ID] = d.in.EndSeq
 		}

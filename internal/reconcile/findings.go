@@ -2,51 +2,17 @@ package reconcile
 
 import (
 	"cmp"
-	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/aftermath/aftermath/ledger"
 )
 
-// maxDifferences bounds the evidence that one finding carries.
-const maxDifferences = 6
-
-// findings keeps one finding of each kind and severity for a function, since in one run they have one cause.
-type findings map[[3]string]*ledger.Finding
-
-// add merges a finding into those known. The effect that sorts first names it, so that its id does
-// not depend on the order of concurrent calls.
-func (all findings) add(f ledger.Finding) {
-	f.Severity = cmp.Or(f.Severity, ledger.Error)
-	key := [3]string{string(f.Kind), string(f.Severity), f.Function}
-	known := all[key]
-	if known == nil {
-		f.Items = slices.Clone(f.Items)
-		all[key] = &f
-		return
-	}
-	items, differences := append(known.Items, f.Items...), known.Differences
-	for _, d := range f.Differences {
-		if len(differences) < maxDifferences && !slices.Contains(differences, d) {
-			differences = append(differences, d)
-		}
-	}
-	if f.Resource+" "+f.Operation < known.Resource+" "+known.Operation {
-		*known = f
-	}
-	known.Items, known.Differences = items, differences
-}
-
-func (all findings) has(kinds ...ledger.Kind) bool {
-	for _, f := range all {
-		if f.Severity == ledger.Error && slices.Contains(kinds, f.Kind) {
-			return true
-		}
-	}
-	return false
-}
+const (
+	// maxDifferences bounds the evidence that one finding carries, and maxStoryItems the items that its story follows.
+	maxDifferences = 6
+	maxStoryItems  = 4
+)
 
 // kindOrder puts the harm before its mechanism.
 var kindOrder = []ledger.Kind{
@@ -54,48 +20,112 @@ var kindOrder = []ledger.Kind{
 	ledger.KindCollateral, ledger.KindCapture, ledger.KindRetrySet, ledger.KindRepeat,
 }
 
-func (all findings) list() []ledger.Finding {
-	var list []ledger.Finding
-	for _, f := range all {
+// report makes one finding of each kind for each effect, and one question for each.
+func (h *history) report(breaches []breach) (findings []ledger.Finding, questions []ledger.Question) {
+	for _, same := range group(breaches) {
+		lead := same[0]
+		if lead.kind == "" && slices.ContainsFunc(breaches, func(b breach) bool { return b.how == unawaited && b.at == lead.at }) {
+			continue
+		}
+		if lead.kind == "" {
+			questions = append(questions, ledger.Question{
+				Summary: lead.summary, Function: lead.function, Operation: lead.operation, Resource: lead.resource,
+				Sites: h.sitesOf(lead), Suggestion: h.suggest(same),
+			})
+			continue
+		}
+		a := h.advise(lead)
+		f := ledger.Finding{
+			Kind: lead.kind, Severity: ledger.Error, Function: lead.function, Operation: lead.operation, Resource: lead.resource,
+			Summary: lead.summary, Fix: a.fix, Cause: Cause(a.function, a.change), File: a.file, Line: a.line, Suggestion: h.suggest(same),
+		}
+		if lead.warning {
+			f.Severity = ledger.Warning
+		}
+		for _, b := range same {
+			f.Items = append(f.Items, b.items...)
+			for _, shown := range b.evidence {
+				if len(f.Differences) < maxDifferences {
+					f.Differences = appendNew(f.Differences, shown)
+				}
+			}
+		}
 		slices.Sort(f.Items)
 		f.Items = slices.Compact(f.Items)
-		list = append(list, f.Identify())
+		if !slices.ContainsFunc(same, func(b breach) bool { return b.follows == nil }) && lead.follows.id() != lead.id() {
+			f.Follows = lead.follows.id()
+		}
+		cast := append(h.cast(f), lead.also...)
+		f.Story, f.FaultSites = cmp.Or(lead.in, h.journal).StoryOf(f, cast...), h.faultSites(lead, cast)
+		if f.Sites = h.sitesOf(lead); f.Sites == nil {
+			f.Sites = f.FaultSites
+		}
+		findings = append(findings, f.Identify())
 	}
-	slices.SortFunc(list, func(a, b ledger.Finding) int {
+	return findings, questions
+}
+
+// group sorts the breaches, errors and harms first, into those that share an id. In each, an error leads a warning,
+// and a harm its consequences.
+func group(breaches []breach) (groups [][]breach) {
+	type subject struct {
+		ledger.Kind
+		effect
+	}
+	rank := func(b bool) int {
+		if b {
+			return 1
+		}
+		return 0
+	}
+	index := map[subject]int{}
+	for _, b := range slices.SortedStableFunc(slices.Values(breaches), func(a, b breach) int {
 		return cmp.Or(
-			strings.Compare(string(a.Severity), string(b.Severity)),
-			slices.Index(kindOrder, a.Kind)-slices.Index(kindOrder, b.Kind),
-			strings.Compare(a.Function, b.Function))
-	})
-	return list
+			rank(a.warning)-rank(b.warning), slices.Index(kindOrder, a.kind)-slices.Index(kindOrder, b.kind),
+			rank(a.follows != nil)-rank(b.follows != nil), strings.Compare(a.function, b.function),
+			strings.Compare(a.resource, b.resource), strings.Compare(a.operation, b.operation))
+	}) {
+		i, known := index[subject{b.kind, b.effect}]
+		if !known {
+			i, groups = len(groups), append(groups, nil)
+			index[subject{b.kind, b.effect}] = i
+		}
+		groups[i] = append(groups[i], b)
+	}
+	return groups
 }
 
-// OnlyExtraRows is true when all that a finding shows is rows or objects that a clean run lacks.
-func OnlyExtraRows(f ledger.Finding) bool {
-	return len(f.Differences) < maxDifferences && !slices.ContainsFunc(f.Differences, func(d ledger.Difference) bool {
-		return d.Key == "" || d.Clean != "" && !copied.MatchString(d.Clean)
-	})
+// cast returns the items that a finding's story must follow: its own, and those whose faults set it off.
+func (h *history) cast(f ledger.Finding) []string {
+	cast := slices.Clone(f.Items[:min(len(f.Items), maxStoryItems-1)])
+	if len(cast) > 0 && f.Kind != ledger.KindOrder && h.trails[cast[0]] != nil && h.trails[cast[0]].lastEvent(ledger.Hit) != nil {
+		return cast
+	}
+	for _, item := range h.journal.Items {
+		if troubled := item.Malformed || h.trails[item.ID].lastEvent(ledger.Hit) != nil; troubled && len(cast) < maxStoryItems {
+			cast = appendNew(cast, item.ID)
+		}
+	}
+	return cast
 }
 
-// copied matches the side of a difference that counts the copies of a fact.
-var copied = regexp.MustCompile(`^\d+ × `)
+func (h *history) sitesOf(b breach) []ledger.Site {
+	if b.at == nil {
+		return nil
+	}
+	return b.at.call.Sites
+}
 
-func (d mismatch) difference() ledger.Difference {
-	one := d.either()
-	difference := ledger.Difference{Resource: one.resource(), Key: one.key}
-	if d.copies[0] > 0 && d.copies[1] > 0 {
-		difference.Clean, difference.Faulty = fmt.Sprintf("%d × %s", d.copies[0], one.text), fmt.Sprintf("%d × %s", d.copies[1], one.text)
-		return difference
+// faultSites are those of the first faulted call of the breach's own delivery, or else of its story.
+func (h *history) faultSites(b breach, cast []string) []ledger.Site {
+	if calls := h.faulted[b.on.in]; calls != nil {
+		own := slices.IndexFunc(calls, func(c *ledger.Call) bool { return sharesItem(c, &ledger.Entry{Items: b.items}) })
+		return calls[max(own, 0)].Sites
 	}
-	if d.want != nil {
-		difference.Clean = d.want.text
-	} else if one.isRow() {
-		difference.Clean = one.before()
+	for i := range h.journal.Calls {
+		if c := &h.journal.Calls[i]; c.Fault != "" && sharesItem(c, &ledger.Entry{Items: cast}) {
+			return c.Sites
+		}
 	}
-	if d.got != nil {
-		difference.Faulty = d.got.text
-	} else if one.isRow() {
-		difference.Faulty = one.before()
-	}
-	return difference
+	return nil
 }

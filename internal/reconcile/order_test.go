@@ -5,8 +5,8 @@ import (
 	"testing"
 )
 
-// history appends each item to a list, once.
-func history(name string) func(*run, payment) bool {
+// appending adds each item to a list, once.
+func appending(name string) func(*run, payment) bool {
 	return func(r *run, p payment) bool {
 		ids, _ := r.read(name)["ids"].([]string)
 		return r.write(change{key: name + "#" + p.ID, set: row{}, only: isNew}, change{key: name, set: row{"ids": append(ids[:len(ids):len(ids)], p.ID)}})
@@ -18,11 +18,11 @@ func TestEachConsumerMayGetTheItemsInItsOwnOrder(t *testing.T) {
 		r.deliver(a, b, c, d)
 		r.deliverAlso(c, a, d, b)
 	}
-	consumer{handle: history("first"), also: history("second")}.expectOf(t, script, "")
+	consumer{handle: appending("first"), also: appending("second")}.expectOf(t, script, "")
 
 	// One consumer has one order, however many histories it keeps.
 	both := handling(func(r *run, p payment) bool {
-		return history("first")(r, p) && (p.ID == b && r.receives[b] == 1 && r.variant == "" || history("second")(r, p))
+		return appending("first")(r, p) && (p.ID == b && r.receives[b] == 1 && r.variant == "" || appending("second")(r, p))
 	})
 	both.expectOf(t, repeating, "diverged")
 }
@@ -40,7 +40,7 @@ func TestOnlyAFIFOConsumerIsOwedTheOrderOfTheSource(t *testing.T) {
 			}
 		}
 	}
-	pipeline := consumer{fifo: true, handle: credit, also: history("second")}
+	pipeline := consumer{fifo: true, handle: credit, also: appending("second")}
 	pipeline.expectOf(t, script(false), "")
 	pipeline.expectOf(t, script(true), "order")
 }

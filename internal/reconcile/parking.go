@@ -8,87 +8,88 @@ import (
 	"unicode/utf16"
 	"unicode/utf8"
 
+	"github.com/aftermath/aftermath/internal/reconcile/document"
 	"github.com/aftermath/aftermath/ledger"
 	"github.com/aftermath/aftermath/stack"
 )
 
 // parks is true for a write to a quarantine resource, or a failure-path write in the stack that holds
 // the item's body.
-func (r *Reference) parks(w write, item stack.Item) bool {
-	if w.Outcome != ledger.Landed || w.call.Late || w.Class == ledger.Read || w.Class == ledger.State && w.After == "" {
+func (r *Reference) parks(w *write, item stack.Item) bool {
+	if w.Outcome != ledger.Landed || w.call.Late || w.Class == ledger.State && w.After == "" {
 		return false
 	}
 	if slices.Contains(r.app.Quarantine, w.Resource) {
 		return !w.Guessed || item.Malformed
 	}
 	s := r.app.Stack
-	inStack := s.Table(w.Resource) != nil || s.Bucket(w.Resource) != nil || s.Topic(w.Resource) != nil ||
-		s.Bus(w.Resource) != nil || s.Queue(w.Resource) != nil && s.Consumer(w.Resource) == nil
+	inStack := r.isStore(w.Resource) || s.Topic(w.Resource) != nil || s.Bus(w.Resource) != nil ||
+		s.Queue(w.Resource) != nil && s.Consumer(w.Resource) == nil
 	if !inStack || w.Class != ledger.State && w.Class != ledger.Message {
 		return false
 	}
-	kind := r.kind(w.call.Operation, w.Entry)
-	if !r.made[kind] {
+	if r.rules[w.kind] == nil {
 		return !slices.ContainsFunc(r.needs[item.ID], w.isRekeyed) && r.holdsBody(w, item)
 	}
 	// Where clean runs write too, the body's values prove nothing. It takes the body itself, which they do not keep there.
-	if !w.afterFault || item.Malformed || r.transient[kind] {
+	if !w.afterFault || item.Malformed || r.rules[w.kind].isLock() {
 		return false
 	}
-	whole := canonical(r.body(item))
-	holdsWhole := func(text string) bool { return strings.Contains(canonical(parse(text)), whole) }
-	return holdsWhole(w.Content) && !slices.ContainsFunc(r.needs[item.ID], func(n need) bool { return n.Resource == w.Resource && holdsWhole(n.Content) })
+	whole := document.Canonical(r.body(item))
+	holdsWhole := func(text string) bool { return strings.Contains(document.Canonical(document.Parse(text)), whole) }
+	alwaysKept := slices.ContainsFunc(r.needs[item.ID], func(n *write) bool { return n.Resource == w.Resource && holdsWhole(n.Content) })
+	return holdsWhole(w.Content) && !alwaysKept
 }
 
 // body leaves out the envelope of an event.
 func (r *Reference) body(item stack.Item) any {
-	body := parse(item.Body)
+	body := document.Parse(item.Body)
 	if envelope, ok := body.(map[string]any); ok && r.app.Stack.Bus(item.To) != nil {
 		return envelope["detail"]
 	}
 	return body
 }
 
-func (r *Reference) holdsBody(w write, item stack.Item) bool {
+func (r *Reference) holdsBody(w *write, item stack.Item) bool {
 	text := w.Content + w.After
 	encoded := item.Body != "" && strings.Contains(text, base64.StdEncoding.EncodeToString([]byte(item.Body)))
 	return encoded || holdsValues(text, r.body(item))
 }
 
 // evict takes a write to a row or object in which the item is parked, and is true if that leaves no copy there.
-func (r *Reference) evict(t *trail, w write) bool {
+func (r *Reference) evict(t *trail, w *write) bool {
 	named := w.isOf(t.ID) && !w.Guessed || slices.Contains(r.names.In(w.Key+w.After), t.ID)
 	if w.After != "" && (r.holdsBody(w, t.Item) || named && slices.Contains(r.app.Quarantine, w.Resource)) {
 		return false
 	}
 	for _, park := range t.parks {
-		if park.Resource == w.Resource && park.Key == w.Key {
-			t.erased = append(t.erased, park.Entry)
+		if park.address() == w.address() {
+			t.erased = append(t.erased, park)
 		}
 	}
 	return true
 }
 
 // isRekeyed is true when the write stores the very row that an item needs, under another key.
-func (w write) isRekeyed(n need) bool {
-	unkeyed := func(w write) map[string]any {
-		row, _ := parse(w.After).(map[string]any)
-		key, _ := parse(w.Key).(map[string]any)
+func (w *write) isRekeyed(n *write) bool {
+	unkeyed := func(w *write) map[string]any {
+		row, _ := document.Parse(w.After).(map[string]any)
+		key, _ := document.Parse(w.Key).(map[string]any)
 		for name := range key {
 			delete(row, name)
 		}
 		return row
 	}
-	return w.Resource == n.Resource && len(unkeyed(w)) > 0 && canonical(unkeyed(w)) == canonical(unkeyed(n.write))
+	return w.Resource == n.Resource && len(unkeyed(w)) > 0 && document.Canonical(unkeyed(w)) == document.Canonical(unkeyed(n))
 }
 
 // holdsValues is true when every value of a body can be read in the text, however it is nested.
 func holdsValues(text string, body any) bool {
 	plain := func(s string) string { return strings.NewReplacer(`\`, "", `"`, "").Replace(s) }
 	text, holds := plain(text), true
-	eachLeaf(body, "", func(_ string, leaf any) {
+	document.EachLeaf(body, "", func(_ document.Path, leaf any) {
 		if _, isBool := leaf.(bool); leaf != nil && !isBool {
-			holds = holds && (strings.Contains(text, plain(scalarText(leaf))) || strings.Contains(text, plain(asciiEscaped(scalarText(leaf)))))
+			holds = holds && (strings.Contains(text, plain(document.ScalarText(leaf))) || strings.Contains(text, plain(asciiEscaped(document.ScalarText(leaf)))))
 		}
 	})
 	return holds
@@ -107,18 +108,18 @@ func asciiEscaped(text string) string {
 	return escaped.String()
 }
 
-// parked returns the write that holds the item now. One that was redriven or completed since holds nothing.
-func (r *Reference) parked(t *trail) (write, bool) {
+// parked returns the write that holds the item now, or nil. One that was redriven or completed since holds nothing.
+func (r *Reference) parked(t *trail) *write {
 	if len(t.parks) == 0 || t.completedAt(r.needs[t.ID], "") > 0 {
-		return write{}, false
+		return nil
 	}
 	redrive := t.lastEvent(ledger.Redriven)
 	for _, park := range slices.Backward(t.parks) {
-		if !slices.Contains(t.erased, park.Entry) {
-			return park, redrive == nil || redrive.Seq < park.call.Seq
+		if !slices.Contains(t.erased, park) && (redrive == nil || redrive.Seq < park.call.Seq) {
+			return park
 		}
 	}
-	return write{}, false
+	return nil
 }
 
 // capturedFor returns the capture that brought the item to an invocation, if that is of the consumer
@@ -143,12 +144,12 @@ type Parking struct {
 // Parked lists the well-formed items that only the handler's own quarantine holds.
 func (r *Reference) Parked(j *ledger.Journal) []Parking {
 	var all []Parking
-	trails := r.trails(j)
+	h := r.historyOf(j)
 	for _, item := range r.wellFormed {
-		t := trails[item.ID]
-		if w, ok := r.parked(t); ok && len(t.copies) == 0 {
+		t := h.trails[item.ID]
+		if w := r.parked(t); w != nil && len(t.copies) == 0 {
 			function := w.function
-			if captured := r.capturedFor(t, &j.Invocations[w.call.Invocation]); captured != nil {
+			if captured := r.capturedFor(t, h.invocationOf(w.call)); captured != nil {
 				function = captured.Function
 			}
 			all = append(all, Parking{item.ID, w.Resource, function})

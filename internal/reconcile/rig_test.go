@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/aftermath/aftermath/internal/names"
 	"github.com/aftermath/aftermath/ledger"
 	"github.com/aftermath/aftermath/stack"
 )
@@ -48,6 +49,8 @@ type consumer struct {
 	seed   map[string]row
 	expect map[string]stack.Expectation
 	totals []stack.Total
+	// adjust changes the app. It may be nil.
+	adjust func(*stack.App)
 }
 
 // run builds a journal by hand, with no process and no backend.
@@ -56,8 +59,8 @@ type run struct {
 	journal     ledger.Journal
 	seq         int
 	variant     Variant
-	footprints  *Footprints
-	names       Names
+	model       *Model
+	names       names.Index
 	attribution *Attribution
 	rows        map[string]row
 	tokens      map[string]bool
@@ -69,17 +72,21 @@ type run struct {
 
 func (c consumer) app() stack.App {
 	resource := func(id string) stack.Resource { return stack.Resource{ID: id} }
-	return stack.App{Totals: c.totals, Stack: stack.Stack{
+	app := stack.App{Totals: c.totals, Stack: stack.Stack{
 		Queues:    []stack.Queue{{Resource: resource("Queue"), DeadLetter: "DLQ"}, {Resource: resource("DLQ")}},
 		Functions: []stack.Function{{Resource: resource("Consumer"), Timeout: time.Second}, {Resource: resource("Undertaker")}},
 		Mappings:  []stack.Mapping{{Queue: "Queue", Function: "Consumer", PartialResponses: true}},
 		Tables:    []stack.Table{{Resource: resource("Table")}},
 	}}
+	if c.adjust != nil {
+		c.adjust(&app)
+	}
+	return app
 }
 
-func (c consumer) start(items []stack.Item, v Variant, f *Footprints) *run {
+func (c consumer) start(items []stack.Item, v Variant, m *Model) *run {
 	r := &run{
-		consumer: c, journal: ledger.Journal{Items: items}, variant: v, footprints: f,
+		consumer: c, journal: ledger.Journal{Items: items}, variant: v, model: m,
 		rows: map[string]row{}, tokens: map[string]bool{}, receives: map[string]int{}, refused: map[[2]string]bool{},
 	}
 	for key, stored := range c.seed {
@@ -105,18 +112,26 @@ func (c consumer) cleanRun(items []stack.Item, v Variant) (*ledger.Journal, erro
 	return r.end(), nil
 }
 
-// judge reconciles the run that a script makes.
-func (c consumer) judge(t *testing.T, script func(*run)) ledger.Result {
+func (c consumer) reference(t *testing.T) *Reference {
 	t.Helper()
 	var items []stack.Item
 	for _, p := range payments {
-		items = append(items, stack.Item{ID: p.ID, To: "Queue", Body: encode(p), Group: p.Account, Version: fmt.Sprint(p.Version), Amount: fmt.Sprint(p.Amount)})
+		items = append(items, stack.Item{
+			ID: p.ID, To: "Queue", Body: encode(p), Group: p.Account, Version: fmt.Sprint(p.Version), Amount: fmt.Sprint(p.Amount),
+		})
 	}
 	reference, err := NewReference(c.app(), items, c.cleanRun)
 	if err != nil {
 		t.Fatal(err)
 	}
-	r := c.start(items, "", reference.Footprints)
+	return reference
+}
+
+// judge reconciles the run that a script makes.
+func (c consumer) judge(t *testing.T, script func(*run)) ledger.Result {
+	t.Helper()
+	reference := c.reference(t)
+	r := c.start(reference.items, "", reference.Model)
 	script(r)
 	result, err := reference.Reconcile(r.end())
 	if err != nil {
@@ -125,7 +140,7 @@ func (c consumer) judge(t *testing.T, script func(*run)) ledger.Result {
 	return result
 }
 
-// expectOf holds a run's findings against a list such as "lost, repeat?", in which ? marks a warning.
+// expectOf holds a run's findings against a list of their kinds such as "lost, repeat?", in which ? marks a warning.
 func (c consumer) expectOf(t *testing.T, script func(*run), want string) ledger.Result {
 	t.Helper()
 	result := c.judge(t, script)
@@ -136,7 +151,10 @@ func (c consumer) expectOf(t *testing.T, script func(*run), want string) ledger.
 	if len(result.Doubts) > 0 {
 		got = append(got, "doubt")
 	}
-	if strings.Join(got, ", ") != want {
+	if len(result.Questions) > 0 {
+		got = append(got, "question")
+	}
+	if got = slices.Compact(got); strings.Join(got, ", ") != want {
 		for _, f := range result.Findings {
 			t.Log(f.Summary, f.Items, f.Differences)
 		}
@@ -181,7 +199,7 @@ func (r *run) deliverAlso(ids ...string) { r.invoke("Other", "OtherQueue", handl
 func (r *run) invoke(function, queue string, by consumer, ids ...string) {
 	r.journal.Invocations = append(r.journal.Invocations, ledger.Invocation{Seq: r.next(), Start: r.now(), Function: function, Queue: queue})
 	inv := &r.journal.Invocations[len(r.journal.Invocations)-1]
-	r.attribution = Attribute(r.footprints, &r.names, function, ids)
+	r.attribution = Attribute(r.model, &r.names, function, ids)
 	var batch []payment
 	for _, id := range ids {
 		r.receives[id]++

@@ -158,7 +158,7 @@ func TestAWriteLeftForALaterInvocationIsLost(t *testing.T) {
 		})
 	}
 	script := func(r *run) { r.deliverEach(a, b, c, d) }
-	background(func(p payment) payment { return p }).expectOf(t, script, "")
+	background(func(p payment) payment { return p }).expectOf(t, script, "question")
 	background(func(payment) payment { return payments[0] }).expectOf(t, script, "lost")
 }
 
@@ -235,15 +235,4 @@ func TestDeletingAnObjectIsAnEffectButDeletingNoRowIsNot(t *testing.T) {
 	tidying("Table").expectOf(t, failingOnce("Table"), "")
 	tidying("Bucket").expectOf(t, failingOnce("Bucket"), "lost, retry-set")
 	handling(func(r *run, p payment) bool { return r.write(change{resource: "Bucket", key: p.ID}) }).expectOf(t, repeating, "")
-}
-
-func TestOnlyWhatCountsReceivesIsNoiseOnASecondOne(t *testing.T) {
-	for pair, want := range map[[2]string]bool{
-		{"1", "2"}: true, {"0", "1"}: true, {"false", "true"}: true, {"on attempt 1", "on attempt 2"}: true,
-		{"500", "1000"}: false, {"PAID", "SKIPPED"}: false, {"paid 1", "lost 2"}: false,
-	} {
-		if countsReceives(pair[0], pair[1]) != want {
-			t.Errorf("%q: want %t", pair, want)
-		}
-	}
 }

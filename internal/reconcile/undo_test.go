@@ -18,12 +18,9 @@ func TestAChargeThatWasRefundedAndNotMadeAgainIsNoPass(t *testing.T) {
 			return stored
 		})
 	}
-	compensating(refunds).expectOf(t, failingOnce("Table"), "doubt")
-	compensating("https://pay.test/notes").expectOf(t, failingOnce("Table"), "")
-	compensating("https://stock.test/cancel").expectOf(t, failingOnce("Table"), "")
-
-	// While the item waits in the DLQ, the refund is right.
-	compensating(refunds).expectOf(t, func(r *run) { r.refuse(b, "Table"); inOrder(r); r.quarantine(b) }, "")
+	compensating(refunds).expectOf(t, failingOnce("Table"), "question")
+	compensating("https://pay.test/notes").expectOf(t, failingOnce("Table"), "question")
+	compensating("https://stock.test/cancel").expectOf(t, failingOnce("Table"), "question")
 
 	excused := compensating(refunds)
 	excused.expect = map[string]stack.Expectation{refunds: stack.Ignore}

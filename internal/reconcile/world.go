@@ -2,8 +2,8 @@ package reconcile
 
 import (
 	"slices"
-	"strings"
 
+	"github.com/aftermath/aftermath/internal/reconcile/document"
 	"github.com/aftermath/aftermath/ledger"
 	"github.com/aftermath/aftermath/stack"
 )
@@ -11,29 +11,33 @@ import (
 // fact is one thing that a run left in the world: a row's final value, a message, an accepted action.
 type fact struct {
 	class ledger.Class
-	kind  string
-	// target is shared by the facts that may stand for each other.
-	target string
-	// key and text are masked. A row that is absent has no text.
-	key, text string
+	// Facts with one target may stand for each other.
+	identity
+	// text is masked. A row that is absent has none.
+	text string
 	// writes are those that landed on it.
-	writes []write
+	writes []*write
 	// summed are the numbers that are added up over several rows or calls.
-	summed []string
+	summed []document.Path
 }
 
-func (f *fact) isRow() bool      { return f.class == ledger.State }
-func (f *fact) resource() string { return f.writes[0].Resource }
-func (f *fact) last() write      { return f.writes[len(f.writes)-1] }
-func (f *fact) before() string   { return f.writes[0].Before }
-func (f *fact) after() string    { return f.last().After }
+func (f *fact) isRow() bool             { return f.class == ledger.State }
+func (f *fact) resource() string        { return f.writes[0].Resource }
+func (f *fact) last() *write            { return f.writes[len(f.writes)-1] }
+func (f *fact) before() string          { return f.writes[0].Before }
+func (f *fact) after() string           { return f.last().After }
+func (f *fact) fields() document.Fields { return document.FieldsOf(document.Parse(f.text)) }
+func (f *fact) leaves() document.Leaves { return document.LeavesOf(document.Parse(f.text)) }
 
 func (f *fact) everStored() bool {
-	return slices.ContainsFunc(f.writes, func(w write) bool { return w.After != "" })
+	return slices.ContainsFunc(f.writes, func(w *write) bool { return w.After != "" })
 }
 
 // items lists the items that wrote it, in the order of their first writes.
 func (f *fact) items() []string {
+	if len(f.writes) == 1 {
+		return slices.Clone(f.writes[0].Items)
+	}
 	var all []string
 	seen := map[string]bool{}
 	for _, w := range f.writes {
@@ -60,79 +64,91 @@ func (f *fact) writesByItem() map[string]int {
 	return counts
 }
 
-// world is all that a run is judged on.
+// world is all that a run left. What is not judged is in it too, so that a rule must excuse it by name.
 type world struct {
 	facts []*fact
 	// merged are the kinds whose facts hold several items at once, as a file for a whole batch does.
 	merged map[string]bool
 }
 
-// rows folds a journal's writes into the rows that they touched.
-func (m masker) rows(j *ledger.Journal) []*fact {
+// rowsOf folds landed writes into the rows that they touched. Those that the config ignores make rows of their
+// own, so that they hide nothing of the others.
+func rowsOf(writes []*write) []*fact {
+	type layer struct {
+		address
+		ignored bool
+	}
 	var rows []*fact
-	byKey := map[[2]string]*fact{}
-	for w := range entries(j) {
+	known := map[layer]*fact{}
+	for _, w := range writes {
 		if !w.landed() || w.Class != ledger.State {
 			continue
 		}
-		row := byKey[[2]string{w.Resource, w.Key}]
-		if row == nil {
-			key := m.key(w.Entry)
-			row = &fact{class: ledger.State, key: key, target: w.Resource + " " + key, kind: w.Resource + " " + m.generalise(key)}
-			byKey[[2]string{w.Resource, w.Key}] = row
-			rows = append(rows, row)
+		at := layer{w.address(), w.Expect == stack.Ignore}
+		if known[at] == nil {
+			known[at] = &fact{class: ledger.State, identity: w.identity}
+			if at.ignored {
+				known[at].target = "ignored " + w.target
+			}
+			rows = append(rows, known[at])
 		}
-		row.writes = append(row.writes, w)
+		known[at].writes = append(known[at].writes, w)
 	}
 	return rows
 }
 
-func (f *Footprints) world(j *ledger.Journal, m masker) *world {
+// rows returns the rows that a journal's judged writes touched, without their text.
+func (m *Model) rows(j *ledger.Journal) []*fact {
+	return rowsOf(filter(m.writes(j), func(w *write) bool { return mayBeEffect(w.Entry) }))
+}
+
+func (m *Model) project(j *ledger.Journal) *world { return m.projectWrites(j, m.writes(j)) }
+
+func (m *Model) projectWrites(j *ledger.Journal, writes []*write) *world {
 	all := &world{merged: map[string]bool{}}
 	add := func(one *fact) {
-		if f.transient[one.kind] || f.perBatch[one.kind] || slices.Contains(f.app.Quarantine, one.resource()) {
-			return
-		}
 		all.facts = append(all.facts, one)
 		first := one.writes[0]
-		ownRow := strings.Contains(one.key, noiseMark) || len(m.names.In(one.key)) > 0
-		if len(first.Items) > 1 && !first.Guessed && (!one.isRow() || ownRow) {
+		if len(first.Items) > 1 && !first.Guessed && (!one.isRow() || one.noisyKey || m.names.In(one.key) != nil) {
 			all.merged[one.kind] = true
 		}
 	}
-	for _, row := range m.rows(j) {
+	for _, row := range rowsOf(writes) {
 		switch {
 		case row.before() != row.after():
-			row.text = canonical(m.value(row.resource(), row.after()))
+			row.text = document.Canonical(m.value(row.resource(), row.after()))
 			add(row)
-		case !row.everStored() && f.app.Stack.Table(row.resource()) == nil:
+		case !row.everStored() && m.app.Stack.Table(row.resource()) == nil:
 			// On AWS the object that a handler deletes is there, whether or not the config seeds it.
-			row.text = `{"deleted":true}`
+			row.text = deleted
 			add(row)
 		}
 	}
 	origins := deliveredOrigins(j)
-	for w := range entries(j) {
-		if !w.landed() || w.Class == ledger.State && w.Expect != stack.Once {
+	for _, w := range writes {
+		counted := w.Expect == stack.Once
+		if !w.landed() || !counted && (w.Class == ledger.State || origins[w.MessageID] || m.alwaysFollowed(w)) {
 			continue
 		}
-		kind := m.kind(w.call.Operation, w.Entry)
-		if w.Expect != stack.Once && (origins[w.MessageID] || f.followed[kind] && f.alwaysFollowed(w.Resource)) {
-			continue
+		one := &fact{class: ledger.Action, identity: identity{kind: w.kind, target: "calls " + w.kind}, writes: []*write{w}}
+		if one.text = document.Canonical(m.content(w.Entry)); w.Class == ledger.Message && !counted {
+			one.class = ledger.Message
 		}
-		class := ledger.Action
-		if w.Class == ledger.Message && w.Expect != stack.Once {
-			class = ledger.Message
-		}
-		add(&fact{class: class, kind: kind, target: "calls " + kind, text: canonical(m.content(w.Entry)), writes: []write{w}})
+		add(one)
 	}
-	all.facts = f.addUpFacts(all.facts)
+	all.facts = m.addUpFacts(all.facts)
 	return all
 }
 
+// deleted is the value of something deleted whose earlier value is not known.
+const deleted = `{"deleted":true}`
+
+func (f *fact) isDeletion() bool { return f.isRow() && (f.text == "" || f.text == deleted) }
+
 // alwaysFollowed is false for a topic or bus, which may route only some of its messages.
-func (f *Footprints) alwaysFollowed(resource string) bool {
-	return f.app.Stack.Topic(resource) == nil && f.app.Stack.Bus(resource) == nil
+func (m *Model) alwaysFollowed(w *write) bool {
+	r, s := m.rules[w.kind], m.app.Stack
+	return r != nil && r.followed && s.Topic(w.Resource) == nil && s.Bus(w.Resource) == nil
 }
 
 // split returns the facts with each merged one replaced by a fact for each item that it holds.
@@ -147,14 +163,11 @@ func (w *world) split(merged map[string]bool) []*fact {
 			continue
 		}
 		for _, id := range one.last().Items {
-			entry := *one.last().Entry
-			entry.Items, entry.Before = []string{id}, ""
-			share := one.last()
-			share.Entry = &entry
-			facts = append(facts, &fact{
-				class: one.class, kind: one.kind, target: "shares " + one.kind + " " + id,
-				text: canonical(map[string]any{"holds": id}), writes: []write{share},
-			})
+			share, own := *one.last(), *one.last().Entry
+			own.Items, own.Before, share.Entry = []string{id}, "", &own
+			part := &fact{class: one.class, identity: one.identity, writes: []*write{&share}}
+			part.target, part.text = "shares "+one.kind+" "+id, document.Canonical(map[string]any{"holds": id})
+			facts = append(facts, part)
 		}
 	}
 	return facts

@@ -4,44 +4,95 @@ import (
 	"iter"
 	"slices"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
+	"github.com/aftermath/aftermath/internal/reconcile/document"
 	"github.com/aftermath/aftermath/ledger"
 	"github.com/aftermath/aftermath/stack"
 )
 
-// write is an entry with the call and function around it.
-type write struct {
+// effect is a sort of write that a function makes. Findings, questions and excuses are each about one.
+type effect struct{ function, operation, resource string }
+
+// String is also the pattern that matches the effect in the config.
+func (e effect) String() string { return e.operation + " " + e.resource }
+
+// entry is an entry of a journal, with the call and the function around it.
+type entry struct {
 	*ledger.Entry
 	call     *ledger.Call
 	function string
-	// afterFault is set when the call before it in its invocation was for the same item, and was hit by a fault.
-	afterFault bool
-	// again is set when that call was to the same place, so that this one may be its retry.
-	again bool
 }
 
+func (e entry) effect() effect { return effect{e.function, e.call.Operation, e.Resource} }
+
+func (e entry) isOf(item string) bool { return slices.Contains(e.Items, item) }
+
+// landed is true for a write that changed the world before its process was frozen.
+func (e entry) landed() bool { return e.Outcome == ledger.Landed && !e.call.Late && isWrite(e.Entry) }
+
 // entries yields every entry of a journal, in order.
-func entries(j *ledger.Journal) iter.Seq[write] {
-	return func(yield func(write) bool) {
-		faulted := map[int]*ledger.Call{}
+func entries(j *ledger.Journal) iter.Seq[entry] {
+	return func(yield func(entry) bool) {
 		for c := range j.Calls {
 			call := &j.Calls[c]
-			before := faulted[call.Invocation]
-			if call.Fault != "" {
-				faulted[call.Invocation] = call
-			} else if before != nil {
-				delete(faulted, call.Invocation)
-			}
 			for e := range call.Entries {
-				w := write{Entry: &call.Entries[e], call: call, function: j.Invocations[call.Invocation].Function}
-				w.afterFault = before != nil && sharesItem(before, w.Entry)
-				w.again = w.afterFault && before.Operation == call.Operation && before.Entries[0].Resource == w.Resource
-				if !yield(w) {
+				if !yield(entry{&call.Entries[e], call, j.Invocations[call.Invocation].Function}) {
 					return
 				}
 			}
 		}
 	}
+}
+
+// isWrite leaves out reads, telemetry and a library's own records, unless the config asks for them.
+func isWrite(e *ledger.Entry) bool {
+	asked := e.Expect != "" && e.Expect != stack.Ignore
+	return asked || e.Class == ledger.State || e.Class == ledger.Message || e.Class == ledger.Action
+}
+
+func mayBeEffect(e *ledger.Entry) bool { return isWrite(e) && e.Expect != stack.Ignore }
+
+// write is an entry that isWrite, as the model reads it.
+type write struct {
+	entry
+	identity
+	// afterFault is set when the call before it in its invocation was for the same item, and was hit by a fault.
+	afterFault bool
+}
+
+// identity says which writes stand for each other.
+type identity struct {
+	// key is masked, and noisyKey is set if that hid anything.
+	key      string
+	noisyKey bool
+	// target is what the write lands on: a row, or a destination.
+	target string
+	// kind is the same for the writes that play one part for different items.
+	kind string
+}
+
+// address is a row or object, by its real key.
+type address struct{ resource, key string }
+
+func (e entry) address() address { return address{e.Resource, e.Key} }
+
+// writes reads a journal's writes, whatever became of them.
+func (m *Model) writes(j *ledger.Journal) []*write {
+	var all []*write
+	// previous and current hold each invocation's last two calls.
+	previous, current := map[int]*ledger.Call{}, map[int]*ledger.Call{}
+	for e := range entries(j) {
+		if at := e.call.Invocation; current[at] != e.call {
+			previous[at], current[at] = current[at], e.call
+		}
+		if before := previous[e.call.Invocation]; isWrite(e.Entry) {
+			afterFault := before != nil && before.Fault != "" && sharesItem(before, e.Entry)
+			all = append(all, &write{e, m.identify(e.call.Operation, e.Entry), afterFault})
+		}
+	}
+	return all
 }
 
 func sharesItem(call *ledger.Call, e *ledger.Entry) bool {
@@ -50,63 +101,38 @@ func sharesItem(call *ledger.Call, e *ledger.Entry) bool {
 	})
 }
 
-// mayBeEffect leaves out reads, and the writes that are never judged.
-func mayBeEffect(e *ledger.Entry) bool {
-	switch {
-	case e.Expect == stack.Ignore || e.Class == ledger.Telemetry && e.Expect == "":
-		return false
-	case e.Expect != "":
-		return true
-	}
-	return e.Class == ledger.State || e.Class == ledger.Message || e.Class == ledger.Action
-}
-
-// landed is true for a write that changed the world before its process was frozen.
-func (w write) landed() bool {
-	return w.Outcome == ledger.Landed && !w.call.Late && mayBeEffect(w.Entry)
-}
-
-func (w write) isOf(item string) bool { return slices.Contains(w.Items, item) }
-
 // The roots of the paths under which noise is known.
-func keyPath(resource string) string     { return resource + " key" }
-func valuePath(resource string) string   { return resource + " value" }
-func contentPath(resource string) string { return resource + " content" }
+func keyRoot(resource string) document.Path     { return document.Path(resource + " key") }
+func valueRoot(resource string) document.Path   { return document.Path(resource + " value") }
+func contentRoot(resource string) document.Path { return document.Path(resource + " content") }
 
-func (m masker) key(e *ledger.Entry) string {
-	return canonical(m.mask(keyPath(e.Resource), parse(e.Key)))
+func (m *Model) value(resource, stored string) any {
+	return m.Mask(valueRoot(resource), document.Parse(stored), nil)
 }
 
-func (m masker) value(resource, stored string) any { return m.mask(valuePath(resource), parse(stored)) }
-
-func (m masker) content(e *ledger.Entry) any {
-	return m.mask(contentPath(e.Resource), parse(e.Content))
+func (m *Model) content(e *ledger.Entry) any {
+	return m.Mask(contentRoot(e.Resource), document.Parse(e.Content), nil)
 }
 
-// target is what a write lands on: a row, or a destination.
-func (m masker) target(e *ledger.Entry) string {
-	if e.Class == ledger.State {
-		return e.Resource + " " + m.key(e)
-	}
-	return e.Resource
-}
-
-// kind is the same for the writes that play one part for different items.
-func (m masker) kind(operation string, e *ledger.Entry) string {
+func (m *Model) identify(operation string, e *ledger.Entry) identity {
+	var id identity
+	id.key = document.Canonical(m.Mask(keyRoot(e.Resource), document.Parse(e.Key), func(document.Path, string) { id.noisyKey = true }))
 	switch e.Class {
 	case ledger.State:
-		return e.Resource + " " + m.generalise(m.key(e))
+		id.target, id.kind = e.Resource+" "+id.key, e.Resource+" "+m.generalise(id.key)
 	case ledger.Message:
-		return e.Resource
+		id.target, id.kind = e.Resource, e.Resource
+	default:
+		id.target, id.kind = e.Resource, operation+" "+e.Resource
 	}
-	return operation + " " + e.Resource
+	return id
 }
 
 // withoutIDs turns work ids into 0.
-func (m masker) withoutIDs(text string) string {
+func (m *Model) withoutIDs(text string) string {
 	var named strings.Builder
 	from := 0
-	m.names.scan(text, func(start, end int, _ []string) {
+	m.names.Scan(text, func(start, end int, _ []string) {
 		named.WriteString(text[from:start] + "0")
 		from = end
 	})
@@ -114,12 +140,12 @@ func (m masker) withoutIDs(text string) string {
 }
 
 // generalise turns work ids, and words that hold a digit, into #.
-func (m masker) generalise(text string) string {
+func (m *Model) generalise(text string) string {
 	text = m.withoutIDs(text)
 	var general strings.Builder
 	for i := 0; i < len(text); {
 		end := i
-		for end < len(text) && (isAlphanumeric(text[end]) || strings.IndexByte("-+=", text[end]) >= 0) {
+		for end < len(text) && inWord(rune(text[end])) {
 			end++
 		}
 		switch word := text[i:end]; {
@@ -136,6 +162,10 @@ func (m masker) generalise(text string) string {
 	return general.String()
 }
 
+func inWord(r rune) bool {
+	return r < utf8.RuneSelf && (unicode.IsLetter(r) || unicode.IsDigit(r) || strings.ContainsRune("-+=", r))
+}
+
 // leadingWords keeps "lock-" of "lock-7f3a", but nothing of a UUID that happens to start with letters.
 func leadingWords(word string) string {
 	lead := word[:strings.LastIndexByte(word[:strings.IndexAny(word, "0123456789")], '-')+1]
@@ -144,3 +174,5 @@ func leadingWords(word string) string {
 	}
 	return lead
 }
+
+func hasDigit(text string) bool { return strings.ContainsAny(text, "0123456789") }

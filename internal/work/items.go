@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/aftermath/aftermath/internal/names"
 	"github.com/aftermath/aftermath/internal/plain"
 	"github.com/aftermath/aftermath/internal/reconcile"
 	"github.com/aftermath/aftermath/stack"
@@ -86,11 +87,11 @@ func (s *sample) firstID(app stack.App) string {
 		others += " " + s.group + " " + next(s.group, 1)
 	}
 	for range 10 {
-		var names reconcile.Names
+		var taken names.Index
 		for i := range reconcile.MaxFootprints {
-			names.AddItem(next(first, i))
+			taken.AddItem(next(first, i))
 		}
-		if len(names.In(others)) == 0 {
+		if len(taken.In(others)) == 0 {
 			break
 		}
 		first = next(first, 700)

@@ -1,26 +1,26 @@
-package reconcile
+// Package names finds work ids in text.
+package names
 
 import (
 	"encoding/json"
 	"net/url"
 	"slices"
-	"strings"
 )
 
 // distinctiveLength is the length from which a name counts even when it is glued to other letters.
 // A shorter one, such as "A", must stand alone.
 const distinctiveLength = 6
 
-// Names finds work ids, and other names that stand for items, in text. Its cost does not grow with
+// Index finds work ids, and other names that stand for items, in text. Its cost does not grow with
 // the number of names. The zero value is empty and ready.
-type Names struct {
+type Index struct {
 	items   map[string][]string
 	lengths []int // longest first
 	starts  [256]bool
 }
 
 // AddItem makes an item findable by its work id, also as JSON and URLs escape it.
-func (n *Names) AddItem(id string) {
+func (n *Index) AddItem(id string) {
 	quoted, _ := json.Marshal(id)
 	items := []string{id}
 	for _, form := range []string{id, string(quoted[1 : len(quoted)-1]), url.QueryEscape(id), url.PathEscape(id)} {
@@ -29,7 +29,7 @@ func (n *Names) AddItem(id string) {
 }
 
 // Add makes a name stand for items.
-func (n *Names) Add(name string, items []string) {
+func (n *Index) Add(name string, items []string) {
 	if name == "" {
 		return
 	}
@@ -45,19 +45,22 @@ func (n *Names) Add(name string, items []string) {
 }
 
 // Of returns the items that exactly this name stands for.
-func (n *Names) Of(name string) []string { return n.items[name] }
+func (n *Index) Of(name string) []string { return n.items[name] }
 
 // In returns the items that the text names, each once, in order of appearance.
-func (n *Names) In(text string) []string {
+func (n *Index) In(text string) []string {
 	var found []string
 	var seen map[string]bool
-	n.scan(text, func(_, _ int, items []string) {
+	n.Scan(text, func(_, _ int, items []string) {
 		if found == nil {
 			found = slices.Clip(items)
 			return
 		}
 		if seen == nil {
-			seen = setOf(found)
+			seen = map[string]bool{}
+			for _, id := range found {
+				seen[id] = true
+			}
 		}
 		for _, id := range items {
 			if !seen[id] {
@@ -69,7 +72,8 @@ func (n *Names) In(text string) []string {
 	return found
 }
 
-func (n *Names) scan(text string, visit func(start, end int, items []string)) {
+// Scan visits each name in the text, in order.
+func (n *Index) Scan(text string, visit func(start, end int, items []string)) {
 	for i := 0; i < len(text); i++ {
 		if !n.starts[text[i]] {
 			continue
@@ -100,14 +104,4 @@ func standsAlone(text string, start, end int) bool {
 
 func isDigit(c byte) bool { return '0' <= c && c <= '9' }
 
-func hasDigit(text string) bool { return strings.ContainsAny(text, "0123456789") }
-
 func isAlphanumeric(c byte) bool { return isDigit(c) || 'a' <= c|0x20 && c|0x20 <= 'z' }
-
-func setOf(all []string) map[string]bool {
-	set := make(map[string]bool, len(all))
-	for _, one := range all {
-		set[one] = true
-	}
-	return set
-}

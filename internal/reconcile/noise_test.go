@@ -2,7 +2,6 @@ package reconcile
 
 import (
 	"fmt"
-	"maps"
 	"testing"
 )
 
@@ -26,19 +25,12 @@ func TestATimeInATextHidesNoAmount(t *testing.T) {
 	}
 }
 
-func TestOtherNumbersInANoisyTextStayMasked(t *testing.T) {
+func TestATimeInATextHidesNothingThatDoesNotMoveWithIt(t *testing.T) {
 	logging := handling(func(r *run, p payment) bool {
 		text := fmt.Sprintf("at %d invocation %d paid %d", r.now().Unix(), 10+len(r.journal.Invocations), p.Amount)
 		return r.write(change{key: p.ID, set: row{"text": text}})
 	})
-	logging.expectOf(t, repeating, "")
-}
-
-func TestPartsOfAnIDAreNoFigures(t *testing.T) {
-	got := figuresIn("ref 9f3a77c1-abcd-4123-8000-1b2c3d4e5f60, fee 12, fee 1,250.50 €-3")
-	if want := map[string]string{"fee ": "12 1,250.50", "€-": "3"}; !maps.Equal(got, want) {
-		t.Errorf("got %q, want %q", got, want)
-	}
+	logging.expectOf(t, repeating, "diverged")
 }
 
 func TestATimeInATextHidesNoVersion(t *testing.T) {

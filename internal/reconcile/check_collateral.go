@@ -1,0 +1,83 @@
+package reconcile
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/aftermath/aftermath/ledger"
+)
+
+// checkCollateral finds well-formed items that were quarantined though nothing was wrong with them then.
+func checkCollateral(h *history, _ *comparison) []breach {
+	var all []breach
+	for _, item := range h.wellFormed {
+		t := h.trails[item.ID]
+		for _, e := range t.events {
+			if e.Kind == ledger.Captured {
+				all = append(all, h.quarantining(t, e.Seq, e.Function, e.Resource)...)
+			}
+		}
+		for _, w := range t.parks {
+			// A handler that logs a failure and lets the item be retried has not quarantined it, and nor
+			// has one that only files what a DLQ holds.
+			inv := h.invocationOf(w.call)
+			if d, own := t.deliveryIn(inv); own && !d.Returned && h.capturedFor(t, inv) == nil {
+				all = append(all, h.quarantining(t, w.call.Seq, w.function, w.Resource)...)
+			}
+		}
+	}
+	return all
+}
+
+// quarantining gives a breach, unless the item's own fault put it there. The operation tells the warnings' ids apart.
+func (h *history) quarantining(t *trail, seq int, function, place string) []breach {
+	d, delivered := t.deliveryBefore(seq, function)
+	b := breach{kind: ledger.KindCollateral, warning: true, effect: effect{function: function, resource: place}, items: []string{t.ID}, on: d}
+	var hits []string
+	for _, e := range t.events {
+		switch {
+		case e.Kind != ledger.Hit || e.Seq > seq && (!delivered || e.Seq > d.in.EndSeq):
+		case !delivered || !e.At.Before(d.in.Start.Add(-h.timeoutOf(d.in.Function))):
+			hits = append(hits, e.Fault)
+		}
+	}
+	switch {
+	case slices.Contains(hits, ledger.ZeroConcurrencyFault):
+		b.how, b.operation = stopped, "zero concurrency"
+		b.summary = fmt.Sprintf("at zero concurrency healthy work goes to %s, and does not come back by itself", place)
+	case slices.Contains(hits, ledger.OutageFault):
+		b.how, b.operation = outlasted, "outage"
+		b.summary = fmt.Sprintf("the retries ran out before the outage ended, and healthy work went to %s", place)
+	case len(hits) > 0:
+		return nil
+	case !delivered:
+		b.how, b.operation = backlogged, "backlog"
+		b.summary = fmt.Sprintf("healthy work went to %s without ever reaching the handler", place)
+	case h.behindFailure(d):
+		b.how, b.operation = heldBehind, "fifo"
+		b.summary = fmt.Sprintf("work behind a failing record in a FIFO batch used up its receives with it, and went to %s (ESM-16)", place)
+	case h.mayBeMisattributed(d.in):
+		return nil
+	default:
+		b.how, b.warning, b.function, b.at = healthyQuarantined, false, d.in.Function, h.turnedDown(t, d.in)
+		b.summary = fmt.Sprintf("healthy work ended in %s, though no fault touched it on its last attempt", place)
+	}
+	return []breach{b}
+}
+
+// turnedDown returns the item's last write in the invocation if its service said no to it, as to a repeat.
+func (h *history) turnedDown(t *trail, inv *ledger.Invocation) *write {
+	own := filter(t.writes, func(w *write) bool { return h.invocationOf(w.call) == inv })
+	if n := len(own); n > 0 && h.faulted[inv] == nil && own[n-1].call.Error != "" {
+		return own[n-1]
+	}
+	return nil
+}
+
+func (h *history) timeoutOf(function string) time.Duration {
+	if f := h.app.Stack.Function(function); f != nil {
+		return f.Timeout
+	}
+	return 0
+}

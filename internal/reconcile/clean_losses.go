@@ -1,0 +1,159 @@
+package reconcile
+
+import (
+	"fmt"
+	"math/big"
+	"slices"
+	"strings"
+
+	"github.com/aftermath/aftermath/internal/names"
+	"github.com/aftermath/aftermath/internal/reconcile/document"
+	"github.com/aftermath/aftermath/ledger"
+	"github.com/aftermath/aftermath/stack"
+)
+
+// The ways in which work is lost with no fault at all.
+
+func checkLateWrites(h *history) (all []breach, _ error) {
+	for _, j := range h.cleanRuns() {
+		for _, w := range h.writes(j) {
+			if w.call.Late && mayBeEffect(w.Entry) {
+				b := unfinished(w)
+				b.in = j
+				all = append(all, b)
+			}
+		}
+	}
+	return all, nil
+}
+
+// checkTimeKeys finds an item's row or object that another's overwrites, under a key that says nothing but the time.
+func checkTimeKeys(h *history) (all []breach, _ error) {
+	for _, w := range h.all {
+		if !w.landed() || !h.isEffect(w) || !w.noisyKey || w.After == "" || len(w.Increments) > 0 || h.keyHoldsBody(w) {
+			continue
+		}
+		kept := h.names.In(w.After)
+		if gone := filter(h.names.In(w.Before), func(id string) bool { return !slices.Contains(kept, id) }); gone != nil {
+			all = append(all, breach{
+				kind: ledger.KindLost, how: timeKeyShared, effect: w.effect(), items: gone, also: w.Items, at: w,
+				summary:  fmt.Sprintf("with no fault injected, %s overwrites what another item had stored: the key is made of the time alone", w.effect()),
+				evidence: []ledger.Difference{{Operation: w.call.Operation, Resource: w.Resource, Key: w.Key, Clean: w.Before, Faulty: w.After}},
+			})
+		}
+	}
+	return all, nil
+}
+
+// keyHoldsBody is true for a key that names an entity too, whose latest value it may rightly keep.
+func (h *history) keyHoldsBody(w *write) bool {
+	var key []string
+	document.EachLeaf(document.Parse(w.key), "", func(_ document.Path, leaf any) { key = append(key, document.ScalarText(leaf)) })
+	return len(w.Items) > 0 && fieldsIn(h.sent[w.Items[0]], strings.Join(key, " ")) != nil
+}
+
+// fieldsIn lists the fields of an item's body whose values stand in a text.
+func fieldsIn(item stack.Item, text string) []document.Path {
+	var values names.Index
+	body := document.FieldsOf(document.Parse(item.Body))
+	for at, v := range body {
+		if _, isBool := v.(bool); !isBool && !isList(v) && len(document.ScalarText(v)) > 1 {
+			values.Add(document.ScalarText(v), append(values.Of(document.ScalarText(v)), string(at)))
+		}
+	}
+	found := values.In(text)
+	return filter(sortedKeys(body), func(at document.Path) bool { return slices.Contains(found, string(at)) })
+}
+
+// checkSkippedEffects finds an item that has its effects alone, but not after the others.
+func checkSkippedEffects(h *history) (all []breach, _ error) {
+	// What only one item's clean run leaves in the world is that item's own.
+	own, holders := map[string][]*fact{}, map[string][]string{}
+	name := func(one *fact) string {
+		if one.isRow() && !one.noisyKey {
+			return one.target
+		}
+		return one.target + one.text
+	}
+	for _, item := range h.items {
+		own[item.ID] = h.judged(h.alone[item.ID])
+		for _, one := range own[item.ID] {
+			holders[name(one)] = appendNew(holders[name(one)], item.ID)
+		}
+	}
+	for _, item := range h.items {
+		needs := h.needs[item.ID]
+		for _, one := range own[item.ID] {
+			w := one.last()
+			deduplicated := !one.isRow() && slices.ContainsFunc(h.trails[item.ID].writes, func(other *write) bool {
+				return other.Outcome == ledger.Deduplicated && other.Resource == w.Resource
+			})
+			// The same kind will do, since a key may depend on earlier items, as a sequence number does.
+			landed := slices.ContainsFunc(needs, func(n *write) bool { return n.target == w.target || n.kind == w.kind })
+			if !landed && (len(holders[name(one)]) == 1 || needs == nil || deduplicated) {
+				all = append(all, breach{
+					kind: ledger.KindLost, how: keyShared, effect: w.effect(), items: []string{item.ID}, also: []string{h.items[0].ID}, at: w,
+					summary:  fmt.Sprintf("%s happens for an item alone, but is skipped when another item came first", w.effect()),
+					evidence: []ledger.Difference{h.evidence(&difference{want: one})},
+				})
+			}
+		}
+	}
+	return all, nil
+}
+
+// checkSharedTokens finds an item that makes different writes under one token, so that only the first counts.
+func checkSharedTokens(h *history) (all []breach, _ error) {
+	for _, item := range h.items {
+		first := map[address]string{}
+		for _, w := range h.writes(h.alone[item.ID]) {
+			if w.Token == "" || w.Class == ledger.State || !mayBeEffect(w.Entry) {
+				continue
+			}
+			token, content := address{w.Resource, w.Token}, document.Canonical(h.content(w.Entry))
+			if w.Outcome == ledger.Landed {
+				first[token] = content
+			} else if w.Outcome == ledger.Deduplicated && first[token] != content {
+				all = append(all, breach{
+					kind: ledger.KindLost, how: tokenShared, effect: w.effect(), items: []string{item.ID}, at: w, in: h.alone[item.ID],
+					summary:  fmt.Sprintf("an item makes different calls to %s under one token, and the service drops all but the first", w.effect()),
+					evidence: []ledger.Difference{{Operation: w.call.Operation, Resource: w.Resource, Clean: content}},
+				})
+			}
+		}
+	}
+	return all, nil
+}
+
+// checkCleanTotals holds the clean run's totals against the amounts of the items that have effects.
+func checkCleanTotals(h *history) (all []breach, _ error) {
+	want := new(big.Rat)
+	var ids []string
+	for _, item := range h.wellFormed {
+		if amount, ok := document.Number(document.Parse(item.Amount)); ok && len(h.needs[item.ID]) > 0 {
+			want, ids = want.Add(want, amount), append(ids, item.ID)
+		}
+	}
+	if len(h.app.Totals) == 0 || want.Sign() == 0 {
+		return nil, nil
+	}
+	rows := h.rows(h.whole)
+	for _, total := range h.app.Totals {
+		grown := growthOf(total, rows)
+		kind := byDirection(new(big.Rat).Quo(grown.by, want).Cmp(big.NewRat(1, 1)))
+		// Of several kinds of work, one may leave a total alone, or take away from it as refunds do.
+		otherWork := len(h.app.Work) > 1 && (grown.by.Sign() == 0 || grown.by.Cmp(new(big.Rat).Neg(want)) == 0)
+		if kind == ledger.KindDiverged || otherWork {
+			continue
+		}
+		if grown.last == nil {
+			grown.last = h.needs[ids[0]][0]
+		}
+		all = append(all, breach{
+			kind: kind, how: totalOff, effect: effect{grown.last.function, grown.last.call.Operation, total.Table}, items: ids, at: grown.last,
+			summary: fmt.Sprintf("with no fault injected, %s.%s grew by %s, while the items' amounts add up to %s",
+				total.Table, total.Attribute, document.Decimal(grown.by), document.Decimal(want)),
+		})
+	}
+	return all, nil
+}

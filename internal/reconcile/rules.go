@@ -1,0 +1,216 @@
+package reconcile
+
+import (
+	"math/big"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/aftermath/aftermath/internal/reconcile/document"
+	"github.com/aftermath/aftermath/ledger"
+)
+
+// rule says how one kind of write is judged. The zero value judges rows by their final value, and calls by count.
+// A kind that clean runs do not make has a nil rule.
+type rule struct {
+	// followed is set for a message that has a consumer in the stack.
+	followed bool
+	// released is set while clean runs have only been seen to delete such a row again, as they do a lock.
+	released, kept bool
+	// perBatch is set when one is made for each invocation, and says nothing of its items.
+	perBatch bool
+	// login is set when its answer goes only into the headers of later calls.
+	login bool
+	// tallied are the numbers, in a write that is made once a batch, that add up over the items.
+	tallied []document.Path
+	// contextual are the fields of a message or call that depend on earlier items, as a balance does.
+	contextual map[document.Path]bool
+}
+
+func (r *rule) isEffect() bool { return r != nil && !r.isLock() && !r.perBatch && !r.login }
+
+func (r *rule) isLock() bool { return r != nil && r.released && !r.kept }
+
+// column is what clean runs teach about one path in a resource's rows.
+type column struct {
+	// sum is set when each item adds to it, and latest when each overwrites it.
+	sum, latest bool
+	// labels are the words, such as a status, that are stored there.
+	labels map[string]bool
+}
+
+func (m *Model) column(resource string, at document.Path) column {
+	if c := m.columns[valueRoot(resource)+at]; c != nil {
+		return *c
+	}
+	return column{}
+}
+
+func (m *Model) learnColumn(resource string, at document.Path) *column {
+	if m.columns[valueRoot(resource)+at] == nil {
+		m.columns[valueRoot(resource)+at] = &column{labels: map[string]bool{}}
+	}
+	return m.columns[valueRoot(resource)+at]
+}
+
+// isLabel is true for a word that the code chose, rather than an id, an amount or a time.
+func isLabel(leaf any) bool {
+	text, isText := leaf.(string)
+	return isText && !hasDigit(text)
+}
+
+// attribute is the same for attributes whose names differ only in a work id or a number.
+func (m *Model) attribute(resource, name string) document.Path {
+	return valueRoot(resource).Child(strings.Join(strings.FieldsFunc(m.withoutIDs(name), unicode.IsDigit), "0"))
+}
+
+func (m *Model) learnWrites(j *ledger.Journal) {
+	for _, inv := range j.Invocations {
+		m.reached[inv.Function] = true
+	}
+	origins := deliveredOrigins(j)
+	writes := filter(m.writes(j), func(w *write) bool { return w.landed() && mayBeEffect(w.Entry) })
+	for _, w := range writes {
+		if m.rules[w.kind] == nil {
+			m.rules[w.kind] = &rule{contextual: map[document.Path]bool{}}
+		}
+		if w.Class == ledger.Message && origins[w.MessageID] {
+			m.rules[w.kind].followed = true
+		}
+		m.learnRow(w)
+	}
+	for _, row := range rowsOf(writes) {
+		if row.before() == "" && row.after() == "" && row.everStored() {
+			m.rules[row.kind].released = true
+		} else {
+			m.rules[row.kind].kept = true
+		}
+	}
+}
+
+func (m *Model) learnRow(w *write) {
+	before, _ := document.Parse(w.Before).(map[string]any)
+	after, _ := document.Parse(w.After).(map[string]any)
+	for name, v := range after {
+		if v != nil && v != "" && !document.Equal(v, before[name]) {
+			m.filled[m.attribute(w.Resource, name)] = true
+		}
+	}
+	document.EachLeaf(after, "", func(at document.Path, leaf any) {
+		if c := m.learnColumn(w.Resource, at); isLabel(leaf) && !m.Moves(valueRoot(w.Resource)+at) {
+			c.labels[document.ScalarText(leaf)] = true
+		}
+	})
+}
+
+func deliveredOrigins(j *ledger.Journal) map[string]bool {
+	origins := map[string]bool{}
+	for _, inv := range j.Invocations {
+		for _, a := range inv.Attempts {
+			origins[a.Origin], origins[a.MessageID] = true, true
+		}
+	}
+	delete(origins, "")
+	return origins
+}
+
+// learnLogins tells a login from a charge by where its answer goes. It says nothing of any item, either.
+func (m *Model) learnLogins() {
+	type answer struct {
+		call  int
+		field string
+	}
+	elsewhere, credentials := map[answer]bool{}, map[int]bool{}
+	for _, c := range m.together.Calls {
+		for _, use := range c.Uses {
+			elsewhere[answer{use.From, use.Field}] = elsewhere[answer{use.From, use.Field}] || !use.InHeader
+		}
+	}
+	for used, notOnlyInHeaders := range elsewhere {
+		credentials[used.call] = credentials[used.call] || !notOnlyInHeaders
+	}
+	for _, w := range m.writes(m.together) {
+		if credentials[w.call.Seq] && w.landed() && w.Expect == "" && m.names.In(w.Content) == nil && !m.holdsAmount(document.Parse(w.Content)) {
+			m.rules[w.kind].login = true
+		}
+	}
+}
+
+// holdsAmount overlooks an amount so small that a count could equal it by chance.
+func (m *Model) holdsAmount(v any) (holds bool) {
+	const leastDigits = 3
+	document.EachLeaf(v, "", func(_ document.Path, leaf any) {
+		text := document.ScalarText(leaf)
+		holds = holds || len(text) >= leastDigits && m.IsAmount(text)
+	})
+	return holds
+}
+
+// learnSharedRows sees how items combine in a row that several write: by adding, or by replacing.
+func (m *Model) learnSharedRows() {
+	own := map[string]map[string]document.Fields{}
+	for id, j := range m.alone {
+		own[id] = map[string]document.Fields{}
+		for _, row := range m.rows(j) {
+			own[id][row.target] = document.FieldsOf(m.value(row.resource(), row.after()))
+		}
+	}
+	for _, row := range m.rows(m.together) {
+		writers := row.items()
+		if len(writers) < 2 {
+			continue
+		}
+		seed := document.FieldsOf(m.value(row.resource(), row.before()))
+		for at, final := range document.FieldsOf(m.value(row.resource(), row.after())) {
+			var separately []any
+			for _, id := range writers {
+				separately = append(separately, own[id][row.target][at])
+			}
+			switch last := separately[len(separately)-1]; {
+			case document.Equal(last, final) && !document.Equal(last, separately[0]):
+				m.learnColumn(row.resource(), at).latest = true
+			case addUp(seed[at], separately, final):
+				m.learnColumn(row.resource(), at).sum = true
+			}
+		}
+	}
+}
+
+// addUp is true when final has moved from seed by the sum of the separate moves.
+func addUp(seed any, separately []any, final any) bool {
+	total, sum := document.Movement(seed, final), new(big.Rat)
+	for _, v := range separately {
+		move := document.Movement(seed, v)
+		if move == nil {
+			return false
+		}
+		sum.Add(sum, move)
+	}
+	return total != nil && total.Sign() != 0 && sum.Cmp(total) == 0
+}
+
+func (m *Model) overwritesAnyField() bool {
+	for _, c := range m.columns {
+		if c.latest {
+			return true
+		}
+	}
+	return false
+}
+
+// learnContext finds the fields of an item's messages and calls that differ when other items came first.
+func (m *Model) learnContext() {
+	calls := filter(m.project(m.together).facts, func(one *fact) bool { return !one.isRow() && m.rules[one.kind] != nil })
+	for id, j := range m.alone {
+		for _, one := range m.project(j).facts {
+			others := filter(calls, func(other *fact) bool { return other.target == one.target && slices.Equal(other.items(), []string{id}) })
+			if len(others) == 0 || slices.ContainsFunc(others, func(other *fact) bool { return other.text == one.text }) {
+				continue
+			}
+			other := others[document.MostAlike(one.text, others, (*fact).leaves)]
+			for _, at := range one.fields().Differing(other.fields()) {
+				m.rules[one.kind].contextual[at] = true
+			}
+		}
+	}
+}
