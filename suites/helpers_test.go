@@ -87,5 +87,6 @@ const transaction = "dynamodb:TransactWriteItems"
 const (
 	responseShapes            = Capability(backend.ResponseShapes)
 	zeroConcurrencyDeadLetter = Capability(backend.ZeroConcurrencyDeadLetter)
+	notifications             = Capability(backend.Notifications)
 	deadLetterRequestID       = Capability(backend.DeadLetterRequestID)
 )
