@@ -130,7 +130,7 @@ func (r *Report) account(c *Comparison, old Absent) {
 
 // covers is true of a suite's spec, which has one app and no list.
 func (s *Scenario) covers(f Absent) bool {
-	return s.Name != lintScenario && s.Tested == nil || slices.ContainsFunc(s.Tested, func(t Tested) bool {
+	return s.Name != lintScenario && len(s.Tested) == 0 || slices.ContainsFunc(s.Tested, func(t Tested) bool {
 		return (f.Function == "" || t.Function == f.Function) && (f.Work == "" || t.Work == f.Work)
 	})
 }

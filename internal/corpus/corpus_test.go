@@ -2,7 +2,6 @@ package corpus
 
 import (
 	"flag"
-	"slices"
 	"strings"
 	"testing"
 
@@ -39,14 +38,8 @@ func TestCorpus(t *testing.T) {
 
 func (e entry) expect(t *testing.T, got outcome) {
 	misses := e.misses(got)
-	switch known := slices.Contains(misjudged, e.name); {
-	case known && len(misses) == 0:
-		t.Errorf("it is judged rightly now: take it off the list in misjudged_test.go")
-	case known:
-		t.Skipf("known to be misjudged: %s\ngot %s", strings.Join(misses, "; "), got)
-	case len(misses) > 0:
-		t.Errorf("%s\n%s\ngot %s", strings.Join(misses, "; "), e.Why, got)
-	default:
-		t.Log(got)
+	if len(misses) > 0 {
+		t.Fatalf("%s\n%s\ngot %s", strings.Join(misses, "; "), e.Why, got)
 	}
+	t.Log(got)
 }

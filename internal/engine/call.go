@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"regexp"
 	"time"
 
 	"github.com/aftermath/aftermath/faults"
@@ -12,11 +13,14 @@ import (
 // maxSkew allows for a signature's whole seconds.
 const maxSkew = 5 * time.Second
 
+// firstTry reads the header in which AWS's SDKs count their tries of one call.
+var firstTry = regexp.MustCompile(`\battempt=1\b`)
+
 // hold keeps a call until its turn.
 func (r *Run) hold(ctx context.Context, inv *invocation, request *tap.Request) error {
 	inv.silence = 0
 	call := r.decode(inv.worker, request)
-	inv.attribution.Assign(&call.Call)
+	inv.attribution.Assign(&call.Call, firstTry.MatchString(request.Header.Get("Amz-Sdk-Request")))
 	// A call left over from before a freeze was signed back then.
 	signed := call.SignedAt
 	call.Skewed = inv.worker.ownClock || !signed.IsZero() && (signed.After(r.Now().Add(maxSkew)) || signed.Before(inv.worker.started.Add(-maxSkew)))

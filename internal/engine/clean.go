@@ -114,7 +114,7 @@ func (r *Run) thaw(ctx context.Context) {
 			}
 			call := r.decode(w, signal.request)
 			call.Late = true
-			w.last.attribution.Assign(&call.Call)
+			w.last.attribution.Assign(&call.Call, false)
 			response := call.Apply(tap.Options{})
 			r.recordCall(w.last, call)
 			signal.request.Answer(response)

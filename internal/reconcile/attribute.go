@@ -38,8 +38,8 @@ func Attribute(m *Model, index *names.Index, function string, batch []string) *A
 	}
 }
 
-// Assign sets Items, Guessed and Occurrence on a call's entries.
-func (a *Attribution) Assign(call *ledger.Call) {
+// Assign sets Items, Guessed and Occurrence on a call's entries. firstTry is set when an SDK says that it is no retry.
+func (a *Attribution) Assign(call *ledger.Call, firstTry bool) {
 	var anonymous []*ledger.Entry
 	var named []string
 	for i := range call.Entries {
@@ -47,7 +47,8 @@ func (a *Attribution) Assign(call *ledger.Call) {
 		if e.Class == ledger.Telemetry && e.Expect == "" {
 			continue
 		}
-		if earlier, again := a.unsettled[request{call.Operation, e.Resource, e.Content}]; again && a.stillOn(earlier) {
+		earlier, again := a.unsettled[request{call.Operation, e.Resource, e.Content}]
+		if again && a.stillOn(earlier) && (!firstTry || !earlier.Guessed) {
 			e.Items, e.Guessed, e.Occurrence = earlier.Items, earlier.Guessed, earlier.Occurrence
 			continue
 		}

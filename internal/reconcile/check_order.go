@@ -88,7 +88,7 @@ func (h *history) clearedAt(t *trail, function string) int {
 
 // sentOnAfterFailing is true when an invocation answered a fault with a message for the item.
 func (t *trail) sentOnAfterFailing(inv *ledger.Invocation) bool {
-	return slices.ContainsFunc(t.writes, func(w *write) bool {
-		return w.afterFault && w.landed() && w.Class == ledger.Message && inv.Seq < w.call.Seq && w.call.Seq < inv.EndSeq
+	return t.hitDuring(inv) && slices.ContainsFunc(t.writes, func(w *write) bool {
+		return w.landed() && w.Class == ledger.Message && inv.Seq < w.call.Seq && w.call.Seq < inv.EndSeq
 	})
 }

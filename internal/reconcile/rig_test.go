@@ -237,7 +237,7 @@ func (r *run) end() *ledger.Journal {
 // call records entries as one call. They are all applied, all declined or all refused.
 func (r *run) call(operation string, apply func([]ledger.Entry) ledger.Outcome, all ...ledger.Entry) ledger.Outcome {
 	call := ledger.Call{Seq: r.next(), At: r.now(), Invocation: len(r.journal.Invocations) - 1, Operation: operation, Entries: all, Status: 200}
-	r.attribution.Assign(&call)
+	r.attribution.Assign(&call, false)
 	var hit []string
 	for _, e := range all {
 		if slices.ContainsFunc(e.Items, func(id string) bool { return r.refused[[2]string{id, e.Resource}] }) {

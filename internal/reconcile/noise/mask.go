@@ -2,6 +2,7 @@ package noise
 
 import (
 	"encoding/json"
+	"math/big"
 	"slices"
 	"strings"
 	"unicode"
@@ -230,24 +231,40 @@ func isWordRune(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) 
 func isWord(token string) bool { return strings.ContainsFunc(token, isWordRune) }
 
 func (m Masker) maskObject(at document.Path, object map[string]any, hide Hiding) any {
-	var renamed []any
+	alike := map[string][]any{}
 	for name, member := range object {
-		if masked := m.Mask(at.Child(memberNames), name, hide); masked != name {
-			renamed = append(renamed, []any{masked, m.Mask(at.Child(Members), member, hide)})
+		if masked := m.Mask(at.Child(memberNames), name, hide).(string); masked != name {
+			alike[masked] = append(alike[masked], m.Mask(at.Child(Members), member, hide))
 			delete(object, name)
 		} else {
 			object[name] = m.Mask(at.Child(name), member, hide)
 		}
 	}
-	if renamed != nil {
+	if len(alike) > 0 {
+		renamed := map[string]any{}
+		for name, members := range alike {
+			renamed[name] = together(members)
+		}
 		object[Members] = renamed
 	}
-	for _, unordered := range []string{document.SetMembers, Members} {
-		if members, ok := object[unordered].([]any); ok {
-			sortDocuments(members)
-		}
+	if members, ok := object[document.SetMembers].([]any); ok {
+		sortDocuments(members)
 	}
 	return object
+}
+
+// together stands for members whose names differ only in noise. Amounts are added up, as those of a counter for each day.
+func together(members []any) any {
+	sum := new(big.Rat)
+	for _, member := range members {
+		n, isNumber := document.Number(member)
+		if !isNumber || n.Sign() == 0 {
+			sortDocuments(members)
+			return members
+		}
+		sum.Add(sum, n)
+	}
+	return json.Number(document.Decimal(sum))
 }
 
 func sortDocuments(all []any) {
