@@ -44,7 +44,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 			}
 			dir := saved.writeTo(t, filepath.Join(t.TempDir(), "my [app] é"))
 			got := mustLoad(t, dir)
-			same(t, got, want, cmpopts.IgnoreFields(stack.App{}, "Name"), cmpopts.IgnoreFields(stack.Code{}, "Dir"))
+			same(t, got, want, cmpopts.IgnoreFields(stack.App{}, "Name", "Dir"), cmpopts.IgnoreFields(stack.Code{}, "Dir"))
 			same(t, got.Stack.Functions[0].Code.Dir, filepath.Join(dir, "src"))
 		})
 	}

@@ -2,7 +2,6 @@ package onboard
 
 import (
 	"context"
-	"fmt"
 	"slices"
 )
 
@@ -47,7 +46,6 @@ func (s *search) pursue(p plan) trial {
 
 func (s *search) run(p plan) trial {
 	s.trials++
-	s.progress(fmt.Sprintf("%s, try %d", p.last().to, s.trials))
 	return s.try(s.ctx, p, s.open)
 }
 
