@@ -49,6 +49,20 @@ func (s *Store) Seed(tableID string, plainJSONRow []byte) error {
 	return err
 }
 
+// SeedFrom gives a new store the rows of one with the same tables, which is no longer written. The two share their
+// trees, so it costs the same for any number of rows. Many stores may seed from one at once.
+func (s *Store) SeedFrom(seeded *Store) {
+	seeded.serving.Lock() // Cloning a tree marks it as shared.
+	defer seeded.serving.Unlock()
+	for name, t := range s.tables {
+		from := seeded.tables[name]
+		t.primary.rows = from.primary.rows.Clone()
+		for i, x := range t.indexes {
+			x.rows = from.indexes[i].rows.Clone()
+		}
+	}
+}
+
 func (s *Store) parseRow(tableID string, plainJSONRow []byte) (*table, attr.Item, error) {
 	t := s.tableByID(tableID)
 	if t == nil {

@@ -24,6 +24,15 @@ func TestStoresShareNothing(t *testing.T) {
 	first.Expect(first.scan("orders") + second.scan("orders")).To(Equal(`{"n":1,"pk":"a"}{"n":2,"pk":"a"}`))
 }
 
+func TestStoresThatSeedFromOneShareNoWrite(t *testing.T) {
+	seeded, first, second := newRig(t), newRig(t), newRig(t)
+	must(seeded.transact("t", increment(10)))
+	first.store.SeedFrom(seeded.store)
+	second.store.SeedFrom(seeded.store)
+	must(first.transact("t", increment(1)))
+	first.Expect(first.scan("orders") + second.scan("orders")).To(Equal(`{"n":11,"pk":"a"}{"n":10,"pk":"a"}`))
+}
+
 func TestABatchCannotNameARowTwice(t *testing.T) {
 	r := newRig(t)
 	r.Expect(failure(r.BatchWriteItem(r.ctx, batchOf(orderA, item(`{"pk":"a","x":1}`))))).To(refused("duplicates"))

@@ -7,7 +7,6 @@ import (
 
 	"github.com/aftermath/aftermath/internal/invariant"
 	"github.com/aftermath/aftermath/internal/reconcile"
-	"github.com/aftermath/aftermath/internal/work"
 	"github.com/aftermath/aftermath/ledger"
 )
 
@@ -42,12 +41,12 @@ func (s *Subject) cleanEnd(reference *reconcile.Reference) (*invariant.End, erro
 }
 
 func (s *Subject) endOf(j *ledger.Journal, result ledger.Result) *invariant.End {
-	seeder, seeds := work.NewSeeder(s.app)
+	seeder, seeded := s.seeds().Seeder(), slices.Clone(s.seeds().Initial.Rows)
 	for _, item := range j.Items {
-		seeds.Rows = append(seeds.Rows, seeder.For(item).Rows...)
+		seeded = append(seeded, seeder.For(item).Rows...)
 	}
 	rows := map[string][]json.RawMessage{}
-	for _, row := range seeds.Rows {
+	for _, row := range seeded {
 		rows[row.Table] = append(rows[row.Table], row.JSON)
 	}
 	return invariant.NewEnd(s.app.Stack, rows, j, result)

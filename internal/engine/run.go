@@ -104,9 +104,8 @@ func (s *Subject) start(ctx context.Context, on backend.Backend, settings Settin
 	}
 	r.world = tap.NewWorld(s.app, r.deployment, r.clock.Now, r.settings.Seed)
 	r.world.Tables().Listen(r.deployment)
-	var seeds work.Seeds
-	r.seeder, seeds = work.NewSeeder(s.app)
-	if err = r.seed(seeds); err == nil {
+	r.seeder = s.seeds().Seeder()
+	if err = s.seeds().plant(r.world); err == nil {
 		err = r.applyChoices()
 	}
 	if err != nil {
@@ -115,20 +114,6 @@ func (s *Subject) start(ctx context.Context, on backend.Backend, settings Settin
 	}
 	s.usage.runs.Add(1)
 	return r, nil
-}
-
-func (r *Run) seed(seeds work.Seeds) error {
-	for _, object := range seeds.Objects {
-		if err := r.world.SeedObject(object); err != nil {
-			return fmt.Errorf("seed object %s in %s: %w", object.Key, object.Bucket, err)
-		}
-	}
-	for _, row := range seeds.Rows {
-		if err := r.world.Tables().Seed(row.Table, row.JSON); err != nil {
-			return fmt.Errorf("seed row for %s: %w", row.Table, err)
-		}
-	}
-	return nil
 }
 
 // Send submits items together. An id that was sent before is sent again, under a new message id.
@@ -158,7 +143,7 @@ func (r *Run) admit(item stack.Item) (stack.Item, error) {
 	}
 	r.know(item, len(r.journal.Items))
 	r.journal.Items = append(r.journal.Items, item)
-	return item, r.seed(r.seeder.For(item))
+	return item, seed(r.world, r.seeder.For(item))
 }
 
 // Advance runs for that much simulated time.

@@ -30,6 +30,7 @@ type Subject struct {
 	// invariants are the app's, compiled on first use.
 	invariants func() ([]invariant.Rule, error)
 
+	seeds      func() *seeds
 	programs   *memo[*host.Program]
 	usage      *usage
 	journals   memo[*ledger.Journal]
@@ -78,8 +79,9 @@ type Usage struct {
 func (e *Engine) Subject(app stack.App) *Subject {
 	s := &Subject{engine: e, app: app, cleanOn: e.simulator, programs: &memo[*host.Program]{}, usage: &usage{}}
 	s.invariants = sync.OnceValues(func() ([]invariant.Rule, error) { return invariant.Compile(app) })
+	s.seeds = sync.OnceValue(func() *seeds { return newSeeds(app) })
 	s.native = sync.OnceValue(func() *Subject {
-		return &Subject{engine: e, app: app, cleanOn: e.backend, programs: s.programs, usage: s.usage}
+		return &Subject{engine: e, app: app, cleanOn: e.backend, seeds: s.seeds, programs: s.programs, usage: s.usage}
 	})
 	return s
 }

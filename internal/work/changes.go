@@ -42,7 +42,7 @@ func (c changes) follow(text string, expected func(swap) bool) (string, bool) {
 }
 
 func replaceWord(text, from, to string) string {
-	if from == "" {
+	if from == "" || !strings.Contains(text, from) {
 		return text
 	}
 	text, _ = replaceWords(text, []swap{{from: from, to: to}})

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/aftermath/aftermath/internal/names"
 	"github.com/aftermath/aftermath/internal/plain"
@@ -74,18 +75,19 @@ func ItemsOf(app stack.App, index, n int) ([]stack.Item, error) {
 func (s *sample) firstID(app stack.App) string {
 	first := findable(s.id)
 	const placeholder = "\x00"
-	others := s.bodyOf(stack.Item{ID: placeholder})
+	texts := []string{s.bodyOf(stack.Item{ID: placeholder})}
 	for _, rows := range app.Rows {
 		for _, row := range rows {
-			others += replaceWord(string(row), s.id, placeholder)
+			texts = append(texts, replaceWord(string(row), s.id, placeholder))
 		}
 	}
 	for _, object := range app.Objects {
-		others += " " + replaceWord(object.Key, s.id, placeholder)
+		texts = append(texts, replaceWord(object.Key, s.id, placeholder))
 	}
 	if s.Group != "" {
-		others += " " + s.group + " " + next(s.group, 1)
+		texts = append(texts, s.group, next(s.group, 1))
 	}
+	others := strings.Join(texts, " ")
 	for range 10 {
 		var taken names.Index
 		for i := range reconcile.MaxFootprints {

@@ -12,12 +12,10 @@ const objectKey, objectText = "\x00key", "\x00text"
 
 var objectSchema = stack.Key{Partition: stack.Attribute{Name: objectKey}}
 
-func (s *Seeder) objects(change func(stack.Object) stack.Object) []stack.Object {
+func (s *Seeder) objects(from []stack.Object, change func(stack.Object) stack.Object) []stack.Object {
 	var objects []stack.Object
-	for _, original := range s.app.Objects {
-		object := change(original)
-		if identity := object.Bucket + "/" + object.Key; !s.given[identity] {
-			s.given[identity] = true
+	for _, original := range from {
+		if object := change(original); s.claim(object.Bucket + "/" + object.Key) {
 			objects = append(objects, object)
 		}
 	}

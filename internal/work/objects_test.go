@@ -13,7 +13,8 @@ func TestSeedObjectsAreCopiedOnceForEachNewIDAndGroup(t *testing.T) {
 		object("pay-1.json", `{"due":50,"id":"pay-1"}`), object("in/pay-1.csv", "pay-1,pay-10\r\n"), object("pay-1.bin", "\xff pay-1"),
 		object("acct-1", `{"limit":50}`), object("index", "pay-1"),
 	}
-	seeder, first := NewSeeder(app)
+	bank := NewSeedbank(app)
+	seeder, first := bank.Seeder(), bank.Initial
 	items := mustItems(t, app, 4)
 	same(t, first.Objects, app.Objects)
 	same(t, len(seeder.For(items[0]).Objects), 0)

@@ -17,21 +17,36 @@ type Row struct {
 	JSON  []byte
 }
 
-func (s *Seeder) rows(change func(stack.Key, any) any) []Row {
-	var rows []Row
-	for _, id := range slices.Sorted(maps.Keys(s.app.Rows)) {
+// parsedRow is one of the config's rows. Runs share it, so it is never changed.
+type parsedRow struct {
+	table  string
+	key    stack.Key
+	fields plain.Object
+}
+
+func parseRows(app stack.App) (rows []parsedRow) {
+	for _, id := range slices.Sorted(maps.Keys(app.Rows)) {
 		var key stack.Key
-		if table := s.app.Stack.Table(id); table != nil {
+		if table := app.Stack.Table(id); table != nil {
 			key = table.Key
 		}
-		for _, text := range s.app.Rows[id] {
-			original := plain.Value(text) // The store says what is wrong with a row.
-			row, _ := change(key, original).(map[string]any)
-			identity := plain.Encode([]any{id, row[key.Partition.Name], row[key.Sort.Name]})
-			if !s.given[identity] {
-				s.given[identity] = true
-				rows = append(rows, Row{id, plain.Marshal(row)})
-			}
+		for _, text := range app.Rows[id] {
+			rows = append(rows, parsedRow{id, key, plain.DecodeObject(text)}) // The store says what is wrong with a row.
+		}
+	}
+	return rows
+}
+
+func (r parsedRow) keyText() string {
+	return fmt.Sprint(r.fields[r.key.Partition.Name], " ", r.fields[r.key.Sort.Name])
+}
+
+func (s *Seeder) rows(from []parsedRow, change func(stack.Key, any) any) []Row {
+	var rows []Row
+	for _, r := range from {
+		row, _ := change(r.key, r.fields).(plain.Object)
+		if s.claim(plain.Encode([]any{r.table, row[r.key.Partition.Name], row[r.key.Sort.Name]})) {
+			rows = append(rows, Row{r.table, plain.Marshal(row)})
 		}
 	}
 	return rows

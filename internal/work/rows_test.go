@@ -23,7 +23,8 @@ func TestSeedRowsAreCopiedOnceForEachNewIDAndGroup(t *testing.T) {
 	app.Rows = map[string][]json.RawMessage{"T": {
 		[]byte(`{"pk":"PAY#pay-1","due":50,"account":"acct-1"}`), []byte(`{"pk":"acct-1","limit":50}`), []byte(`{"pk":"rates"}`),
 	}}
-	seeder, first := NewSeeder(app)
+	bank := NewSeedbank(app)
+	seeder, first := bank.Seeder(), bank.Initial
 	items := mustItems(t, app, 4)
 	same(t, len(first.Rows), 3)
 	same(t, texts(seeder.For(items[0])), []string(nil))

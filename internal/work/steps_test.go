@@ -67,7 +67,7 @@ func TestAnEntitysRowsAreThereBeforeItsFirstStep(t *testing.T) {
 	app := workflowWith(stack.Work{ID: "id", Group: "order"}, `{"id":"ev-1","order":"ord-1"}`, `{"id":"ev-2","order":"ord-1","sum":50}`)
 	app.Work[0].Steps[1].Amount = "sum"
 	app = withRows(app, `{"pk":"ord-1","due":50}`)
-	seeder, _ := NewSeeder(app)
+	seeder := NewSeedbank(app).Seeder()
 	items := mustItems(t, app, 2)
 	same(t, texts(seeder.For(items[2])), []string{`{"due":51,"pk":"ord-2"}`})
 	same(t, texts(seeder.For(items[3])), []string(nil))
@@ -115,7 +115,7 @@ func TestUniqueFieldsDifferFromItemToItemWithTheirSeeds(t *testing.T) {
 	app.Objects = []stack.Object{{Bucket: "B", Key: "ord-1.txt", Body: []byte("for ord-1")}}
 	items := mustItems(t, app, 3)
 	same(t, items[1].Body, `{"count":1,"id":"ev-2","line":2,"order":"ord-2","sum":51,"url":"/ord-2/ev-2"}`)
-	seeder, _ := NewSeeder(app)
+	seeder := NewSeedbank(app).Seeder()
 	seeds := seeder.For(items[1])
 	same(t, texts(seeds), []string{`{"due":51,"pk":"ORDER#ord-2"}`})
 	same(t, seeds.Objects, []stack.Object{{Bucket: "B", Key: "ord-2.txt", Body: []byte("for ord-2")}})
