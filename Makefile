@@ -51,7 +51,7 @@ lint:
 	golangci-lint run
 
 bench:
-	go test -run '^$$' -bench 'Cold|Cores|Poison' -benchtime 3x -timeout 60m ./internal/bench
+	go test -run '^$$' -bench 'Gate|Cores|Size|Poison' -benchtime 3x -timeout 60m ./internal/bench
 	go test -run '^$$' -bench Thousand -benchtime 1x -timeout 60m ./internal/bench
 	go test -run '^$$' -bench Invocation -benchtime 3000x ./internal/host
 
