@@ -17,36 +17,30 @@ const maxSkew = 5 * time.Second
 var firstTry = regexp.MustCompile(`\battempt=1\b`)
 
 // hold keeps a call until its turn.
-func (r *Run) hold(ctx context.Context, inv *invocation, request *tap.Request) error {
+func (iv *invoker) hold(ctx context.Context, inv *invocation, request *tap.Request) error {
 	inv.silence = 0
-	call := r.decode(inv.worker, request)
+	call := iv.decode(inv.worker, request)
 	inv.attribution.Assign(&call.Call, firstTry.MatchString(request.Header.Get("Amz-Sdk-Request")))
 	// A call left over from before a freeze was signed back then.
 	signed := call.SignedAt
-	call.Skewed = inv.worker.ownClock || !signed.IsZero() && (signed.After(r.Now().Add(maxSkew)) || signed.Before(inv.worker.started.Add(-maxSkew)))
+	call.Skewed = inv.worker.ownClock || !signed.IsZero() && (signed.After(iv.Now().Add(maxSkew)) || signed.Before(inv.worker.started.Add(-maxSkew)))
 
-	r.pause(inv, r.Now().Add(r.callCost), func(ctx context.Context) error { return r.release(ctx, inv, request, call) })
+	iv.pause(inv, iv.Now().Add(iv.callCost), func(ctx context.Context) error { return iv.release(ctx, inv, request, call) })
 	inv.inCall = inv.due.Before(inv.deadline)
-	return r.beginOverlap(ctx, inv, call)
-}
-
-func (r *Run) decode(w *worker, request *tap.Request) *tap.Call {
-	call := r.world.Decode(request)
-	call.Sites = w.sites.OfCall(request.Frames)
-	return call
+	return iv.beginOverlap(ctx, inv, call)
 }
 
 // release lets the faults decide on a call whose turn has come.
-func (r *Run) release(ctx context.Context, inv *invocation, request *tap.Request, call *tap.Call) error {
-	v := r.judgeCall(inv, call)
+func (iv *invoker) release(ctx context.Context, inv *invocation, request *tap.Request, call *tap.Call) error {
+	v := iv.injector.ruleOn(inv, call)
 	if v.delay == 0 {
-		return r.answer(ctx, inv, request, call, v)
+		return iv.answer(ctx, inv, request, call, v)
 	}
-	until := r.Now().Add(v.delay)
+	until := iv.Now().Add(v.delay)
 	for _, f := range v.delayedBy {
 		f.busyUntil = append(f.busyUntil, until)
 	}
-	r.pause(inv, until, func(ctx context.Context) error { return r.answer(ctx, inv, request, call, v) })
+	iv.pause(inv, until, func(ctx context.Context) error { return iv.answer(ctx, inv, request, call, v) })
 	return nil
 }
 
@@ -54,7 +48,7 @@ var failures = map[faults.Answer]tap.Failure{
 	faults.Refused: tap.Refusal, faults.Unavailable: tap.Unavailable, faults.Throttled: tap.Throttling,
 }
 
-func (r *Run) answer(ctx context.Context, inv *invocation, request *tap.Request, call *tap.Call, v verdict) error {
+func (iv *invoker) answer(ctx context.Context, inv *invocation, request *tap.Request, call *tap.Call, v ruling) error {
 	var response tap.Response
 	switch failure, fails := failures[v.answer]; {
 	case v.answer == faults.EntryFailed || v.answer == faults.Refused && call.FailsSingly() && len(v.entries) < len(call.Entries):
@@ -79,21 +73,21 @@ func (r *Run) answer(ctx context.Context, inv *invocation, request *tap.Request,
 		}
 	}
 	inv.attribution.Answered(&call.Call, v.answer != faults.Refused)
-	r.recordCall(inv, call)
-	r.recordHits(inv, call, v)
+	iv.recordCall(inv, call)
+	iv.recordHits(inv, call, v)
 
 	switch v.answer {
 	case faults.KilledBefore, faults.KilledAfter:
-		return r.crash(ctx, inv)
+		return iv.crash(ctx, inv)
 	case faults.Hung:
-		r.pause(inv, inv.deadline, nil)
+		iv.pause(inv, inv.deadline, nil)
 		return nil
 	}
-	inv.worker.process.SetTime(r.Now())
+	inv.worker.process.SetTime(iv.Now())
 	if unanswered {
 		request.Drop()
 	} else {
 		request.Answer(response)
 	}
-	return r.await(ctx, inv)
+	return iv.await(ctx, inv)
 }

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/aftermath/aftermath/faults"
-	"github.com/aftermath/aftermath/internal/backend"
 	"github.com/aftermath/aftermath/ledger"
 )
 
@@ -24,10 +23,7 @@ func (r *Run) Look(ctx context.Context) ([]Sighting, error) {
 	held, err := r.Held(ctx)
 	seen := make([]Sighting, len(held))
 	for i, h := range held {
-		seen[i] = Sighting{ledger.Copy{
-			Items: r.itemsOf(h.Message), Place: h.Place, MessageID: h.ID, Function: h.Function,
-			Quarantined: h.Quarantined, ReceiveCount: h.ReceiveCount,
-		}, h.Since}
+		seen[i] = Sighting{r.copyOf(h), h.Since}
 	}
 	return seen, err
 }
@@ -49,35 +45,22 @@ func (r *Run) TablesFor(who string) http.Handler {
 // Checkpoint lets the running invocations end, starts no other, and takes an inventory. A busy run
 // can then be judged.
 func (r *Run) Checkpoint(ctx context.Context) error {
-	for len(r.running) > 0 {
-		var due time.Time
-		for _, inv := range r.running {
-			due = backend.Sooner(due, inv.due)
-		}
-		if len(r.timers) > 0 {
-			due = backend.Sooner(due, r.timers[0].at)
-		}
-		if err := r.step(ctx, due); err != nil {
-			return err
-		}
+	if err := r.scheduler.finishRunning(ctx); err != nil {
+		return err
 	}
 	return r.takeInventory(ctx)
 }
 
 // EndFaults ends every fault. Unlike Heal, it keeps the reservations that steps have set.
 func (r *Run) EndFaults(ctx context.Context) error {
-	for _, f := range r.injected {
-		f.ended = true
-	}
-	r.timers = slices.DeleteFunc(r.timers, func(t timer) bool { return !t.survivesHealing })
-	r.forgetReturns()
-	return r.applyConditions(ctx)
+	r.injector.endAll()
+	return r.injector.applyConditions(ctx)
 }
 
 // InForce lists the faults that can still fire.
 func (r *Run) InForce() []faults.Fault {
 	var all []faults.Fault
-	for _, f := range r.injected {
+	for _, f := range r.injector.injected {
 		if f.active() && !f.exhausted() {
 			all = append(all, f.Fault)
 		}
@@ -91,12 +74,7 @@ func (r *Run) AwaitsResend() bool {
 }
 
 // Reserved returns the reserved concurrency that steps and faults have left a function with.
-func (r *Run) Reserved(function string) *int {
-	if reserved, changed := r.applied[function]; changed {
-		return reserved
-	}
-	return r.app.Stack.Function(function).ReservedConcurrency
-}
+func (r *Run) Reserved(function string) *int { return r.injector.applied[function] }
 
 // CallsTo counts the handlers' calls to a resource after a time, failed ones too. The resource is
 // written as a fault's is.

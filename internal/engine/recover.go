@@ -47,18 +47,19 @@ func (r *Run) Redrive(ctx context.Context, places ...string) (int, error) {
 
 	moved := len(held)
 	for _, p := range parked {
-		last := r.tries[[2]string{p.Item, p.Function}]
+		last := r.retries.tries[itemAt{p.Item, p.Function}]
 		if !from(p.Place) || last == nil {
 			continue
 		}
-		again := r.submission(stack.Item{
-			To: cmp.Or(last.source.Resource, p.Function), Sample: r.journal.Items[r.sendOrder[p.Item]].Sample, Body: last.message.Body, Group: last.message.Group,
+		again := r.producer.submission(stack.Item{
+			To: cmp.Or(last.source.Resource, p.Function), Sample: r.journal.Items[r.sendOrder[p.Item]].Sample,
+			Body: last.message.Body, Group: last.message.Group,
 		})
 		if last.source.Acknowledges == ledger.ByCheckpoint {
 			again.Again = &backend.Again{Message: last.message, Function: p.Function}
 		}
 		like := ledger.Event{Kind: ledger.Redriven, Resource: p.Place, Function: p.Function}
-		if err := r.submit(ctx, []stack.Item{{ID: p.Item}}, []backend.Submission{again}, like); err != nil {
+		if err := r.producer.submit(ctx, []stack.Item{{ID: p.Item}}, []backend.Submission{again}, like); err != nil {
 			return moved, err
 		}
 		moved++

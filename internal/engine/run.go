@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"net/http"
 	"slices"
 	"time"
@@ -13,16 +12,8 @@ import (
 	"github.com/aftermath/aftermath/internal/invariant"
 	"github.com/aftermath/aftermath/internal/reconcile"
 	"github.com/aftermath/aftermath/internal/tap"
-	"github.com/aftermath/aftermath/internal/work"
 	"github.com/aftermath/aftermath/ledger"
 	"github.com/aftermath/aftermath/stack"
-)
-
-const (
-	// startOfDay keeps a run's first hour, and so its first day, whole: handlers put both in keys.
-	startOfDay = time.Hour + 7*time.Second
-	// callCost is how much simulated time each call takes.
-	callCost = 5 * time.Millisecond
 )
 
 // Settings are the choices that shape a run, apart from its items and faults.
@@ -47,32 +38,18 @@ type Settings struct {
 
 // Run is one stack with its own clock, resources and processes. One goroutine at a time uses it.
 // After an error it is good only for Journal and Close.
+//
+// Each of its parts works on the scene, and uses only parts that are listed before it.
 type Run struct {
-	subject    *Subject
-	app        stack.App
-	settings   Settings
-	variant    reconcile.Variant // empty unless this is a clean run
-	callCost   time.Duration
-	clock      *backend.Clock
-	deployment backend.Deployment
-	world      *tap.World
-	seeder     *work.Seeder
-
-	journal ledger.Journal
-	seq     int
-	tracer
-	// footprints aim this run's faults. They are of studied items, and were last looked at when the
-	// run had the numbers of items and faults in studiedAt.
-	footprints *reconcile.Model
-	studied    int
-	studiedAt  [2]int
-	sites      []Site
-
-	producer
-	scheduler
-	injector
-	retries
-	closed bool
+	*scene
+	producer  *producer
+	aims      *aims
+	retries   *retries
+	injector  *injector
+	crew      *crew
+	invoker   *invoker
+	scheduler *scheduler
+	closed    bool
 }
 
 // Start deploys the stack for a new run.
@@ -80,33 +57,23 @@ func (s *Subject) Start(ctx context.Context, settings Settings) (*Run, error) {
 	return s.start(ctx, s.engine.backend, settings, "")
 }
 
-func (s *Subject) start(ctx context.Context, on backend.Backend, settings Settings, v reconcile.Variant) (*Run, error) {
-	r := &Run{subject: s, app: s.app, settings: settings, variant: v, callCost: callCost}
-	start := s.engine.Day().Add(startOfDay)
-	if settings.BeforeMidnight > 0 {
-		start = s.engine.Day().Add(24*time.Hour - settings.BeforeMidnight)
-	}
-	if shift := otherDates[v]; shift > 0 {
-		start, r.callCost, r.settings.Seed = start.Add(shift), 3*callCost+137*time.Microsecond, int64(shift)
-	}
-	if s.engine.RealTime() {
-		// A later second is all that a real clock can offer for another date.
-		start = time.Now().Add(min(otherDates[v], 1337*time.Millisecond))
-	}
-	r.clock = backend.NewClock(start)
-	r.journal = ledger.Journal{Start: r.clock.Now(), PartialMetrics: on.Lacks(backend.Metrics) != ""}
-	r.journal.ReorderedKeys, r.journal.Overnight = settings.ReorderKeys, settings.BeforeMidnight > 0 && !s.engine.RealTime()
+// StartClean deploys the stack for a run that gets no faults, and so makes no other runs to aim them by.
+func (s *Subject) StartClean(ctx context.Context) (*Run, error) {
+	return s.start(ctx, s.cleanOn, Settings{}, reconcile.Plain)
+}
 
+func (s *Subject) start(ctx context.Context, on backend.Backend, settings Settings, v reconcile.Variant) (*Run, error) {
+	r := assemble(s.newScene(settings, v))
+	r.journal.PartialMetrics = on.Lacks(backend.Metrics) != ""
 	var err error
-	r.deployment, err = on.Deploy(ctx, s.app.Stack, backend.Setup{Clock: r.clock, Seed: r.settings.Seed, Observer: (*observer)(r)})
+	r.deployment, err = on.Deploy(ctx, s.app.Stack, backend.Setup{Clock: r.clock, Seed: r.settings.Seed, Observer: (*observer)(r.recorder)})
 	if err != nil {
 		return nil, err
 	}
 	r.world = tap.NewWorld(s.app, r.deployment, r.clock.Now, r.settings.Seed)
 	r.world.Tables().Listen(r.deployment)
-	r.seeder = s.seeds().Seeder()
 	if err = s.seeds().plant(r.world); err == nil {
-		err = r.applyChoices()
+		err = r.injector.applyChoices()
 	}
 	if err != nil {
 		_ = r.Close() // The first error says more.
@@ -116,34 +83,25 @@ func (s *Subject) start(ctx context.Context, on backend.Backend, settings Settin
 	return r, nil
 }
 
-// Send submits items together. An id that was sent before is sent again, under a new message id.
-func (r *Run) Send(ctx context.Context, items ...stack.Item) error {
-	if len(r.journal.Items)+len(items) > work.MaxItems {
-		return fmt.Errorf("a run takes at most %d items", work.MaxItems)
-	}
-	complete := make([]stack.Item, len(items))
-	for i, item := range items {
-		item, err := r.admit(item)
-		if err != nil {
-			return err
-		}
-		complete[i] = item
-	}
-	return r.produce(ctx, complete)
+func assemble(s *scene) *Run {
+	r := &Run{scene: s, aims: &aims{scene: s}, crew: &crew{scene: s}}
+	r.producer = &producer{scene: s, seeder: s.subject.seeds().Seeder(), versions: map[storedAt][]stack.Item{}}
+	r.retries = &retries{scene: s, aims: r.aims, tries: map[itemAt]*tries{}, returns: map[consumed]int{}}
+	r.injector = newInjector(s, r.producer, r.aims, r.retries)
+	r.invoker = &invoker{scene: s, aims: r.aims, retries: r.retries, injector: r.injector, crew: r.crew}
+	r.scheduler = &scheduler{scene: s, retries: r.retries, invoker: r.invoker}
+	s.witness = r.injector
+	return r
 }
 
-// admit completes an item and, if it is new, enters it in the journal and seeds its rows and objects.
-func (r *Run) admit(item stack.Item) (stack.Item, error) {
-	if index, again := r.sendOrder[item.ID]; again && item.Body == "" {
-		return r.journal.Items[index], nil
-	}
-	item, err := work.Complete(r.app, item)
-	if _, again := r.sendOrder[item.ID]; err != nil || again {
-		return item, err
-	}
-	r.know(item, len(r.journal.Items))
-	r.journal.Items = append(r.journal.Items, item)
-	return item, seed(r.world, r.seeder.For(item))
+// Send submits items together. An id that was sent before is sent again, under a new message id.
+func (r *Run) Send(ctx context.Context, items ...stack.Item) error {
+	return r.producer.send(ctx, items...)
+}
+
+// RunUntil runs up to a simulated time, or with the zero time until the stack is at rest. It takes no inventory.
+func (r *Run) RunUntil(ctx context.Context, until time.Time) error {
+	return r.scheduler.runUntil(ctx, until)
 }
 
 // Advance runs for that much simulated time.
@@ -169,23 +127,11 @@ func (r *Run) takeInventory(ctx context.Context) error {
 	}
 	inventory := ledger.Inventory{Seq: r.nextSeq(), At: r.Now()}
 	for _, h := range held {
-		inventory.Copies = append(inventory.Copies, ledger.Copy{
-			Items: r.itemsOf(h.Message), Place: h.Place, MessageID: h.ID, Function: h.Function,
-			Quarantined: h.Quarantined, ReceiveCount: h.ReceiveCount,
-		})
+		inventory.Copies = append(inventory.Copies, r.copyOf(h))
 	}
 	r.journal.Inventories = append(r.journal.Inventories, inventory)
 	return nil
 }
-
-// Held lists the copies that the transport holds, with their bodies.
-func (r *Run) Held(ctx context.Context) ([]backend.Held, error) {
-	defer r.flush()
-	return r.deployment.Inventory(ctx)
-}
-
-// Now returns the simulated time.
-func (r *Run) Now() time.Time { return r.clock.Now() }
 
 // Rows returns a table's rows as plain JSON.
 func (r *Run) Rows(table string) []json.RawMessage { return r.world.Tables().Rows(table) }
@@ -205,10 +151,10 @@ func (r *Run) Messaging() http.Handler {
 func (r *Run) Journal() *ledger.Journal {
 	j := r.journal
 	j.End = r.Now()
-	if len(r.running) > 0 {
+	if len(r.invoker.running) > 0 {
 		j.Invocations = slices.Clone(j.Invocations)
 	}
-	for _, f := range r.injected {
+	for _, f := range r.injector.injected {
 		j.Faults = append(j.Faults, ledger.FaultUse{Kind: f.Kind, Description: f.String(), Fired: f.fired, Period: f.Period})
 	}
 	return &j
@@ -228,12 +174,12 @@ func (r *Run) Close() error {
 		return nil
 	}
 	r.closed = true
-	for _, inv := range r.running {
+	for _, inv := range r.invoker.running {
 		if inv.worker != nil {
 			inv.worker.process.Kill()
 		}
 	}
-	for _, w := range r.idle {
+	for _, w := range r.crew.idle {
 		w.process.Kill()
 	}
 	r.subject.usage.simulatedMillis.Add(r.Now().Sub(r.journal.Start).Milliseconds())

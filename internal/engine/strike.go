@@ -16,8 +16,8 @@ type strike struct {
 	item  string
 }
 
-// verdict is what the faults have decided for one call.
-type verdict struct {
+// ruling is what the faults have decided for one call.
+type ruling struct {
 	answer faults.Answer
 	// by gave the answer, for the entries at these indexes.
 	by        []*injection
@@ -26,22 +26,22 @@ type verdict struct {
 	delayedBy []*injection
 }
 
-// judgeCall asks each active fault about each entry that it is aimed at. Delays add up. The first
+// ruleOn asks each active fault about each entry that it is aimed at. Delays add up. The first
 // answer stands, and other faults with the same answer add their entries to it.
-func (r *Run) judgeCall(inv *invocation, call *tap.Call) verdict {
-	var v verdict
-	r.survey(inv, call)
-	for _, f := range r.injected {
+func (in *injector) ruleOn(inv *invocation, call *tap.Call) ruling {
+	var v ruling
+	in.aims.survey(inv, call)
+	for _, f := range in.injected {
 		if !f.active() || f.behaviour.OnCall == nil || !f.covers(inv.Function) || !matches(f.Operation, call.Operation) {
 			continue
 		}
-		f.busyUntil = slices.DeleteFunc(f.busyUntil, func(t time.Time) bool { return !t.After(r.Now()) })
+		f.busyUntil = slices.DeleteFunc(f.busyUntil, func(t time.Time) bool { return !t.After(in.Now()) })
 		for i := range call.Entries {
 			s, aimed := f.aimedAt(inv, &call.Entries[i])
 			if !aimed || f.exhausted() && (!f.behaviour.PerAttempt || !inv.struck[s]) {
 				continue
 			}
-			seen := r.describe(call, i)
+			seen := in.aims.describe(call, i)
 			seen.Struck, seen.Waiting = inv.struck[s], len(f.busyUntil)
 			reaction := f.behaviour.OnCall(f.Fault, seen)
 			again := slices.Contains(v.by, f) || slices.Contains(v.delayedBy, f)
@@ -68,7 +68,7 @@ func (r *Run) judgeCall(inv *invocation, call *tap.Call) verdict {
 }
 
 // add reports whether the reaction takes effect.
-func (v *verdict) add(f *injection, reaction faults.Reaction, entry int) bool {
+func (v *ruling) add(f *injection, reaction faults.Reaction, entry int) bool {
 	took := false
 	if reaction.Delay > 0 && !slices.Contains(v.delayedBy, f) {
 		v.delay, v.delayedBy, took = v.delay+reaction.Delay, append(v.delayedBy, f), true
@@ -110,7 +110,7 @@ func matches(pattern, text string) bool { return pattern == "" || wildcard.Match
 
 // recordHits says which items a faulted call touched: those of the entries that failed singly, else
 // of the whole call, or every item of an invocation that ends here.
-func (r *Run) recordHits(inv *invocation, call *tap.Call, v verdict) {
+func (r *recorder) recordHits(inv *invocation, call *tap.Call, v ruling) {
 	if call.Fault == "" {
 		return
 	}

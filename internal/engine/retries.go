@@ -25,7 +25,9 @@ const (
 
 // retries counts deliveries, to number attempts and to see retries that will never end.
 type retries struct {
-	tries map[[2]string]*tries // by item and function
+	*scene
+	aims  *aims
+	tries map[itemAt]*tries
 	// returns counts how often each message has come back since the last healing.
 	returns map[consumed]int
 	// suspect is set when a count has passed its threshold.
@@ -37,6 +39,9 @@ type retries struct {
 // consumed is a message at one function. Every reader of a stream gets its records under the same ids.
 type consumed struct{ function, message string }
 
+// itemAt is an item at one function.
+type itemAt struct{ item, function string }
+
 type tries struct {
 	total, sinceHealing int
 	// source and message are those of the latest delivery, from which a parked item is redriven.
@@ -44,104 +49,102 @@ type tries struct {
 	message backend.Message
 }
 
-func (r *Run) countAttempt(item string, delivery *backend.Invocation, m backend.Message) int {
-	if r.tries == nil {
-		r.tries, r.returns = map[[2]string]*tries{}, map[consumed]int{}
-	}
-	t := r.tries[[2]string{item, delivery.Function}]
+func (c *retries) countAttempt(item string, delivery *backend.Invocation, m backend.Message) int {
+	t := c.tries[itemAt{item, delivery.Function}]
 	if t == nil {
 		t = &tries{}
-		r.tries[[2]string{item, delivery.Function}] = t
+		c.tries[itemAt{item, delivery.Function}] = t
 	}
 	t.total++
 	t.sinceHealing++
 	t.source, t.message = delivery.Source, m
-	r.suspect = r.suspect || t.sinceHealing >= cycleSlack
+	c.suspect = c.suspect || t.sinceHealing >= cycleSlack
 	return t.total
 }
 
-func (r *Run) countReturns(inv *invocation, attempts []ledger.Attempt) {
+func (c *retries) countReturns(inv *invocation, attempts []ledger.Attempt) {
 	// A fault that will run out is no reason to stop.
 	for s := range inv.struck {
 		if s.fault.Limit > 0 {
-			r.quietUntil = len(r.journal.Invocations) + cycleReturns
+			c.quietUntil = len(c.journal.Invocations) + cycleReturns
 			return
 		}
 	}
 	for _, a := range attempts {
-		if a.Returned && r.returns != nil {
+		if a.Returned {
 			at := consumed{inv.Function, a.MessageID}
-			r.returns[at]++
-			r.suspect = r.suspect || r.returns[at] >= cycleReturns
+			c.returns[at]++
+			c.suspect = c.suspect || c.returns[at] >= cycleReturns
 		}
 	}
 }
 
-func (r *Run) forgetReturns() {
-	clear(r.returns)
-	for _, t := range r.tries {
+func (c *retries) forgetReturns() {
+	clear(c.returns)
+	for _, t := range c.tries {
 		t.sinceHealing = 0
 	}
 }
 
 // onlyCyclingLeft is true when every pending copy is retried without end, or waits behind one that is.
-func (r *Run) onlyCyclingLeft(ctx context.Context) (bool, error) {
-	if !r.suspect || len(r.timers)+len(r.running)+len(r.deferred) > 0 || len(r.journal.Invocations) < r.quietUntil {
+// Nothing else may be under way.
+func (c *retries) onlyCyclingLeft(ctx context.Context) (bool, error) {
+	if !c.suspect || len(c.journal.Invocations) < c.quietUntil {
 		return false, nil
 	}
-	r.suspect = false
-	held, err := r.Held(ctx)
+	c.suspect = false
+	held, err := c.Held(ctx)
 	if err != nil {
 		return false, err
 	}
-	r.quietUntil = len(r.journal.Invocations) + len(held)/10
+	c.quietUntil = len(c.journal.Invocations) + len(held)/10
 	held = slices.DeleteFunc(held, func(h backend.Held) bool { return h.Quarantined })
 
 	var cycling []backend.Held
 	blocked := map[string]bool{}
 	for _, h := range held {
-		if r.isCycling(h) {
+		if c.isCycling(h) {
 			cycling = append(cycling, h)
 			blocked[h.Line] = h.Line != ""
 		}
 	}
-	moving := slices.ContainsFunc(held, func(h backend.Held) bool { return !blocked[h.Line] && !r.isCycling(h) })
-	if moving || len(cycling) == 0 || r.skipRetries(cycling) {
+	moving := slices.ContainsFunc(held, func(h backend.Held) bool { return !blocked[h.Line] && !c.isCycling(h) })
+	if moving || len(cycling) == 0 || c.skipRetries(cycling) {
 		return false, nil
 	}
 	for _, h := range cycling {
-		e := ledger.Event{Kind: ledger.Cycling, Items: r.itemsOf(h.Message), Resource: h.Place, Function: h.Function, MessageID: h.ID}
+		e := ledger.Event{Kind: ledger.Cycling, Items: c.itemsOf(h.Message), Resource: h.Place, Function: h.Function, MessageID: h.ID}
 		if h.Block != nil {
 			e.Expires, e.Rule = h.Block.Until, "STREAM-11"
-			e.Detail = fmt.Sprintf("its shard waits for another %s, until the record expires", e.Expires.Sub(r.Now()).Round(time.Minute))
+			e.Detail = fmt.Sprintf("its shard waits for another %s, until the record expires", e.Expires.Sub(c.Now()).Round(time.Minute))
 		}
-		r.record(e)
+		c.record(e)
 	}
 	return true, nil
 }
 
 // skipRetries goes to the last try of the batches that a mapping will give up on, and reports whether
 // there are any. Hundreds of like failures would show nothing that the first did not.
-func (r *Run) skipRetries(cycling []backend.Held) (skipped bool) {
+func (c *retries) skipRetries(cycling []backend.Held) (skipped bool) {
 	for _, h := range cycling {
 		if h.Block == nil || h.Block.Skip == nil {
 			continue
 		}
 		skipped = true
 		h.Block.Skip()
-		delete(r.returns, consumed{h.Function, h.ID})
-		wait := h.Block.Until.Sub(r.Now()).Round(time.Second)
-		r.record(ledger.Event{
-			Kind: ledger.Step, Items: r.itemsOf(h.Message), Resource: h.Place, Function: h.Function, Rule: "STREAM-11",
+		delete(c.returns, consumed{h.Function, h.ID})
+		wait := h.Block.Until.Sub(c.Now()).Round(time.Second)
+		c.record(ledger.Event{
+			Kind: ledger.Step, Items: c.itemsOf(h.Message), Resource: h.Place, Function: h.Function, Rule: "STREAM-11",
 			Detail: fmt.Sprintf("its shard waits for another %s, whose retries are taken to fail alike", wait),
 		})
 	}
 	return skipped
 }
 
-func (r *Run) isCycling(h backend.Held) bool {
+func (c *retries) isCycling(h backend.Held) bool {
 	receives := stack.DefaultAsyncRetries + 1
-	switch q, returns := r.app.Stack.Queue(h.Place), r.returns[consumed{h.Function, h.ID}]; {
+	switch q, returns := c.app.Stack.Queue(h.Place), c.returns[consumed{h.Function, h.ID}]; {
 	case q != nil && q.DeadLetter == "" && returns >= cycleReturns, h.Block != nil && returns >= blockReturns:
 		return true
 	case q != nil:
@@ -149,12 +152,12 @@ func (r *Run) isCycling(h backend.Held) bool {
 	case h.Line != "":
 		receives = blockReturns
 	}
-	return slices.ContainsFunc(r.itemsOf(h.Message), func(item string) bool {
-		t := r.tries[[2]string{item, h.Function}]
-		if r.variant != "" {
+	return slices.ContainsFunc(c.itemsOf(h.Message), func(item string) bool {
+		t := c.tries[itemAt{item, h.Function}]
+		if c.variant != "" {
 			return t != nil && t.sinceHealing > cleanCycleSlack
 		}
 		// Twice, for a duplicate.
-		return t != nil && t.sinceHealing > 2*receives*r.footprints.Deliveries(item, h.Function)+cycleSlack
+		return t != nil && t.sinceHealing > 2*receives*c.aims.footprints.Deliveries(item, h.Function)+cycleSlack
 	})
 }
