@@ -14,36 +14,49 @@ import (
 	"github.com/aftermath/aftermath/reports"
 )
 
-// TestAnotherModule uses the library as a team would: from its own module, on its own template.
-func TestAnotherModule(t *testing.T) {
-	g := NewWithT(t)
-	const library = "github.com/aftermath/aftermath"
+const library = "github.com/aftermath/aftermath"
+
+// userModule is a module outside the checkout that requires the library. Its commands' temporary files go in scratch.
+type userModule struct {
+	t            *testing.T
+	dir, scratch string
+}
+
+func newModule(t *testing.T, name string) userModule {
+	g, m := NewWithT(t), userModule{t, t.TempDir(), t.TempDir()}
 	checkout, err := os.Getwd()
 	g.Expect(err).NotTo(HaveOccurred())
-	module, scratch := t.TempDir(), t.TempDir()
+	// Starting from our own requirements needs no module that is not downloaded already.
+	for _, name := range []string{"go.mod", "go.sum"} {
+		g.Expect(os.WriteFile(filepath.Join(m.dir, name), []byte(read(t, name)), 0o644)).To(Succeed())
+	}
+	m.do("go", "mod", "edit", "-module="+name, "-require="+library+"@v0.0.0", "-replace="+library+"="+checkout)
+	return m
+}
+
+func (m userModule) try(program string, args ...string) (string, error) {
+	command := exec.CommandContext(m.t.Context(), program, args...)
+	command.Dir = m.dir
+	command.Env = append(os.Environ(), "GOWORK=off", "AFTERMATH_BACKEND=", "AFTERMATH_OUT=", "TMPDIR="+m.scratch)
+	output, err := command.CombinedOutput()
+	return string(output), err
+}
+
+func (m userModule) do(program string, args ...string) string {
+	m.t.Helper()
+	output, err := m.try(program, args...)
+	NewWithT(m.t).Expect(err).NotTo(HaveOccurred(), output)
+	return output
+}
+
+// TestAnotherModule uses the library as a team would: from its own module, on its own template.
+func TestAnotherModule(t *testing.T) {
+	g, m := NewWithT(t), newModule(t, "example.com/orders")
+	module, scratch, try, do := m.dir, m.scratch, m.try, m.do
 	g.Expect(os.CopyFS(module, os.DirFS("testdata/orders"))).To(Succeed())
 	// go test caches nothing that read a brand new file, which would hide what we do about its cache.
 	for _, name := range []string{"template.yaml", "aftermath.yaml"} {
 		g.Expect(os.Chtimes(filepath.Join(module, name), time.Time{}, time.Now().Add(-time.Hour))).To(Succeed())
-	}
-	// Starting from our own requirements needs no module that is not downloaded already.
-	for _, name := range []string{"go.mod", "go.sum"} {
-		content, err := os.ReadFile(name)
-		g.Expect(err).NotTo(HaveOccurred())
-		g.Expect(os.WriteFile(filepath.Join(module, name), content, 0o644)).To(Succeed())
-	}
-	try := func(program string, args ...string) (string, error) {
-		command := exec.CommandContext(t.Context(), program, args...)
-		command.Dir = module
-		command.Env = append(os.Environ(), "GOWORK=off", "AFTERMATH_BACKEND=", "AFTERMATH_OUT=", "TMPDIR="+scratch)
-		output, err := command.CombinedOutput()
-		return string(output), err
-	}
-	do := func(program string, args ...string) string {
-		t.Helper()
-		output, err := try(program, args...)
-		g.Expect(err).NotTo(HaveOccurred(), output)
-		return output
 	}
 	report := func() *reports.Report {
 		t.Helper()
@@ -55,7 +68,6 @@ func TestAnotherModule(t *testing.T) {
 		return And(HaveField("Name", name), HaveField("Verdict", verdict), HaveField("Reason", reason))
 	}
 
-	do("go", "mod", "edit", "-module=example.com/orders", "-require="+library+"@v0.0.0", "-replace="+library+"="+checkout)
 	g.Expect(do("go", "list", "-deps", "-test", ".")).To(And(
 		ContainSubstring(library+"/internal/embedded"), Not(ContainSubstring("testcontainers")), Not(ContainSubstring(library+"/localstack")),
 	))
