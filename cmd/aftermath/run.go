@@ -43,6 +43,7 @@ func newRunCommand() *cobra.Command {
 	flags.DurationVar(&c.gate.Budget, "budget", 0, "try seeded combinations for this long, such as 2m")
 	flags.StringVar(&c.shard, "shard", "", "run share `I/N` of the sweep and the search")
 	flags.BoolVar(&c.gate.Strict, "strict", false, "fail on warnings too")
+	flags.BoolVar(&c.engine.Cover, "cover", false, "list the handlers' lines that no run reached, and write coverage.lcov")
 	flags.StringVar(&c.baseline, "baseline", "", "fail only on findings that this `report.json` lacks")
 	flags.StringVar(&c.against, "against", "", "fail only on findings that this `GIT_REF` lacks")
 	cmd.MarkFlagsMutuallyExclusive("baseline", "against")
