@@ -102,7 +102,7 @@ func (o outline) Clauses() []clause {
 		{"Not judged", s.Gaps, true},
 		{"Assumed", s.Assumptions, false},
 		{"Excused", excused, false},
-		{"Limits", o.Limits, false},
+		{"Limits", slices.DeleteFunc(slices.Clone(o.Limits), func(limit string) bool { return slices.Contains(s.Gaps, limit) }), false},
 	}, func(c clause) bool { return len(c.Lines) == 0 })
 }
 

@@ -38,6 +38,10 @@ type App struct {
 	Assumptions []string `json:"assumptions,omitempty"`
 	// Edges lists the places where work goes on and the verdict does not follow, such as a state machine.
 	Edges []string `json:"edges,omitempty"`
+	// OtherConsumers are the template's consumers that the work cannot reach, and that Stack so leaves out.
+	OtherConsumers []string `json:"otherConsumers,omitempty"`
+	// Secrets are values that no report may show, such as those of NoEcho parameters.
+	Secrets []string `json:"-"`
 }
 
 // Work says where items enter a stack and what they look like. Paths are dotted; a number indexes a list.

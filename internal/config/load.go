@@ -117,6 +117,8 @@ func (l *loader) load(choose func() (template.Part, error)) (stack.App, error) {
 		l.app.Stack, l.app.Edges = part.Stack, part.Edges
 		l.app.Assumptions = append(part.Assumptions, l.app.Assumptions...)
 		l.app.Stack.Tables = append(l.app.Stack.Tables, l.external...)
+		l.app.OtherConsumers = slices.DeleteFunc(l.outline.Consumers(), func(id string) bool { return part.Stack.Function(id) != nil })
+		l.app.Secrets = l.template.Secrets()
 		return err
 	}
 	for _, step := range []func() error{

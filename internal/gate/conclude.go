@@ -15,11 +15,6 @@ import (
 
 const unformed = "the stack cannot form it"
 
-var standingLimits = []string{
-	"The tap sees HTTP and HTTPS only: SQL, Redis and other connections are not judged.",
-	"IAM is not enforced on a handler's calls.",
-}
-
 // Lint gives the concluded report of an app's configuration alone.
 func Lint(app stack.App) *reports.Report {
 	r := &reports.Report{App: app.Name, Findings: lint.Check(app), Notes: slices.Clone(app.Assumptions), Secrets: secretsOf(app)}
@@ -28,19 +23,9 @@ func Lint(app stack.App) *reports.Report {
 		s.Findings = append(s.Findings, f.ID)
 	}
 	r.Scenarios = []reports.Scenario{s}
+	Quote(r, app)
 	r.Accept(app.Accept, time.Now())
 	return r
-}
-
-// Limits says what no verdict on a run of the app covers.
-func Limits(app stack.App) []string {
-	limits := slices.Concat(standingLimits, app.Edges)
-	for _, f := range app.Stack.Functions {
-		if f.AllowUnseen {
-			limits = append(limits, f.ID+" has allowUnseen: what it does over connections that the tap cannot see is not judged.")
-		}
-	}
-	return limits
 }
 
 // conclude adds what the stages showed to a report.
@@ -62,7 +47,9 @@ func (g *gate) conclude(r *reports.Report, stages []*stage) *reports.Report {
 	}
 	g.checkConfig(r, stages)
 
-	r.Limits = Limits(app)
+	Quote(r, app)
+	g.addLines(r)
+	r.Scope, r.Limits = g.scope(stages), Limits(app)
 	r.Notes = appendNew(r.Notes, g.subject.Notes()...)
 	r.Doubts = slices.Concat(g.doubts, g.subject.Doubts())
 	if g.ctx.Err() != nil {
@@ -87,7 +74,7 @@ func addScenario(r *reports.Report, stages []*stage) {
 	var doubts, gaps []string
 	for _, st := range stages {
 		if st.first != nil && (s.Ledger == nil || s.Verdict.Worse(st.verdict) != s.Verdict) {
-			s.Ledger, r.Journals[s.Name] = &st.worst.Ledger, st.worst.journal
+			s.Ledger, s.Work, r.Journals[s.Name] = &st.worst.Ledger, st.workLabel(st.work), st.worst.journal
 		}
 		if st.first != nil && s.Runs == 0 {
 			s.RetrySets = st.first.journal.RetrySets()
@@ -110,8 +97,8 @@ func addScenario(r *reports.Report, stages []*stage) {
 			doubts = appendNew(doubts, "there is a question about "+q.Operation+" "+q.Resource)
 		}
 		if st.runs > 0 {
-			for _, inv := range st.reference.Journal().Invocations {
-				s.Tested = appendNew(s.Tested, reports.Tested{Function: inv.Function, Work: st.workID()})
+			for _, function := range functionsIn(st.reference.Journal()) {
+				s.Tested = appendNew(s.Tested, reports.Tested{Function: function, Work: st.workID()})
 			}
 		}
 		if st.name == cleanScenario && st.target != nil {

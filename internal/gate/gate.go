@@ -71,7 +71,10 @@ type scenario struct {
 	play  func(*stage) (skipped string)
 }
 
-const cleanScenario = "clean"
+const (
+	cleanScenario  = "clean"
+	searchScenario = "search"
+)
 
 // The clean scenario comes before these, since they are aimed by what it shows.
 var scenarios = []scenario{
@@ -85,7 +88,7 @@ var scenarios = []scenario{
 	{"destination-denied", "", playDenials},
 	{"replay", backend.ArchiveReplay, playReplays},
 	{"sweep", backend.Search, playSweep},
-	{"search", backend.Search, playSearch},
+	{searchScenario, backend.Search, playSearch},
 }
 
 // Scenarios lists the names of the scenarios, in the order in which reports give them.
@@ -112,6 +115,7 @@ type gate struct {
 	doubts []string
 	// keepSchedules turns shrinking off.
 	keepSchedules bool
+	progress      *progress
 }
 
 // Run gives a concluded report. When the context ends, that is of the runs so far, and is not a pass.
@@ -124,16 +128,25 @@ func Run(ctx context.Context, e *engine.Engine, app stack.App, o Options) (*repo
 	for index := range app.Work {
 		stages = append(stages, g.examineWork(index)...)
 	}
+	g.progress.begin("shrinking")
 	return g.conclude(Lint(app), stages), nil
 }
 
 func newGate(ctx context.Context, e *engine.Engine, app stack.App, o Options) *gate {
-	return &gate{Options: o, ctx: ctx, engine: e, subject: e.Subject(app), started: time.Now(), slots: make(chan struct{}, width(e))}
+	return &gate{
+		Options: o, ctx: ctx, engine: e, subject: e.Subject(app), started: time.Now(),
+		slots: make(chan struct{}, width(e)), progress: &progress{tell: o.Progress},
+	}
 }
 
 func (g *gate) examineWork(index int) []*stage {
-	g.progress("clean runs")
+	whose := ""
+	if all := len(g.subject.App().Work); all > 1 {
+		whose = fmt.Sprintf("work %d of %d, ", index+1, all)
+	}
+	g.progress.begin(whose + "clean runs")
 	clean := g.playClean(index)
+	g.progress.begin(whose + "faults")
 	stages := []*stage{clean}
 	var playing sync.WaitGroup
 	for _, s := range scenarios {
@@ -210,10 +223,13 @@ func (g *gate) workName(index int) string {
 	return fmt.Sprintf("entry %d of the work, for %s", index+1, all[index].Samples()[0].To)
 }
 
-func (g *gate) progress(text string) {
-	if g.Progress != nil {
-		g.Progress(text)
+// workLabel tells an entry of the work from the others, if there are any.
+func (g *gate) workLabel(index int) string {
+	all := g.subject.App().Work
+	if len(all) == 1 {
+		return ""
 	}
+	return fmt.Sprintf("work %d, to %s", index+1, all[index].Samples()[0].To)
 }
 
 // mine is true for the schedules that fall to this shard.

@@ -15,7 +15,7 @@ import (
 // secretsOf lists the values that an app gives its handlers as secrets. A handler may log one, or
 // send it on under any name.
 func secretsOf(app stack.App) []string {
-	var secrets []string
+	secrets := slices.Clone(app.Secrets)
 	for _, f := range app.Stack.Functions {
 		for name, value := range f.Env {
 			secrets = appendNew(secrets, named(name, value)...)

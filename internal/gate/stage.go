@@ -12,6 +12,7 @@ import (
 	"github.com/aftermath/aftermath/faults"
 	"github.com/aftermath/aftermath/internal/backend"
 	"github.com/aftermath/aftermath/internal/engine"
+	"github.com/aftermath/aftermath/internal/reconcile"
 	"github.com/aftermath/aftermath/ledger"
 	"github.com/aftermath/aftermath/reports"
 )
@@ -39,6 +40,8 @@ type stage struct {
 	excused       []ledger.Excuse
 	coverage      []reports.Coverage
 	matches       matches
+	// functions are all that ran, and assumptions what their runs took for granted.
+	functions, assumptions []string
 }
 
 // sighting is a finding with the trial that showed it.
@@ -68,6 +71,7 @@ func (st *stage) schedule(all ...faults.Fault) schedule {
 func (st *stage) tryAll(all []schedule) []*trial {
 	trials := make([]*trial, len(all))
 	var running sync.WaitGroup
+	st.progress.plan(len(all))
 	for i, s := range all {
 		if err := st.ctx.Err(); err != nil {
 			trials[i] = &trial{schedule: s, err: err}
@@ -76,11 +80,11 @@ func (st *stage) tryAll(all []schedule) []*trial {
 		st.slots <- struct{}{}
 		running.Go(func() {
 			defer func() { <-st.slots }()
+			defer st.progress.finishOne()
 			if st.breakdowns.Load() >= maxBreakdowns {
 				trials[i] = &trial{schedule: s, err: errGivenUp}
 				return
 			}
-			st.progress(fmt.Sprintf("%s, run %d", st.name, st.subject.Usage().Runs+1))
 			t, err := unlessInterrupted(st.ctx, func() (*trial, error) { return st.try(s), nil })
 			if err != nil {
 				t = &trial{schedule: s, err: err}
@@ -150,6 +154,8 @@ func (st *stage) keep(t *trial) {
 	}
 	st.notes, st.excused = appendNew(st.notes, t.Notes...), withExcuses(st.excused, t.Excused...)
 	st.matches.note(t.journal)
+	st.functions = appendNew(st.functions, functionsIn(t.journal)...)
+	st.assumptions = appendNew(st.assumptions, reconcile.Assumptions(t.journal)...)
 	for _, f := range t.Findings {
 		st.sightings = sight(st.sightings, sighting{f, t, st})
 	}

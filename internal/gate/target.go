@@ -45,8 +45,8 @@ func (g *gate) study(index int) (*target, error) {
 	if index < 0 || index >= len(app.Work) {
 		return nil, fmt.Errorf("the config has no entry %d under work", index+1)
 	}
-	count, hasSteps := itemCount, len(app.Work[index].Steps) > 0
-	if hasSteps {
+	count := itemCount
+	if hasSteps(app.Work[index]) {
 		count = entityCount
 	}
 	items, err := work.ItemsOf(app, index, count)
@@ -58,7 +58,7 @@ func (g *gate) study(index int) (*target, error) {
 	if err != nil {
 		return nil, err
 	}
-	if hasSteps {
+	if hasSteps(app.Work[index]) {
 		return newWorkflow(t, app.Stack).steps[0], nil
 	}
 	t.findConsumers(app.Stack)

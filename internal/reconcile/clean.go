@@ -89,7 +89,7 @@ func (r *Reference) cleanNotes() []string {
 	var notes []string
 	for e := range entries(r.together) {
 		if e.call.Canned && e.Class != ledger.Telemetry {
-			notes = appendNew(notes, fmt.Sprintf("%s has no stub, and got a made-up answer.", e.effect()))
+			notes = appendNew(notes, madeUpAnswer(e))
 		}
 	}
 	notes = append(notes, r.idleConsumers(r.together)...)
@@ -105,10 +105,7 @@ func (r *Reference) cleanNotes() []string {
 // idleConsumers names the functions that got the work and changed nothing. Beside one that did,
 // they would seem to have passed.
 func (m *Model) idleConsumers(j *ledger.Journal) []string {
-	busy := map[string]bool{}
-	for e := range entries(j) {
-		busy[e.function] = busy[e.function] || e.landed() && mayBeEffect(e.Entry) && !m.deletesNothing(e)
-	}
+	busy := m.Changers(j)
 	var notes []string
 	for i, inv := range j.Invocations {
 		if !busy[inv.Function] {

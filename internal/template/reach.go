@@ -86,6 +86,7 @@ func (t *Template) Reach(ids ...string) (Part, error) {
 			all.assume(r.trace.assumptions...)
 		}
 	}
+	all.assume(t.decisive.assumptions...)
 	part := Part{Stack: assemble(kept), Assumptions: all.assumptions}
 	part.Stack.StateMachines = t.stateMachines()
 	for i, b := range part.Stack.Buckets {

@@ -28,5 +28,6 @@ Resources:
 	read, err := Read(path, map[string]string{"Given": "lantern"})
 	g.Expect(err).NotTo(HaveOccurred())
 	g.Expect(read.Secrets()).To(ConsistOf("walnut", "lantern", "left", "right"))
-	g.Expect(read.Decisive()).To(ConsistOf(`the parameter Stage is taken to be "test"`))
+	part, err := read.Reach()
+	g.Expect(part.Assumptions, err).To(ConsistOf(`the parameter Stage is taken to be "test"`))
 }

@@ -51,9 +51,6 @@ func (v *Values) Invent(name string) (string, error) {
 // Decided notes the assumptions that a condition read. They hold for any work, since they say what is deployed.
 func (v *Values) Decided(assumptions ...string) { v.decisive.assume(assumptions...) }
 
-// Decisive returns what was Decided.
-func (v *Values) Decisive() []string { return v.decisive.assumptions }
-
 // holdsInvented reports whether text was built from an invented value.
 func (v *Values) holdsInvented(text string) bool {
 	for value := range v.invented {
