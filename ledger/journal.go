@@ -70,9 +70,11 @@ const (
 
 // Attempt is one delivery of a message or event.
 type Attempt struct {
-	// Items are those that the message carries or descends from; nearly always one. S3's test event has none.
-	Items     []string `json:"items"`
-	MessageID string   `json:"messageId"`
+	// Items are those that the message carries or descends from; nearly always one.
+	Items []string `json:"items"`
+	// Unasked is set on what AWS sends of its own accord, which has no items: S3's test event, a TTL deletion.
+	Unasked   bool   `json:"unasked,omitempty"`
+	MessageID string `json:"messageId"`
 	// Origin is the id that the sender was given, which differs from MessageID behind a topic or bus.
 	// Behind a table or bucket it is the id of the change.
 	Origin       string `json:"origin,omitempty"`
@@ -298,6 +300,8 @@ type Inventory struct {
 // Copy is a message or event that the transport holds.
 type Copy struct {
 	Items []string `json:"items"`
+	// Unasked is as in an Attempt.
+	Unasked bool `json:"unasked,omitempty"`
 	// Place is the queue, stream or destination that holds it, or the function whose event queue does.
 	Place     string `json:"place"`
 	MessageID string `json:"messageId"`

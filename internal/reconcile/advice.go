@@ -58,6 +58,9 @@ func (h *history) advise(b breach) advice {
 		return h.advise(*b.follows)
 	}
 	a := h.adviseOn(b)
+	if h.failedUnasked(b) {
+		a.fix = unaskedFix + " " + a.fix
+	}
 	if a.function == "" {
 		a.function = b.function
 	}
@@ -65,6 +68,11 @@ func (h *history) advise(b breach) advice {
 }
 
 func (h *history) adviseOn(b breach) advice {
+	if m := h.streamMappingOf(b); m != nil {
+		if a, covered := h.adviseStream(b, *m); covered {
+			return a
+		}
+	}
 	switch b.how {
 	case effectMissing, effectUndone:
 		return h.adviseLoss(b)
@@ -79,6 +87,8 @@ func (h *history) adviseOn(b breach) advice {
 		return h.adviseOrder(b)
 	case tooManyReturned:
 		return h.adviseBatch(b.on.in)
+	case feedsItself:
+		return advice{change: "feeds-own-trigger", fix: "Write elsewhere, or filter the trigger so that it passes over the function's own changes."}
 	case healthyQuarantined:
 		return h.adviseCollateral(b)
 	case outlasted:

@@ -85,13 +85,16 @@ func (h *history) adviseUpstream(b breach, t *trail) advice {
 // adviseSwallow is for an invocation that acknowledged an item whose call had failed.
 func (h *history) adviseSwallow(inv *ledger.Invocation) advice {
 	source := inv.Source()
-	m := h.app.Stack.Consumer(source.Resource)
+	m, stream := h.app.Stack.Consumer(source.Resource), h.app.Stack.StreamMapping(source.Resource, inv.Function)
 	named := plain.List(plain.Value([]byte(inv.Response)), "batchItemFailures") != nil && strings.Contains(inv.Response, "itemIdentifier")
 	a := advice{change: "swallow"}
 	switch {
 	case m != nil && !m.PartialResponses && named:
 		return setting(m.Resource, "FunctionResponseTypes", "no-partial-responses",
 			"The handler names its failures, but Lambda ignores the response and deletes them (ESM-9). Set the mapping's %s to ReportBatchItemFailures.")
+	case stream != nil && !stream.PartialResponses && named:
+		return setting(stream.Resource, "FunctionResponseTypes", "stream-whole-batch",
+			"The handler names its failure, but Lambda ignores the response and moves on (STREAM-12). Set the mapping's %s to ReportBatchItemFailures.")
 	case source.Acknowledges == ledger.ByResult:
 		a.fix = "The handler swallows the error. Let it escape, so that Lambda retries the event."
 	case source.Acknowledges == ledger.ByCheckpoint:

@@ -56,6 +56,7 @@ const (
 	// In what the transport did with a failure.
 	dropped
 	captureFailed
+	pointerOnly
 	tooFewReturned
 	tooManyReturned
 	healthyQuarantined
@@ -63,6 +64,7 @@ const (
 	outlasted
 	backlogged
 	heldBehind
+	agedOut
 	endless
 	// In the clean runs.
 	keyShared
@@ -72,6 +74,7 @@ const (
 	carriedOver
 	totalOff
 	misaddressed
+	feedsItself
 )
 
 func (b breach) id() string {

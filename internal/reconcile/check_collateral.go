@@ -15,7 +15,7 @@ func checkCollateral(h *history, _ *comparison) []breach {
 		t := h.trails[item.ID]
 		for _, e := range t.events {
 			if e.Kind == ledger.Captured {
-				all = append(all, h.quarantining(t, e.Seq, e.Function, e.Resource)...)
+				all = append(all, h.quarantining(t, e)...)
 			}
 		}
 		for _, w := range t.parks {
@@ -23,7 +23,7 @@ func checkCollateral(h *history, _ *comparison) []breach {
 			// has one that only files what a DLQ holds.
 			inv := h.invocationOf(w.call)
 			if d, own := t.deliveryIn(inv); own && !d.Returned && h.capturedFor(t, inv) == nil {
-				all = append(all, h.quarantining(t, w.call.Seq, w.function, w.Resource)...)
+				all = append(all, h.quarantining(t, &ledger.Event{Seq: w.call.Seq, Function: w.function, Resource: w.Resource})...)
 			}
 		}
 	}
@@ -31,7 +31,8 @@ func checkCollateral(h *history, _ *comparison) []breach {
 }
 
 // quarantining gives a breach, unless the item's own fault put it there. The operation tells the warnings' ids apart.
-func (h *history) quarantining(t *trail, seq int, function, place string) []breach {
+func (h *history) quarantining(t *trail, capture *ledger.Event) []breach {
+	seq, function, place := capture.Seq, capture.Function, capture.Resource
 	d, delivered := t.deliveryBefore(seq, function)
 	b := breach{kind: ledger.KindCollateral, warning: true, effect: effect{function: function, resource: place}, items: []string{t.ID}, on: d}
 	var hits []string
@@ -42,6 +43,8 @@ func (h *history) quarantining(t *trail, seq int, function, place string) []brea
 			hits = append(hits, e.Fault)
 		}
 	}
+	// Behind a failure that the handler named, it is all one which limit is reached first.
+	tooOld := capture.Rule == "STREAM-17" && (!delivered || !h.behindFailure(d))
 	switch {
 	case slices.Contains(hits, ledger.ZeroConcurrencyFault):
 		b.how, b.operation = stopped, "zero concurrency"
@@ -51,9 +54,15 @@ func (h *history) quarantining(t *trail, seq int, function, place string) []brea
 		b.summary = fmt.Sprintf("the retries ran out before the outage ended, and healthy work went to %s", place)
 	case len(hits) > 0:
 		return nil
-	case !delivered:
+	case tooOld && h.waitedForBadRecord(capture):
+		b.how, b.warning = agedOut, false
+		b.summary = fmt.Sprintf("healthy records passed their maximum age while a bad one blocked their shard, and went to %s with it", place)
+	case !delivered || tooOld:
 		b.how, b.operation = backlogged, "backlog"
 		b.summary = fmt.Sprintf("healthy work went to %s without ever reaching the handler", place)
+	case h.behindFailure(d) && d.in.Source().Acknowledges == ledger.ByCheckpoint:
+		b.how, b.operation = heldBehind, "checkpoint"
+		b.summary = fmt.Sprintf("records behind one that the handler named were discarded with it, and went to %s (STREAM-16)", place)
 	case h.behindFailure(d):
 		b.how, b.operation = heldBehind, "fifo"
 		b.summary = fmt.Sprintf("work behind a failing record in a FIFO batch used up its receives with it, and went to %s (ESM-16)", place)
@@ -64,6 +73,17 @@ func (h *history) quarantining(t *trail, seq int, function, place string) []brea
 		b.summary = fmt.Sprintf("healthy work ended in %s, though no fault touched it on its last attempt", place)
 	}
 	return []breach{b}
+}
+
+// waitedForBadRecord is true when the function had failed on a record again and again, and no outage explains it.
+func (h *history) waitedForBadRecord(capture *ledger.Event) bool {
+	general := func(use ledger.FaultUse) bool {
+		return use.Fired > 0 && (use.Kind == ledger.OutageFault || use.Kind == ledger.ZeroConcurrencyFault)
+	}
+	failedAgain := func(a ledger.Attempt) bool { return a.Returned && a.ReceiveCount > 1 }
+	return !slices.ContainsFunc(h.journal.Faults, general) && slices.ContainsFunc(h.journal.Invocations, func(inv ledger.Invocation) bool {
+		return inv.Seq < capture.Seq && inv.Function == capture.Function && slices.ContainsFunc(inv.Attempts, failedAgain)
+	})
 }
 
 // turnedDown returns the item's last write in the invocation if its service said no to it, as to a repeat.

@@ -2,6 +2,7 @@ package reconcile
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/aftermath/aftermath/ledger"
@@ -20,9 +21,32 @@ func checkCycles(h *history, _ *comparison) []breach {
 			summary = fmt.Sprintf("failing work comes back from %s every %s with no end: about %d invocations for each message, "+
 				"until retention deletes it in silence after %s (SQS-16)", q.ID, inWords(period), q.Retention/period, inWords(q.Retention))
 		}
+		if !e.Expires.IsZero() {
+			summary = fmt.Sprintf("a failing record blocks its shard of %s until it expires. The records behind it wait %s, "+
+				"and what has expired by then is dropped with no copy kept (STREAM-11)", e.Resource, roughly(e.Expires.Sub(e.At)))
+		}
 		all = append(all, breach{
 			kind: ledger.KindSnowball, how: endless, effect: effect{function: e.Function, resource: e.Resource},
 			items: e.Items, event: &h.journal.Events[i], summary: summary,
+		})
+	}
+	return all
+}
+
+// checkOwnTrigger finds a clean run that never ends, because handlers write to the table or bucket that invokes them.
+func checkOwnTrigger(h *history) (all []breach) {
+	// A loop through a queue may be a wait that no stub ends. With fewer such writes than this, it is that.
+	const leastRounds = 16
+	for _, b := range checkCycles(h, nil) {
+		h.each(b.items, func(t *trail) {
+			feeding := filter(t.writes, func(w *write) bool { return w.landed() && w.Class == ledger.State && w.MessageID != "" })
+			failed := slices.ContainsFunc(t.deliveries, func(d delivery) bool { return d.Returned })
+			if failed || len(feeding) < leastRounds {
+				return
+			}
+			b.how, b.at = feedsItself, feeding[len(feeding)-1]
+			b.summary = fmt.Sprintf("with no fault injected, %s invokes %s again, without end", b.at.effect(), b.function)
+			all = append(all, b)
 		})
 	}
 	return all

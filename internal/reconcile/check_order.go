@@ -17,14 +17,14 @@ func checkGroupOrder(h *history, c *comparison) []breach {
 		var blocker *trail
 		clearAt := 0
 		for _, t := range l.items {
-			if w := h.firstEffect(t, l.function); w != nil && w.call.Seq < clearAt {
+			if w := h.firstEffect(t, l); w != nil && w.call.Seq < clearAt {
 				on, _ := t.deliveryIn(h.invocationOf(w.call))
 				all = append(all, breach{
 					kind: ledger.KindOrder, how: overtook, effect: w.effect(), items: []string{t.ID}, at: w, on: on,
 					summary: fmt.Sprintf("%s took effect before %s, which is earlier in the same group, was done", t.ID, blocker.ID),
 				})
 			}
-			if at := h.clearedAt(t, l.function); at > clearAt {
+			if at := h.clearedAt(t, l); at > clearAt {
 				blocker, clearAt = t, at
 			}
 		}
@@ -40,18 +40,30 @@ func checkGroupOrder(h *history, c *comparison) []breach {
 }
 
 // firstEffect is nil when it came only after a redrive, which is exempt (FIFO-12).
-func (h *history) firstEffect(t *trail, function string) *write {
+func (h *history) firstEffect(t *trail, l *lane) *write {
 	redrive := t.lastEvent(ledger.Redriven)
 	for _, w := range t.writes {
-		if w.function == function && w.landed() && !w.Guessed && h.isEffect(w) && (redrive == nil || w.call.Seq < redrive.Seq) {
+		if w.function != l.function || !w.landed() || w.Guessed || !h.isEffect(w) || l.mayBeForAnother(t, h.invocationOf(w.call)) {
+			continue
+		}
+		if redrive == nil || w.call.Seq < redrive.Seq {
 			return w
 		}
 	}
 	return nil
 }
 
+// mayBeForAnother is true when an invocation holds the item under another key, as after a transaction on two rows.
+// What it writes may then be for that record, whose order against this lane nothing promises.
+func (l *lane) mayBeForAnother(t *trail, inv *ledger.Invocation) bool {
+	return slices.ContainsFunc(t.deliveries, func(d delivery) bool {
+		return d.in == inv && (d.Group != l.group || inv.Source().Resource != l.source)
+	})
+}
+
 // clearedAt returns when an item stopped holding up its lane, or 0 if it never did hold it up.
-func (h *history) clearedAt(t *trail, function string) int {
+func (h *history) clearedAt(t *trail, l *lane) int {
+	function := l.function
 	if t.Malformed || t.isLost() && t.lastEvent(ledger.Dropped) == nil {
 		return 0
 	}
@@ -67,6 +79,10 @@ func (h *history) clearedAt(t *trail, function string) int {
 			if w.landed() && w.call.Seq < d.in.EndSeq {
 				last = max(last, w.call.Seq)
 			}
+		}
+		// Of several records that the item has in the batch, the first may be done before those writes are.
+		if len(filter(t.deliveries, func(other delivery) bool { return other.in == d.in })) > 1 {
+			last = d.in.Seq
 		}
 		cleared = min(cleared, last)
 	}

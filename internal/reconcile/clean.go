@@ -26,6 +26,10 @@ func (r *Reference) checkCleanRuns() (ledger.Result, error) {
 	}
 	for _, j := range r.cleanRuns() {
 		if doubt := r.failureIn(j); doubt != "" {
+			h := r.historyOf(j)
+			if result.Findings, _ = h.report(checkOwnTrigger(h)); result.Findings != nil {
+				return result, nil
+			}
 			return ledger.Result{Doubts: []string{doubt}}, nil
 		}
 	}

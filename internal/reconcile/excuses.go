@@ -24,6 +24,7 @@ var (
 	ownOrder       = &excuse{name: "own-order"}
 	reorderedKeys  = &excuse{name: "reordered-keys"}
 	otherHour      = &excuse{name: "other-hour"}
+	afterExpiry    = &excuse{name: "after-expiry"}
 )
 
 // excuses are tried in this order: the config's first.
@@ -59,7 +60,7 @@ var excuses = []*excuse{
 // ExcuseNames lists every rule that can let a difference pass.
 func ExcuseNames() []string {
 	var names []string
-	for _, e := range append(slices.Clip(excuses), unfinishedItem, ownOrder, reorderedKeys, otherHour) {
+	for _, e := range append(slices.Clip(excuses), unfinishedItem, ownOrder, reorderedKeys, otherHour, afterExpiry) {
 		names = append(names, e.name)
 	}
 	return names

@@ -17,6 +17,8 @@ type history struct {
 	lanes   []*lane
 	// faulted holds the calls that a fault hit, by their invocation.
 	faulted map[*ledger.Invocation][]*ledger.Call
+	// afterExpiry holds the writes that expired rows led to. They are no item's.
+	afterExpiry map[*write]bool
 	// alarms describes the alarms that fired. Few runs ask.
 	alarms func() string
 }
@@ -49,8 +51,8 @@ type delivery struct {
 
 // lane is the items of one group on an ordered source, in the order in which it first gave them out.
 type lane struct {
-	function string
-	items    []*trail
+	function, source, group string
+	items                   []*trail
 }
 
 func (r *Reference) historyOf(j *ledger.Journal) *history {
@@ -71,6 +73,7 @@ func (r *Reference) historyOf(j *ledger.Journal) *history {
 			h.faulted[h.invocationOf(c)] = append(h.faulted[h.invocationOf(c)], c)
 		}
 	}
+	h.afterExpiry = h.writesAfterExpiry()
 	h.readWrites()
 	if len(j.Inventories) > 0 {
 		for _, held := range j.Inventories[len(j.Inventories)-1].Copies {
@@ -112,7 +115,7 @@ func (h *history) readDeliveries() {
 			}
 			of := group{inv.Function, inv.Source().Resource, a.Group}
 			if lanes[of] == nil {
-				lanes[of] = &lane{function: inv.Function}
+				lanes[of] = &lane{function: of.function, source: of.source, group: of.name}
 				h.lanes = append(h.lanes, lanes[of])
 			}
 			if one := (member{lanes[of], a.Items[0]}); !seen[one] {
@@ -127,6 +130,9 @@ func (h *history) readWrites() {
 	// A row's or object's tenants are the items that are parked in it.
 	tenants := map[address][]*trail{}
 	for _, w := range h.all {
+		if h.afterExpiry[w] {
+			continue
+		}
 		at := w.address()
 		if len(tenants[at]) > 0 && w.Class == ledger.State && w.Outcome == ledger.Landed {
 			tenants[at] = slices.DeleteFunc(tenants[at], func(t *trail) bool { return h.evict(t, w) })
@@ -231,10 +237,10 @@ func (h *history) failsByItself(a ledger.Attempt, inv *ledger.Invocation) (fails
 	return fails
 }
 
-// troubled is true when a call in the invocation was faulted, or it held a malformed body.
+// troubled is true when a call in the invocation was faulted, or it held a malformed body or none of ours.
 func (h *history) troubled(inv *ledger.Invocation) bool {
 	return h.faulted[inv] != nil || slices.ContainsFunc(inv.Attempts, func(a ledger.Attempt) bool {
-		return len(a.Items) == 1 && h.sent[a.Items[0]].Malformed
+		return a.Unasked || len(a.Items) == 1 && h.sent[a.Items[0]].Malformed
 	})
 }
 
@@ -251,16 +257,20 @@ func (h *history) mayBeMisattributed(inv *ledger.Invocation) bool {
 		}
 	}
 	returned := filter(inv.Attempts, func(a ledger.Attempt) bool { return a.Returned })
+	if inv.Source().Acknowledges == ledger.ByCheckpoint {
+		returned = returned[:min(len(returned), 1)] // The rest only came back with the one that was named.
+	}
 	failing := filter(inv.Attempts, func(a ledger.Attempt) bool { return h.failsByItself(a, inv) })
 	return guessed && inv.Ending == ledger.Succeeded && len(returned) <= max(len(failing), unretried)
 }
 
 // behindFailure is true for a record that follows the first failure of a batch from an ordered source, in any group.
+// On a stream the handler must have named that failure: a mapping that bisects would have spared the record otherwise.
 func (h *history) behindFailure(d delivery) bool {
 	return d.Group != "" && slices.ContainsFunc(d.in.Attempts[:d.position], func(a ledger.Attempt) bool {
 		if d.in.Ending == ledger.Succeeded {
 			return a.Returned
 		}
-		return h.failsByItself(a, d.in)
+		return d.in.Source().Acknowledges != ledger.ByCheckpoint && h.failsByItself(a, d.in)
 	})
 }

@@ -125,6 +125,7 @@ func (s *orderSearch) try(orders ...[]string) (done bool, err error) {
 			return true, err
 		}
 		c := &comparison{got: s.got, inOrder: cmp.Or(s.first, want), differences: s.compare(want, s.got), reordered: s.first != nil}
+		s.excuseExpiry(c.differences)
 		if !s.allows(order) {
 			c.illegal = order
 		}

@@ -53,7 +53,10 @@ func (r *Reference) body(item stack.Item) any {
 func (r *Reference) holdsBody(w *write, item stack.Item) bool {
 	text := w.Content + w.After
 	encoded := item.Body != "" && strings.Contains(text, base64.StdEncoding.EncodeToString([]byte(item.Body)))
-	return encoded || holdsValues(text, r.body(item))
+	// A stream's record or a bucket's notification can be given to the function again, though it may lack the body.
+	holds := func(field string) bool { return strings.Contains(text, field) }
+	wholeRecord := w.isOf(item.ID) && holds("eventSource") && (holds("StreamViewType") || holds("kinesisSchemaVersion") || holds("s3SchemaVersion"))
+	return encoded || wholeRecord || holdsValues(text, r.body(item))
 }
 
 // evict takes a write to a row or object in which the item is parked, and is true if that leaves no copy there.

@@ -12,7 +12,7 @@ type check func(*history, *comparison) []breach
 
 var checks = []check{
 	checkLosses, checkExtras, checkChanges, checkLinks, checkStragglers, checkGroupOrder, checkVersions, checkTotals,
-	checkRetrySets, checkCollateral, checkCycles,
+	checkRetrySets, checkCollateral, checkPointers, checkCycles,
 }
 
 // Reconcile judges a run of the reference's items, as it stands at its last inventory.
@@ -96,7 +96,7 @@ func strays(j *ledger.Journal) []string {
 		return []string{"the run never came to rest"}
 	}
 	for _, held := range j.Inventories[len(j.Inventories)-1].Copies {
-		if len(held.Items) == 0 {
+		if len(held.Items) == 0 && !held.Unasked {
 			return []string{held.Place + " holds a message that could not be traced to any item"}
 		}
 	}
