@@ -118,6 +118,18 @@ func OperationIDs(sample *yamlfile.Node) (paths []string) {
 	return paths
 }
 
+// ProposeSteps returns the paths that an event would have as a step, for each field that could name its entity.
+func ProposeSteps(sample *yamlfile.Node) (all []stack.Work) {
+	for _, f := range fields(sample) {
+		if f.isID() && !f.has([]string{"event", "message", "idempotency", "deduplication", "request"}) {
+			w := stack.Work{Group: f.path, ID: proposeEventID(sample, f.path)}
+			w.Unique = slices.DeleteFunc(OperationIDs(sample), func(path string) bool { return path == w.Group || path == w.ID })
+			all = append(all, w)
+		}
+	}
+	return all
+}
+
 // only returns the path of the one field that fits, or "" if none or several do.
 func only(all []field, fits func(field) bool) string {
 	fitting := slices.DeleteFunc(slices.Clone(all), func(f field) bool { return !fits(f) })

@@ -48,9 +48,21 @@ type setAside struct {
 }
 
 func (p *project) draftFor(ctx context.Context, name string, alternatives []string, o Options) draft {
+	a, err := p.open(name, alternatives, o)
+	if err != nil {
+		return draft{err: err}
+	}
+	base := a.locateCode(plan{tables: a.importedTables()})
+	if a.engine == nil {
+		return a.finish(a.withoutRunning(base), nil, nil)
+	}
+	return a.finish(a.byRunning(ctx, base))
+}
+
+func (p *project) open(name string, alternatives []string, o Options) (*app, error) {
 	t := p.template(name)
 	if t.err != nil {
-		return draft{err: t.err}
+		return nil, t.err
 	}
 	a := &app{
 		project: p, Template: t.Template, templateName: name, templateKey: name, choice: choiceRemark(name, alternatives),
@@ -63,14 +75,7 @@ func (p *project) draftFor(ctx context.Context, name string, alternatives []stri
 	if usual, err := readers.Find(p.dir); err == nil && p.name(usual) == name && o.Template == "" {
 		a.templateKey = ""
 	}
-	if err := a.checkEntrances(); err != nil {
-		return draft{err: err}
-	}
-	base := a.locateCode(plan{tables: a.importedTables()})
-	if a.engine == nil {
-		return a.finish(a.withoutRunning(base), nil, nil)
-	}
-	return a.finish(a.byRunning(ctx, base))
+	return a, a.checkEntrances()
 }
 
 func (a *app) checkEntrances() error {
@@ -132,6 +137,7 @@ func (a *app) withoutRunning(p plan) plan {
 
 // byRunning works on each entrance in turn, unless earlier work has reached its consumers.
 func (a *app) byRunning(ctx context.Context, p plan) (_ plan, ready []string, left []setAside) {
+	p, ready = a.withWorkflow(ctx, p)
 	for i, e := range a.upstreamFirst() {
 		if e.coveredBy(ready) || len(p.work) == maxEntries || ctx.Err() != nil {
 			continue

@@ -55,5 +55,9 @@ func (a *app) withPaths(t trial) entry {
 
 // formattedText is true of a value that would not survive being counted up, such as a date or a flag.
 func formattedText(value string) bool {
-	return value == "true" || value == "false" || strings.HasPrefix(value, "20") && strings.Count(value, "-") >= 2
+	return value == "true" || value == "false" || isDate(value)
+}
+
+func isDate(value string) bool {
+	return strings.HasPrefix(value, "20") && strings.Count(value, "-") >= 2
 }

@@ -35,6 +35,8 @@ type entry struct {
 	paths stack.Work
 	// watched lists the fields that were added because the handler asked for them.
 	watched []string
+	// earlier makes it the last step of a workflow.
+	earlier []entry
 }
 
 // seed is something that a handler expects to find: a row, an object, or a service's answer.
@@ -75,6 +77,14 @@ func (at place) equal(other place) bool {
 
 // last is the entry that is being worked on.
 func (p plan) last() entry { return p.work[len(p.work)-1] }
+
+// messages returns the entries, with each workflow's steps in its place.
+func (p plan) messages() (all []entry) {
+	for _, e := range p.work {
+		all = append(all, e.steps()...)
+	}
+	return all
+}
 
 func (p plan) withLast(e entry) plan {
 	p.work = append(slices.Clone(p.work[:len(p.work)-1]), e)
@@ -155,6 +165,9 @@ const ownID = "id"
 
 // identified returns the entry as a config can hold it, which needs a work id.
 func (e entry) identified() entry {
+	if len(e.earlier) > 0 {
+		return e
+	}
 	if e.paths.ID == "" {
 		e.paths.ID = config.Propose(sealed(e.sample), "", false).ID
 	}

@@ -45,7 +45,15 @@ func (a *app) guesses(p plan) (all []string) {
 		all = append(all, a.choice)
 	}
 	for _, e := range p.work {
-		all = append(all, fmt.Sprintf("%s: %s The work id is %s.", e.to, e.origin(), e.identified().paths.ID))
+		if len(e.earlier) == 0 {
+			all = append(all, fmt.Sprintf("%s: %s The work id is %s.", e.to, e.origin(), e.identified().paths.ID))
+			continue
+		}
+		var files []string
+		for _, step := range e.steps() {
+			files = append(files, step.from)
+		}
+		all = append(all, fmt.Sprintf("steps: %s share their %s, and are taken to come in that order.", strings.Join(files, ", "), e.paths.Group))
 	}
 	for _, id := range slices.Sorted(maps.Keys(p.functions)) {
 		all = append(all, id+": "+p.functions[id].why)
@@ -62,7 +70,7 @@ func (a *app) guesses(p plan) (all []string) {
 // leftOut names the consumers that got no work, and the saved events that were not used.
 func (a *app) leftOut(w *writer, p plan, covered []string, left []setAside) {
 	var used []string
-	for _, e := range p.work {
+	for _, e := range p.messages() {
 		covered, used = append(slices.Clone(covered), e.consumers...), append(used, e.from)
 	}
 	for _, s := range left {
@@ -101,7 +109,7 @@ func (a *app) hints(p plan, loaded stack.App) string {
 		w.comment(0, "%s", strings.Join(lines, "\n"))
 	}
 	var roots []string
-	for _, e := range p.work {
+	for _, e := range p.messages() {
 		roots = append(roots, e.to)
 	}
 	if part, _ := a.Reach(roots...); len(part.Assumptions) > 0 {

@@ -27,7 +27,9 @@ type trial struct {
 	reads   []read
 	// invoked are the functions that ran, and calls and effects the kinds of each that they made.
 	invoked, calls, effects []string
-	failed                  bool
+	// effective are the items that had an effect.
+	effective []string
+	failed    bool
 	// complaint holds the handlers' errors and the lines of their logs that look like one.
 	complaint string
 }
@@ -39,7 +41,9 @@ type read struct {
 }
 
 // sound is true of a trial that the gate could judge.
-func (t trial) sound() bool { return t.err == nil && !t.failed && len(t.effects) > 0 }
+func (t trial) sound() bool {
+	return t.err == nil && !t.failed && len(t.effective) > len(t.last().earlier)
+}
 
 // settled is true when nothing suggests that the handlers wanted more.
 func (t trial) settled() bool { return t.sound() && t.complaint == "" }
@@ -93,7 +97,7 @@ func (a *app) try(ctx context.Context, p plan, watchSample bool) trial {
 	if t.err = err; err != nil {
 		return t
 	}
-	t.journal, t.err = a.runOnce(ctx, loaded, stack.Item{ID: e.valueAt(e.paths.ID), To: e.to})
+	t.journal, t.err = a.runOnce(ctx, loaded, e.items())
 	for _, r := range a.engine.Reads() {
 		if label, err := strconv.Atoi(r.Label); err == nil && label >= 0 && label < len(places) {
 			t.reads = append(t.reads, read{r, places[label]})
@@ -129,25 +133,27 @@ func (a *app) mark(p plan, sample bool) (plan, []place) {
 	return p, places
 }
 
-// runOnce stops at the first failure, since its retries would only say the same.
-func (a *app) runOnce(ctx context.Context, loaded stack.App, item stack.Item) (j *ledger.Journal, err error) {
+// runOnce sends one item after the other. It stops at the first failure, since its retries would only say the same.
+func (a *app) runOnce(ctx context.Context, loaded stack.App, items []stack.Item) (j *ledger.Journal, err error) {
 	run, err := a.engine.Subject(loaded).StartClean(ctx)
 	if err != nil {
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, run.Close()) }()
-	if err := run.Send(ctx, item); err != nil {
-		return nil, &config.Error{File: config.FileName, Msg: err.Error()}
-	}
-	// That is longer than a queue's delay and a batching window together.
-	const longest = 20 * time.Minute
-	for step := time.Second; step < longest; step *= 2 {
-		if err := run.RunUntil(ctx, run.Now().Add(step)); err != nil {
-			return nil, err
+	for _, item := range items {
+		if err := run.Send(ctx, item); err != nil {
+			return nil, &config.Error{File: config.FileName, Msg: err.Error()}
 		}
-		const mostInvocations = 50
-		if j = run.Journal(); slices.ContainsFunc(j.Invocations, hasFailed) || len(j.Invocations) > mostInvocations {
-			break
+		// That is longer than a queue's delay and a batching window together.
+		const longest = 20 * time.Minute
+		for wait := time.Second; wait < longest; wait *= 2 {
+			if err := run.RunUntil(ctx, run.Now().Add(wait)); err != nil {
+				return nil, err
+			}
+			const mostInvocations = 50
+			if j = run.Journal(); slices.ContainsFunc(j.Invocations, hasFailed) || len(j.Invocations) > mostInvocations {
+				return j, nil
+			}
 		}
 	}
 	return j, nil
@@ -182,6 +188,9 @@ func (t *trial) study() {
 		deletesNothing := call.Operation == "dynamodb:DeleteItem" && e.Before == ""
 		if isWrite(e) && e.Outcome == ledger.Landed && !deletesNothing {
 			t.effects = appendNew(t.effects, kind)
+			for _, attempt := range t.journal.Invocations[call.Invocation].Attempts {
+				t.effective = appendNew(t.effective, attempt.Items...)
+			}
 		}
 	}
 }

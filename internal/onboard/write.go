@@ -94,7 +94,15 @@ func (a *app) write(p plan, remarks func(w *writer)) string {
 	w.field(0, "template", optional(a.templateKey), "")
 	w.WriteString("work:\n")
 	for _, e := range p.work {
-		w.entry(2, e.identified())
+		if len(e.earlier) == 0 {
+			w.entry(2, e.identified())
+			continue
+		}
+		w.comment(2, "These saved events share their %s, so they are taken for one entity's steps. Check their order.", e.paths.Group)
+		w.WriteString("  - steps:\n")
+		for _, step := range e.steps() {
+			w.entry(6, step)
+		}
 	}
 	if remarks != nil {
 		remarks(&w)
@@ -142,7 +150,7 @@ func (w *writer) entry(indent int, e entry) {
 		w.field(inner, "attributes", e.attributes, "")
 	}
 	w.field(inner, "id", optional(e.paths.ID), "check this: it must differ for every operation, and stay the same on a retry")
-	w.field(inner, "group", optional(e.paths.Group), "the FIFO message group, or the entity that the version belongs to")
+	w.field(inner, "group", optional(e.paths.Group), "the entity that it belongs to, and the message group on FIFO")
 	w.field(inner, "version", optional(e.paths.Version), "grows from item to item; the highest must win")
 	w.field(inner, "amount", optional(e.paths.Amount), "summed in the ledger")
 	if len(e.paths.Unique) > 0 {
