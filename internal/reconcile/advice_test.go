@@ -72,4 +72,7 @@ func TestAContrastNamesOnlyWhatDiffers(t *testing.T) {
 func TestAMissingObjectGetsAHint(t *testing.T) {
 	j := &ledger.Journal{Invocations: make([]ledger.Invocation, 1), Calls: []ledger.Call{{Operation: "s3:GetObject", Status: 404, Entries: make([]ledger.Entry, 1)}}}
 	wantText(t, new(Model).hints(j, 0), "if that object must exist first, add it under `objects`")
+
+	j.Calls[0].Entries[0] = ledger.Entry{Resource: "Archive", Key: `{"key":"copy.csv"}`, Content: `{"key":"copy.csv","source":"uploads/in/a.csv"}`}
+	wantText(t, new(Model).hints(j, 0), "looked for in/a.csv in uploads")
 }

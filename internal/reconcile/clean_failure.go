@@ -94,8 +94,11 @@ func (m *Model) hintFrom(e entry, last bool) string {
 	case service == "dynamodb" && strings.Contains(e.call.Error, "ResourceNotFound"):
 		return e.Resource + " is not in the template: declare it under `externalTables`, or set the variable that names it under `functions`"
 	case service == "s3" && e.call.Status == http.StatusNotFound:
-		return fmt.Sprintf("%s looked for %.120s in %s: if that object must exist first, add it under `objects`",
-			e.call.Operation, cmp.Or(e.Key, "an object"), e.Resource)
+		bucket, key := e.Resource, cmp.Or(e.Key, "an object")
+		if source, isCopy := document.FieldsOf(document.Parse(e.Content))[document.Path("").Child("source")].(string); isCopy {
+			bucket, key, _ = strings.Cut(source, "/")
+		}
+		return fmt.Sprintf("%s looked for %.120s in %s: if that object must exist first, add it under `objects`", e.call.Operation, key, bucket)
 	case e.call.Canned:
 		return fmt.Sprintf("%s got a made-up answer: add an entry under `stubs`", e.effect())
 	case e.call.Stubbed && e.call.Error != "":
