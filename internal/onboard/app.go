@@ -45,6 +45,8 @@ type draft struct {
 type setAside struct {
 	plan
 	obstacle string
+	// ran is set if its handlers got as far as a sample.
+	ran bool
 }
 
 func (p *project) draftFor(ctx context.Context, name string, alternatives []string, o Options) draft {
@@ -56,7 +58,12 @@ func (p *project) draftFor(ctx context.Context, name string, alternatives []stri
 	if a.engine == nil {
 		return a.finish(a.withoutRunning(base), nil, nil)
 	}
-	return a.finish(a.byRunning(ctx, base))
+	found, ready, left := a.byRunning(ctx, base)
+	if len(ready) == 0 && !slices.ContainsFunc(left, func(s setAside) bool { return s.ran }) {
+		// Nothing was learnt, as when there is no interpreter, so no consumer is held back.
+		found = a.withoutRunning(base)
+	}
+	return a.finish(found, ready, left)
 }
 
 func (p *project) open(name string, alternatives []string, o Options) (*app, error) {
@@ -102,7 +109,7 @@ func (a *app) locateCode(p plan) plan {
 		if reached.Stack.Function(f.ID) == nil || !a.lacksCode(f.Code) {
 			continue
 		}
-		if l, ok := a.findSources(f); ok {
+		if l, ok := a.findSources(f, len(a.stack.Functions) == 1); ok {
 			a.stack.Functions[i].Code = l.apply(a.project, f.Code)
 			settings := object("code", optional(l.code), "handler", optional(l.handler), "runtime", optional(l.runtime), "package", optional(l.goPackage))
 			p = p.withSetting(f.ID, settings, fmt.Sprintf("The template does not lead to its sources. They are taken to be %s.", l.file))
@@ -148,7 +155,7 @@ func (a *app) byRunning(ctx context.Context, p plan) (_ plan, ready []string, le
 			obstacle = a.clash(ctx, p, next)
 		}
 		if obstacle != "" {
-			left = append(left, setAside{next, a.withBuildStep(e, obstacle)})
+			left = append(left, setAside{next, a.withBuildStep(e, obstacle), !t.hopeless()})
 		} else if shared(t.invoked, ready) < len(t.invoked) {
 			p, ready = next, appendNew(ready, t.invoked...)
 		}

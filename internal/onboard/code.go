@@ -14,8 +14,8 @@ import (
 var (
 	nodeExtensions = []string{".js", ".mjs", ".cjs", ".ts", ".mts", ".cts"}
 	dockerfile     = regexp.MustCompile(`(^|/)[^/]*Dockerfile[^/]*$`)
-	lambdaImage    = regexp.MustCompile(`(?im)^FROM .*lambda[/-](python|nodejs):(\d+(?:\.\d+)?)`)
-	imageCommand   = regexp.MustCompile(`(?im)^CMD\s*\[\s*["']([^"']+)["']`)
+	lambdaImage    = regexp.MustCompile(`(?im)^FROM .*\b(python|node)(?:js)?:(\d+)(\.\d+)?`)
+	imageCommand   = regexp.MustCompile(`(?im)^CMD\s*\[\s*["']([^"']+\.\w+)["']\s*\]`)
 	goFile         = regexp.MustCompile(`\.go$`)
 	packageJSON    = regexp.MustCompile(`(^|/)package\.json$`)
 )
@@ -84,7 +84,7 @@ func (p *project) lacksCode(code stack.Code) bool {
 
 // findSources looks for the file behind a handler's name. Among several, it takes the one whose path has the most
 // words of the function's id and of what the template says of its code.
-func (p *project) findSources(f stack.Function) (location, bool) {
+func (p *project) findSources(f stack.Function, isAlone bool) (location, bool) {
 	var found []location
 	switch code := f.Code; {
 	case isNode(code) || isPython(code):
@@ -100,7 +100,8 @@ func (p *project) findSources(f stack.Function) (location, bool) {
 		return 3*shared(words, clues) - len(words)
 	})
 	// One candidate among many functions could be another's, unless its name is the handler's.
-	return l, ok && (l.goPackage == "" || len(found) == 1 || shared(stems(l.goPackage), clues) > 0)
+	isNamed := f.Code.Runtime != "" && l.goPackage == ""
+	return l, ok && (isNamed || isAlone && len(found) == 1 || shared(stems(withoutExtension(l.file)), clues) > 0)
 }
 
 // writtenAbout returns the lines of the template that say where a function's code is.
@@ -172,16 +173,16 @@ func (p *project) goMains() (found []location) {
 	return found
 }
 
-// images returns the handlers of the Dockerfiles that start from Lambda's own Python or Node.
+// images returns the handlers of the Dockerfiles that start from Python or Node, and whose command is a handler.
 func (p *project) images() (found []location) {
 	for _, name := range p.matching(dockerfile) {
 		base, command := lambdaImage.FindStringSubmatch(p.read(name)), imageCommand.FindStringSubmatch(p.read(name))
 		if base == nil || command == nil {
 			continue
 		}
-		code := stack.Code{Runtime: strings.ToLower(base[1]) + base[2], Handler: command[1]}
-		if isNode(code) {
-			code.Runtime += ".x"
+		code := stack.Code{Runtime: "python" + base[2] + base[3], Handler: command[1]}
+		if strings.EqualFold(base[1], "node") {
+			code.Runtime = "nodejs" + base[2] + ".x"
 		}
 		for _, l := range p.scriptsNamed(code, path.Dir(name)) {
 			l.runtime = code.Runtime

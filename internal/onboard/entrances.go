@@ -52,12 +52,25 @@ func entrances(t *template.Template) []entrance {
 	lastResort := len(all) == 0 && !slices.ContainsFunc(s.Functions, func(f stack.Function) bool { return isAsync(f) && !t.ReadsStream(f.ID) })
 	for _, f := range s.Functions {
 		polls := slices.ContainsFunc(s.Mappings, func(m stack.Mapping) bool { return m.Function == f.ID })
-		if !polls && !t.ReadsStream(f.ID) && !delivered[f.ID] && (isAsync(f) || lastResort) {
+		// Work at a bucket is JSON. For any other object, the function is sent the notification itself.
+		if _, n := notificationTo(s, f.ID); n != nil || !polls && !t.ReadsStream(f.ID) && !delivered[f.ID] && (isAsync(f) || lastResort) {
 			add(entrance{to: f.ID, noun: "function", lastResort: lastResort}, f.ID)
 		}
 	}
 	inner := slices.DeleteFunc(slices.Clone(all), func(e entrance) bool { return !e.inner })
 	return append(slices.DeleteFunc(all, func(e entrance) bool { return e.inner }), inner...)
+}
+
+// notificationTo returns the first notification that goes straight to a resource.
+func notificationTo(s stack.Stack, id string) (*stack.Bucket, *stack.Notification) {
+	for _, b := range s.Buckets {
+		for _, n := range b.Notifications {
+			if n.To == id {
+				return &b, &n
+			}
+		}
+	}
+	return nil, nil
 }
 
 func isConsumer(t *template.Template, function string) bool {

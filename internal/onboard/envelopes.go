@@ -31,7 +31,7 @@ func (a *app) dress(e entrance, c candidate, g guesser) candidate {
 	}
 	switch e.noun {
 	case "bus":
-		asked := example(parse(e.rule.Pattern))
+		asked := undotted(example(parse(e.rule.Pattern)))
 		c.sample = overlaid(object("source", "my.app", "detail-type", "MyEvent", "detail", c.sample), asked)
 		for _, addedByBus := range []string{"account", "region"} {
 			c.sample = with(c.sample, []string{addedByBus}, nil)
@@ -137,6 +137,17 @@ func example(wanted *node) (event *node) {
 	return event
 }
 
+// undotted nests what a rule's pattern names with dots, which EventBridge takes for a path.
+func undotted(n *node) (nested *node) {
+	if !n.Is(yamlfile.Map) {
+		return n
+	}
+	for _, f := range n.Fields {
+		nested = overlaid(nested, with(nil, strings.Split(f.Key, "."), undotted(f.Value)))
+	}
+	return nested
+}
+
 // allowed is nil where any value of the sample's own will do, as for an empty prefix.
 func allowed(choice *node) *node {
 	const filler = "x-1"
@@ -174,7 +185,14 @@ func (a *app) awsEvent(e entrance, g guesser) *node {
 		return object("version", "0", "bucket", bucket, "object", upload, "requester", stack.Account, "reason", "PutObject")
 	}
 	readsNotification := g.reads["s3"] && g.reads["bucket"] && g.reads["object"] || g.names["S3Event"]
-	if !readsNotification || e.noun == "bucket" {
+	if b, n := notificationTo(a.stack, e.to); n != nil {
+		prefix, suffix := n.Affixes()
+		name := upload.Get("key").Text
+		if suffix != "" {
+			name = withoutExtension(name) + "." + strings.TrimPrefix(suffix, ".")
+		}
+		bucket, upload = object("name", b.Name), with(upload, []string{"key"}, text(prefix+name))
+	} else if !readsNotification || e.noun == "bucket" || e.noun == "table" || e.noun == "stream" {
 		return nil
 	}
 	return object("Records", list(object(

@@ -91,6 +91,11 @@ func TestSourcesAreFoundBehindAHandlersName(t *testing.T) {
 			"template.yaml": strings.Replace(shop, "CodeUri: src\n      Handler: app.handler\n      Runtime: python3.12", "PackageType: Image", 1),
 			"fn/Dockerfile": "FROM public.ecr.aws/lambda/python:3.13\nCMD [\"main.run\"]", "fn/main.py": "def run(): pass",
 		}, "{code: fn, handler: main.run, runtime: python3.13}"},
+		"an image from plain Python": {files{
+			"template.yaml":       strings.Replace(shop, "CodeUri: src\n      Handler: app.handler\n      Runtime: python3.12", "PackageType: Image", 1) + mailer,
+			"consumer/Dockerfile": "FROM python:3.13.2-slim\nENTRYPOINT [\"python\", \"-m\", \"awslambdaric\"]\nCMD [\"main.run\"]", "consumer/app/main.py": "def run(): pass",
+			"other/main.go": "package main\nfunc main() { lambda.Start(f) }",
+		}, "{code: consumer/app, handler: main.run, runtime: python3.13}\n\n"},
 		"two that fit alike": {files{
 			"template.yaml": elsewhere("nodejs22.x", "dist"), "a/app.ts": script, "b/app.ts": script,
 			"package.json": `{"scripts": {"build": "tsc"}}`, "yarn.lock": "",
@@ -111,7 +116,7 @@ func TestTheRootAndTheStackMostLikeProductionAreTaken(t *testing.T) {
 	cdk := files{"cdk.out/manifest.json": `{"artifacts": {` + stack("ShopDev") + "," + stack("ShopProd") + "}}", "cdk.out/ShopDev.yaml": named, "cdk.out/ShopProd.yaml": named}
 	tells(t, mustInit(t, cdk.write(t)), "template: cdk.out/ShopProd.yaml", "Not tested: cdk.out/ShopDev.yaml")
 
-	_, err := Init(t.Context(), files{"my infra/cdk.json": "{}", "my infra/package.json": "{}"}.write(t), Options{})
+	_, err := Init(t.Context(), files{"x/storage.yaml": "Resources: {B: {Type: AWS::S3::Bucket}}", "my infra/cdk.json": "{}", "my infra/package.json": "{}"}.write(t), Options{})
 	wantError(t, err, "run `cd 'my infra' && npm install && npx cdk synth` first")
 }
 

@@ -2,6 +2,7 @@ package onboard
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -41,7 +42,9 @@ func (a *app) withPaths(t trial) entry {
 			isChoice := len(a.sourceOf(e.consumers).comparedWith(nameAt(steps))) > 0
 			return isChoice || e.rule != nil && steps[0] != "detail" || config.ValueAt(sample, steps...).IsDecimal() || formattedText(e.valueAt(path))
 		})
-		id = cmp.Or(first(free, &keys), first(free, &written))
+		// What a list holds names a part of the work.
+		named := slices.DeleteFunc(slices.Clone(free), func(path string) bool { return !wholeID.MatchString(path) })
+		id = cmp.Or(first(named, &written), first(free, &keys), first(free, &written))
 	} else if first([]string{id}, &written) == "" {
 		// An id that the handler never writes cannot be what it tells operations apart by.
 		id = cmp.Or(first(config.OperationIDs(sample), &keys), id)
@@ -52,6 +55,8 @@ func (a *app) withPaths(t trial) entry {
 	e.paths = config.Propose(sealed(e.sample), e.paths.ID, fifo)
 	return e
 }
+
+var wholeID = regexp.MustCompile(`(?i)^([^.\d][^.]*\.)*\w*id$`)
 
 // formattedText is true of a value that would not survive being counted up, such as a date or a flag.
 func formattedText(value string) bool {

@@ -58,7 +58,7 @@ var comparison = regexp.MustCompile(`(?:begins_with\s*\(\s*([#\w]+)\s*,|([#\w]+)
 // rowFor returns a row that a read would find, or that would meet the condition of a write.
 func (s *search) rowFor(t trial, call ledger.Call, e ledger.Entry) []seed {
 	table, request := s.tableNamed(t, e.Resource), parse(e.Content)
-	foundNothing := e.Outcome == ledger.Declined || call.Operation == "dynamodb:DeleteItem" && e.Before == ""
+	foundNothing := e.Outcome == ledger.Declined || e.Outcome == ledger.Landed && deletesNothing(e)
 	// An update of an attribute that is not there, as in SET n = n + :one, is invalid.
 	if table == nil || e.Class != ledger.Read && !foundNothing && (e.Outcome != ledger.Rejected || request.Get("update") == nil) {
 		return nil
@@ -184,9 +184,24 @@ func (s *search) objectFor(e ledger.Entry) (seeds []seed) {
 			add("file", text(name), "The handler read this object, and got on with this file as its body.")
 		}
 	}
-	add("body", text("id,name,amount\n1,first,125\n"), invented)
+	add("body", text(s.csv()), invented)
 	return seeds
 }
+
+// csv returns a table with one row, whose columns are the names that the source looks up in anything called a row.
+func (g guesser) csv() string {
+	columns := g.namesAfter(func(word string) bool { return slices.Contains([]string{"row", "line", "item", "data"}, word) })
+	if columns = slices.DeleteFunc(columns, func(name string) bool { return !identifierOnly.MatchString(name) }); len(columns) == 0 {
+		columns = []string{"id", "name", "amount"}
+	}
+	var values []string
+	for _, name := range columns {
+		values = append(values, g.valueFor([]string{name}).Scalar())
+	}
+	return strings.Join(columns, ",") + "\n" + strings.Join(values, ",") + "\n"
+}
+
+var identifierOnly = regexp.MustCompile(`^[\w -]+$`)
 
 var dataFile = regexp.MustCompile(`(?i)(sample|fixture|test|example|data).*\.(csv|txt|xml|jsonl|png|jpe?g|pdf)$`)
 

@@ -41,7 +41,7 @@ const (
 	pricer = `  Pricer:
     Type: AWS::Serverless::Function
     Properties:
-      Events: {In: {Type: EventBridgeRule, Properties: {Pattern: {source: [shop], detail-type: [{prefix: Price}], detail: {live: [true]}}}}}
+      Events: {In: {Type: EventBridgeRule, Properties: {Pattern: {source: [shop], detail-type: [{prefix: Price}], detail.live: [true]}}}}
 `
 )
 

@@ -78,6 +78,12 @@ def work(payout):
     post("https://pay.test/payouts", {"to": user["payee"]["S"], "id": payout["payoutId"], "note": payout.get("note")}, Bearer=secret["bankPin"])`,
 		}, says: []string{"sample: events/e.json", "{id: u-1, payee: payee-1}", "bankPin"}, hides: []string{"id: p-1", "guessed"}},
 
+		"a prefix, a threshold and a row to delete in a batch": {files: files{"src/app.py": pythonCalls + `
+def work(m):
+    if m["ref"].startswith("cart#") and m["size"] > 40:
+        aws("dynamodb", "DynamoDB_20120810.BatchWriteItem", RequestItems={os.environ["TABLE"]: [{"DeleteRequest": {"Key": {"id": {"S": m["lineId"]}}}}]})`,
+		}, says: []string{"ref: cart#x-1", "size: 41", "- {id: line-1}"}},
+
 		"a table that only a sibling has": {files: files{
 			"data/stack.yaml": "Resources: {T: {Type: AWS::Serverless::SimpleTable, Properties: {TableName: audit, PrimaryKey: {Name: k, Type: String}}}}",
 			"src/app.py": pythonCalls + `
@@ -106,6 +112,40 @@ def work(m): table("PutItem", TableName="audit", Item={"id": {"S": "x"}, "k": {"
 	}
 }
 
+func TestWorkIsProposedForStreamsAndBuckets(t *testing.T) {
+	testenv.Need(t, "python3")
+	const (
+		table  = "{Type: AWS::DynamoDB::Table, Properties: {KeySchema: [{AttributeName: pk, KeyType: HASH}], AttributeDefinitions: [{AttributeName: pk, AttributeType: S}], StreamSpecification: {StreamViewType: NEW_IMAGE}}}"
+		upload = "{Type: S3, Properties: {Bucket: !Ref Source, Events: 's3:ObjectCreated:*', Filter: {S3Key: {Rules: [{Name: prefix, Value: in/}, {Name: suffix, Value: .dat}]}}}}"
+		object = `urllib.request.urlopen(f"https://{r['s3']['bucket']['name']}.s3.amazonaws.com/{r['s3']['object']['key']}").read().decode()`
+	)
+	for name, c := range map[string]struct {
+		source, event, body string
+		says                []string
+	}{
+		"a table": {table, "{Type: DynamoDB, Properties: {Stream: !GetAtt Source.StreamArn, StartingPosition: LATEST}}",
+			`row = r["dynamodb"]["NewImage"]; row["status"]["S"] == "PAID" and post("https://pay.test/", [row["pk"], row["payee"]["S"]])`,
+			[]string{"to: Source", "status: PAID", "payee: payee-1", "id: pk"}},
+		"Kinesis": {"{Type: AWS::Kinesis::Stream}", "{Type: Kinesis, Properties: {Stream: !GetAtt Source.Arn, StartingPosition: LATEST}}",
+			`post("https://pay.test/", json.loads(base64.b64decode(r["kinesis"]["data"]))["clickId"])`, []string{"to: Source", "id: clickId"}},
+		"JSON in a bucket": {"{Type: AWS::S3::Bucket}", upload,
+			`post("https://pay.test/", json.loads(` + object + `)["billId"])`, []string{"to: Source", "id: billId"}},
+		"CSV in a bucket": {"{Type: AWS::S3::Bucket}", upload,
+			`[post("https://pay.test/", [row["billId"], int(row["cents"])]) for row in csv.DictReader(` + object + `.splitlines())]`,
+			[]string{"to: Consumer", "key: in/file-101.dat", `billId,cents\nbill-101,125\n`}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			result, text := initByRunning(t, files{
+				"template.yaml": strings.Replace(shop, "{Type: SQS, Properties: {Queue: !GetAtt Orders.Arn}}", c.event, 1) + "  Source: " + c.source,
+				"src/app.py":    pythonCalls + "import base64, csv\ndef handler(event, context):\n  for r in event['Records']:\n    " + c.body,
+			})
+			same(t, []any{result.Ready, result.Obstacles}, []any{[]string{"Consumer"}, []string{}})
+			tells(t, text, c.says...)
+		})
+	}
+}
+
 func TestAConsumerThatCannotRunIsSetAsideWithItsReason(t *testing.T) {
 	testenv.Need(t, "python3")
 	const broken = `  Second:
@@ -123,7 +163,9 @@ func TestAConsumerThatCannotRunIsSetAsideWithItsReason(t *testing.T) {
 func TestWithNoInterpreterTheConfigIsStillWritten(t *testing.T) {
 	t.Setenv("PATH", "/nowhere")
 	t.Setenv("HOME", t.TempDir())
-	result, text := initByRunning(t, files{"template.yaml": shop, "src/app.py": readsOrder, "events/e.json": `{"orderId": "o-1"}`})
+	result, text := initByRunning(t, files{
+		"template.yaml": shop + pricer, "src/app.py": readsOrder, "events/e.json": `{"orderId": "o-1"}`, "events/price.json": priceEvent,
+	})
 	tells(t, strings.Join(result.Obstacles, ""), "there is no Python")
-	tells(t, text, "sample: events/e.json")
+	tells(t, text, "\n    sample: events/e.json", "\n    sample: events/price.json")
 }

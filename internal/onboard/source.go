@@ -179,8 +179,8 @@ func (s *source) namesAfter(fits func(word string) bool) (names []string) {
 			if !t.isName() || !fits(t.text) {
 				continue
 			}
-			for _, next := range ts.around(i+1, 0, 6) {
-				if next.isName() && !next.is("get") {
+			for n, next := range ts.around(i+1, 0, 6) {
+				if n > 0 && next.isName() && !next.is("get") {
 					names = appendNew(names, next.text)
 					break
 				} else if !next.is("get", ".", "?.", "[", "]", "(", ")") || next.line != t.line {

@@ -37,13 +37,13 @@ func (p *project) chooseTemplates(given string) ([]string, error) {
 		return slices.ContainsFunc(withConsumers, func(other string) bool { return other != name && p.nests(other, name) })
 	})
 	unreadable := slices.IndexFunc(found, func(name string) bool { return p.template(name).err != nil })
-	switch apps := p.matching(cdkApp); {
+	switch commands := p.synthCommands(); {
 	case len(roots) > 0:
 		return p.ranked(roots), nil
 	case notFound == nil:
 		return []string{p.name(usual)}, nil
-	case len(apps) > 0 && len(found) == 0:
-		return nil, &config.Error{File: p.dir, Msg: "this CDK app has no cdk.out: run `" + p.synthCommand(path.Dir(apps[0])) + "` first"}
+	case len(commands) > 0:
+		return nil, &config.Error{File: p.dir, Msg: "this CDK app has no cdk.out: run " + strings.Join(commands, " or ") + " first"}
 	case unreadable >= 0:
 		return nil, p.template(found[unreadable]).err
 	case len(found) > 0:
@@ -54,6 +54,16 @@ func (p *project) chooseTemplates(given string) ([]string, error) {
 }
 
 var cdkApp = regexp.MustCompile(`(^|/)cdk\.json$`)
+
+// synthCommands returns one for each CDK app that has no output yet.
+func (p *project) synthCommands() (commands []string) {
+	for _, name := range p.matching(cdkApp) {
+		if dir := path.Dir(name); !template.IsAssembly(p.local(dir + "/cdk.out")) {
+			commands = append(commands, "`"+p.synthCommand(dir)+"`")
+		}
+	}
+	return commands
+}
 
 func (p *project) synthCommand(dir string) string {
 	var steps []string

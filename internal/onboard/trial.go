@@ -86,6 +86,9 @@ func (t trial) hopeless() bool {
 var (
 	cannotStart = regexp.MustCompile(`Runtime\.(ImportModuleError|HandlerNotFound|UserCodeSyntaxError)|Aftermath\.UnseenConnection`)
 	complaining = regexp.MustCompile(`(?i)error|exception|traceback|warn|invalid|missing|not found|unknown|unsupported|skipp|ignor`)
+	// A routine line often quotes the whole message, and would seem to blame every field.
+	routine  = regexp.MustCompile(`\b(INFO|DEBUG|info|debug)\b`)
+	harmless = regexp.MustCompile(`(Deprecation|Experimental|User)Warning|warnings\.warn`)
 )
 
 // try runs one item of the plan's last entry, with every object that init may add to watched.
@@ -173,7 +176,7 @@ func (t *trial) study() {
 			t.failed, complaints = true, appendNew(complaints, inv.Response)
 		}
 		for _, line := range inv.Logs {
-			if complaining.MatchString(line) || hasFailed(inv) {
+			if !harmless.MatchString(line) && (complaining.MatchString(line) || hasFailed(inv) && !routine.MatchString(line)) {
 				complaints = appendNew(complaints, line)
 			}
 		}
@@ -185,8 +188,7 @@ func (t *trial) study() {
 		if e.Class != ledger.Telemetry {
 			t.calls = appendNew(t.calls, kind)
 		}
-		deletesNothing := call.Operation == "dynamodb:DeleteItem" && e.Before == ""
-		if isWrite(e) && e.Outcome == ledger.Landed && !deletesNothing {
+		if isWrite(e) && e.Outcome == ledger.Landed && !deletesNothing(e) {
 			t.effects = appendNew(t.effects, kind)
 			for _, attempt := range t.journal.Invocations[call.Invocation].Attempts {
 				t.effective = appendNew(t.effective, attempt.Items...)
@@ -198,6 +200,8 @@ func (t *trial) study() {
 func isWrite(e ledger.Entry) bool {
 	return e.Class == ledger.State || e.Class == ledger.Message || e.Class == ledger.Action
 }
+
+func deletesNothing(e ledger.Entry) bool { return e.Class == ledger.State && e.Before+e.After == "" }
 
 // entries yields every read and write of the run, with its call.
 func (t trial) entries(yield func(ledger.Call, ledger.Entry) bool) {

@@ -173,6 +173,10 @@ func (s *source) comparedWith(field string) (values []string) {
 			values = appendNew([]string{ts[next+1].text}, values...)
 		case t.is("==", "===") && ts.at(next+1).kind == quoted:
 			values = appendNew(values, ts[next+1].text)
+		case t.is(".", "?.") && ts.at(next+1).is("startswith", "startsWith"), t.is(",") && ts.around(i, 6, 0).has("HasPrefix"):
+			values = appendNew(values, affixed("%sx-1", s.choicesIn(argument(ts, next)))...)
+		case t.is(".", "?.") && ts.at(next+1).is("endswith", "endsWith"), t.is(",") && ts.around(i, 6, 0).has("HasSuffix"):
+			values = appendNew(values, affixed("x-1%s", s.choicesIn(argument(ts, next)))...)
 		case t.is("==", "===", "!=", "!==", "in", "not"):
 			values = appendNew(values, s.choicesIn(ts.around(next+1, 0, 40))...)
 		case t.is("{", ":") && ts.around(i, 8, 0).has("switch", "match"):
@@ -196,6 +200,34 @@ func (s *source) comparedWith(field string) (values []string) {
 		}
 	})
 	return slices.DeleteFunc(values, func(value string) bool { return value == "" })
+}
+
+// argument returns what follows the comma at an index, or the bracket of the method after the dot there.
+func argument(ts tokens, i int) tokens {
+	if !ts.at(i).is(",") {
+		i += 2
+	}
+	return ts.around(min(i+1, len(ts)), 0, 40)
+}
+
+func affixed(format string, affixes []string) (values []string) {
+	for _, affix := range affixes {
+		values = append(values, fmt.Sprintf(format, affix))
+	}
+	return values
+}
+
+// thresholds returns a number on each side of those that the source compares a field's size with.
+func (s *source) thresholds(field string) (values []*node) {
+	s.mentions(field, func(ts tokens, i int) {
+		for i++; ts.at(i).is("]", ")", ".", "[") || strings.EqualFold(ts.at(i).text, "stringValue"); {
+			i++
+		}
+		if bound, err := strconv.Atoi(ts.at(i + 1).text); err == nil && ts.at(i).is("<", ">", "<=", ">=") {
+			values = append(values, number(strconv.Itoa(bound+1)), number(strconv.Itoa(bound-1)))
+		}
+	})
+	return values
 }
 
 // choicesIn reads the start of an expression as a text, a collection of texts, or a constant that is either.
@@ -239,7 +271,7 @@ func literalPart(ts tokens) tokens {
 
 var choiceLike = regexp.MustCompile(`^[A-Z][A-Z_]{2,}$|^[a-z]+[._][a-z._]+$`)
 
-// choicesFor returns the texts that a field may have to be.
+// choicesFor returns the values that a field may have to have.
 func (g guesser) choicesFor(at []string) (choices []*node) {
 	const most = 6
 	values := g.comparedWith(nameAt(at))
@@ -252,7 +284,8 @@ func (g guesser) choicesFor(at []string) (choices []*node) {
 			}
 		}
 	}
-	return texts(values[:min(len(values), most)]).Items
+	choices = append(texts(values).Items, g.thresholds(nameAt(at))...)
+	return choices[:min(len(choices), most)]
 }
 
 // otherTypes returns values to try for a field whose first guess the handler may have refused.
