@@ -1,10 +1,13 @@
 package aftermath
 
 import (
+	"net/http"
 	"slices"
+	"strings"
 
 	"github.com/aftermath/aftermath/internal/embedded"
 	"github.com/aftermath/aftermath/internal/engine"
+	"github.com/aftermath/aftermath/stack"
 )
 
 const defaultSeed = 1
@@ -36,6 +39,12 @@ func Assuming(rules ...string) Option {
 	return Option{"Assuming", "Start", func(s *settings) { s.Choices.Alternatives = append(s.Choices.Alternatives, rules...) }}
 }
 
+// Serve lets a server of your own answer the plain HTTP calls to a host, where no stub matches. In host, * is any
+// text. Each run, the clean ones too, gets a fresh handler from newHandler, which may be called from several goroutines.
+func Serve(host string, newHandler func() http.Handler) Option {
+	return Option{"Serve", "", func(s *settings) { s.servers = append(s.servers, stack.Server{Host: host, New: newHandler}) }}
+}
+
 // Scenarios limits a search to some of the gate's scenarios, as the command's --scenario does.
 func Scenarios(names ...string) Option {
 	return Option{"Scenarios", "Search", func(s *settings) { s.scenarios = append(s.scenarios, names...) }}
@@ -58,6 +67,13 @@ type settings struct {
 	combinations *int
 	token        *string
 	invariants   []goInvariant
+	servers      []stack.Server
+}
+
+// withServers returns the app with the servers that the options gave.
+func (s settings) withServers(app stack.App) stack.App {
+	app.Servers = slices.Concat(s.servers, app.Servers)
+	return app
 }
 
 // settingsFor applies the options that were given to a function.
@@ -74,6 +90,11 @@ func settingsFor(function string, options []Option) (settings, error) {
 	for _, rule := range s.Choices.Alternatives {
 		if !slices.Contains(embedded.Alternatives, rule) {
 			return s, misuse("%q has no other reading: choose from %s", rule, list(embedded.Alternatives))
+		}
+	}
+	for _, server := range s.servers {
+		if server.Host == "" || strings.Contains(server.Host, "/") || server.New == nil {
+			return s, misuse("Serve takes a host, such as pay.example.com, and a function that makes a handler")
 		}
 	}
 	switch {

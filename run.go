@@ -47,6 +47,7 @@ func Start(ctx context.Context, app stack.App, options ...Option) *Run {
 	if refused := where(linted.Findings, isError); len(refused) > 0 {
 		t.must(misuse("AWS would refuse this stack: there is %s\n\n%s", headlines(refused), describe(refused, false)))
 	}
+	app = settings.withServers(app)
 	session := t.session(ctx)
 	invariants := t.rulesOf(app, session.engine, settings.invariants)
 	subject, err := session.subject(app)

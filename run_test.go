@@ -2,6 +2,8 @@ package aftermath_test
 
 import (
 	"context"
+	"net/http"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -35,6 +37,24 @@ func unstartable() stack.App {
 func TestRuns(t *testing.T) {
 	// The subtests share the engine that this keeps open.
 	Needs(ForTest(t))
+
+	t.Run("each run has a server of its own, whose answers count", func(t *testing.T) {
+		g, ctx := NewWithT(t), ForTest(t)
+		var made atomic.Int32
+		app := fixtures.QueueLedger
+		app.Stubs = nil
+		settle := func(ctx context.Context, status int) *Outcome {
+			run := Start(ctx, app, Serve("receipts.test", func() http.Handler {
+				made.Add(1)
+				return http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(status) })
+			}))
+			run.Send(ctx, fixtures.Payments("A"))
+			return run.Settle(ctx)
+		}
+		g.Expect(settle(ctx, http.StatusOK)).To(HaveNoLostWork())
+		g.Expect(made.Load()).To(BeNumerically(">", 1), "the clean runs have theirs")
+		g.Expect(try(func(ctx context.Context) { settle(ctx, http.StatusBadGateway) }).Failure).To(ContainSubstring("fails with no fault injected"))
+	})
 
 	t.Run("a fault that never fired fails the test", func(t *testing.T) {
 		g := NewWithT(t)

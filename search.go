@@ -26,6 +26,7 @@ func Search(ctx context.Context, app stack.App, options ...Option) *reports.Repo
 	t.Helper()
 	settings, err := settingsFor("Search", options)
 	t.must(err)
+	app = settings.withServers(app)
 	plan := gate.Options{Seed: settings.Seed, Scenarios: settings.scenarios}
 	if n := settings.combinations; n != nil {
 		plan.Runs = cmp.Or(*n, gate.NoRuns)

@@ -99,6 +99,9 @@ func forbidCaching() {
 
 // subject knows an app by its content, since specs make their twins afresh.
 func (s *session) subject(app stack.App) (*engine.Subject, error) {
+	if len(app.Servers) > 0 {
+		return s.engine.Subject(app), nil // functions cannot be compared, so its clean runs are its own
+	}
 	content, err := json.Marshal(app)
 	if err != nil {
 		return nil, misuse("the app holds a sample, row or stub that is not JSON: %w", err)

@@ -108,6 +108,8 @@ const (
 	NewestFirst
 	// JustConfigured makes buckets send their test event, once.
 	JustConfigured
+	// Unreachable makes the fault's Resource fail the deliveries of rules and topics.
+	Unreachable
 )
 
 var behaviours = map[string]Behaviour{}

@@ -107,7 +107,7 @@ func (f Fault) ignored() string {
 	b := f.Behaviour()
 	switch {
 	case b.OnCall != nil:
-	case f.Operation+f.Resource != "":
+	case f.Operation != "", f.Resource != "" && b.While != Unreachable:
 		return "On"
 	case f.Occurrence > 0:
 		return "Nth"

@@ -107,8 +107,8 @@ type Call struct {
 	Stubbed bool `json:"stubbed,omitempty"`
 	// Uses lists the values in the call that earlier plain HTTP writes had answered with.
 	Uses []Use `json:"uses,omitempty"`
-	// Forbidden is an IAM action that the call needs and that the function's role certainly does not allow.
-	// The call was carried out all the same.
+	// Forbidden is what the call needs and the function's role certainly does not allow, as in
+	// "sqs:SendMessage on Parked". The call was carried out all the same.
 	Forbidden string `json:"forbidden,omitempty"`
 	// Unsupported is set when the call was refused only because Aftermath lacks the operation.
 	Unsupported bool `json:"unsupported,omitempty"`
@@ -204,7 +204,7 @@ const (
 	// Bookkeeping is a write that is not an effect: an idempotency library's record, or deleting or
 	// extending a message.
 	Bookkeeping Class = "bookkeeping"
-	// Telemetry is absorbed, and is never faulted.
+	// Telemetry is absorbed, and is faulted only by its URL.
 	Telemetry Class = "telemetry"
 )
 

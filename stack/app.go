@@ -32,6 +32,8 @@ type App struct {
 	Effects      []EffectRule  `json:"effects,omitempty"`
 	Services     []Service     `json:"services,omitempty"`
 	Accept       []Acceptance  `json:"accept,omitempty"`
+	// Servers stand in for hosts. The option Serve adds one.
+	Servers []Server `json:"-"`
 	// IgnoredFields may differ from a clean run's, while the rest of their write is judged.
 	IgnoredFields []IgnoredField `json:"ignoredFields,omitempty"`
 	// Assumptions lists the values that were invented for parameters, imports and dynamic references.

@@ -1,6 +1,9 @@
 package stack
 
-import "time"
+import (
+	"net/http"
+	"time"
+)
 
 // Service says how a host outside AWS treats calls. What it sets overrides the built-in profile of that host.
 type Service struct {
@@ -10,6 +13,13 @@ type Service struct {
 	// Reads change nothing, and Notices are judged as e-mail is. Each is a method and a path, with * for any text.
 	Reads   []string `json:"reads,omitempty"`
 	Notices []string `json:"notices,omitempty"`
+}
+
+// Server answers the plain HTTP calls to a host that no stub matches. Each run gets a handler of its own from New.
+type Server struct {
+	// Host may have a port, and * for any text.
+	Host string
+	New  func() http.Handler
 }
 
 // Idempotency says how a service knows a repeat.

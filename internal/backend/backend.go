@@ -42,6 +42,9 @@ type Observer interface {
 // InjectedDenial is the Fault of an event that Deny caused.
 const InjectedDenial = ledger.DenialFault
 
+// InjectedInterruption is the Fault of the Hit that is reported when Interrupt first fails a delivery.
+const InjectedInterruption = "fail-delivery"
+
 // Deployment is one run's stack. One goroutine at a time uses it.
 type Deployment interface {
 	// Handler serves the SQS, SNS, EventBridge, Lambda and stream wire protocols, under the names, URLs and
@@ -72,6 +75,9 @@ type Deployment interface {
 	SetConcurrency(ctx context.Context, function string, reserved *int) error
 	// Deny makes a function's DLQ and on-failure destinations, its mappings' too, refuse its records, or lifts that.
 	Deny(ctx context.Context, function string, denied bool) error
+	// Interrupt makes a queue, topic, bus or function answer the deliveries of other AWS services with a server
+	// error, or ends that. Rules and subscriptions retry those (EB-7, SNS-4).
+	Interrupt(ctx context.Context, resource string, interrupted bool) error
 	// Redrive takes quarantined copies out of their place and hands the work back to the consumer that
 	// failed it, and returns its ids, which are new (SQS-25) unless it is a stream's record.
 	Redrive(context.Context, []Held) ([]string, error)

@@ -39,6 +39,8 @@ const (
 	Streams Capability = "streams"
 	// Notifications is a bucket's notifications.
 	Notifications Capability = "notifications"
+	// Interruptions is Deployment.Interrupt.
+	Interruptions Capability = "interruptions"
 	// Search is runs that are cheap and repeatable enough for sweep and search.
 	Search Capability = "search"
 )

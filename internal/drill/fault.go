@@ -77,7 +77,7 @@ func (d *Drill) aim(p place, f fault, arrivals []arrival) (faults.Fault, error) 
 func takes(f faults.Fault, key string) bool {
 	switch key {
 	case "resource", "operation":
-		return f.Behaviour().OnCall != nil
+		return f.Behaviour().OnCall != nil || key == "resource" && f.Behaviour().While == faults.Unreachable
 	case "next", "every", "times":
 		return f.Behaviour().While == 0
 	case "delay":

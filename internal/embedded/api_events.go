@@ -36,6 +36,9 @@ var eventsOperations = map[string]operation{
 	"DescribeReplay":        with((*call).describeReplay),
 	"ListReplays":           with((*call).listReplays),
 	"CancelReplay":          with((*call).cancelReplay),
+	"TagResource":           onTags(eventsTags, addTags(errTooManyEventsTags)),
+	"UntagResource":         onTags(eventsTags, removeTags),
+	"ListTagsForResource":   onTags(eventsTags, listTags),
 }
 
 func noSuch(kind, name string) error {
@@ -59,7 +62,11 @@ func invalidPattern(err error) error {
 var eventsName = regexp.MustCompile(`^[\w.-]+$`)
 
 func checkName(parameter, name string, longest int) error {
-	if len(name) > longest || !eventsName.MatchString(name) {
+	if len(name) > longest {
+		return validation("1 validation error detected: Value '%s' at '%s' failed to satisfy constraint: Member must have length less than or equal to %d",
+			name, strings.ToLower(parameter[:1])+parameter[1:], longest)
+	}
+	if !eventsName.MatchString(name) {
 		return validation("%s must have from 1 to %d letters, digits, dots, hyphens or underscores.", parameter, longest)
 	}
 	return nil
@@ -93,25 +100,46 @@ func (d *deployment) existingBus(name string) (*bus, error) {
 	if b := d.busNamed(name); b != nil {
 		return b, nil
 	}
-	return nil, noSuch("Event bus", name)
+	return nil, cmp.Or(checkBusName(name), noSuch("Event bus", name[strings.LastIndex(name, "/")+1:]))
+}
+
+// checkBusName refuses the names that are kept for AWS's partners.
+func checkBusName(name string) error {
+	switch {
+	case strings.HasPrefix(name, "aws."):
+		return validation("EventBus name starting with 'aws.' is not valid.")
+	case strings.Contains(name, "/") && !strings.HasPrefix(name, "arn:"):
+		return validation("Event bus name must not contain '/'.")
+	}
+	return nil
 }
 
 type busSettings struct{ Name, Description string }
 
-func (c *call) createEventBus(in busSettings) (object, error) {
+func (c *call) createEventBus(in struct {
+	busSettings
+	Tags tagList
+},
+) (object, error) {
 	if c.busNamed(in.Name) != nil {
 		return nil, alreadyExists("Event bus", cmp.Or(in.Name, stack.DefaultBus))
 	}
-	if err := checkName("Name", in.Name, 256); err != nil {
+	if err := cmp.Or(checkBusName(in.Name), checkName("Name", in.Name, 256)); err != nil {
 		return nil, err
 	}
+	given := in.Tags.tags()
+	if len(given) > maxTags {
+		return nil, errTooManyEventsTags
+	}
 	b := c.addBus(stack.Bus{Resource: c.newResource("bus", in.Name)})
-	b.description = in.Description
+	b.description, b.tags = in.Description, given
 	return withoutEmpty(object{"EventBusArn": b.arn, "Description": b.description}), nil
 }
 
 func (b *bus) summary() object {
-	return withoutEmpty(object{"Name": b.name, "Arn": b.arn, "Description": b.description, "CreationTime": epochOf(b.created)})
+	return withoutEmpty(object{
+		"Name": b.name, "Arn": b.arn, "Description": b.description, "CreationTime": when(b.name != stack.DefaultBus, epochOf(b.created)),
+	})
 }
 
 func (c *call) describeEventBus(in struct{ Name string }) (object, error) {

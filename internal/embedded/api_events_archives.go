@@ -51,7 +51,7 @@ func (c *call) createArchive(in struct {
 	a := &archive{Archive: stack.Archive{Resource: c.newResource("archive", in.ArchiveName)}, bus: b, created: c.now}
 	output, err := a.change(in.archiveSettings)
 	if err == nil {
-		c.archives = append(c.archives, a)
+		a.attach()
 	}
 	return output, err
 }
@@ -99,6 +99,9 @@ func (in sourcedListInput) filter(summary object) any {
 }
 
 func (c *call) listArchives(in sourcedListInput) (object, error) {
+	if len(without([]string{in.State, in.EventSourceARN, in.NamePrefix}, "")) > 1 {
+		return nil, validation("At most one filter is allowed for ListArchives. Use either : State, EventSourceArn, or NamePrefix.")
+	}
 	if _, err := c.existingBus(in.EventSourceARN); err != nil {
 		return nil, err
 	}
@@ -108,7 +111,10 @@ func (c *call) listArchives(in sourcedListInput) (object, error) {
 
 func (c *call) deleteArchive(in struct{ ArchiveName string }) (object, error) {
 	a, err := c.archiveNamed(in.ArchiveName)
-	c.archives = without(c.archives, a)
+	if err == nil {
+		c.archives = without(c.archives, a)
+		a.bus.rules = slices.DeleteFunc(a.bus.rules, func(r *rule) bool { return r.archive == a })
+	}
 	return nil, err
 }
 

@@ -2,17 +2,23 @@ package embedded
 
 import (
 	"cmp"
+	"maps"
 	"slices"
+	"unicode/utf8"
 
+	"github.com/aftermath/aftermath/internal/plain"
 	"github.com/aftermath/aftermath/stack"
 )
 
-const maxTargets = 5
+const (
+	maxTargets       = 5
+	maxPatternLength = 2048 // EB-22
+)
 
 // ruleInput is embedded in the input of an operation on a bus's rules. Operations call the rule Name or Rule.
 type ruleInput struct {
 	EventBusName, Name, Rule string
-	// Force matters only for the rules that AWS manages, and there are none here.
+	// Force lets a rule that AWS manages be taken apart, which is not modelled.
 	Force bool
 }
 
@@ -52,11 +58,16 @@ func ruleName(r *rule) string { return r.name }
 func (b *bus) putRule(in struct {
 	ruleInput
 	EventPattern, State, Description, RoleARN string
+	Tags                                      tagList
 },
 ) (object, error) {
 	var wanted optionalPattern
-	if err := cmp.Or(checkName("Name", in.Name, 64), invalidPattern(wanted.set(in.EventPattern))); err != nil {
+	r := b.ruleNamed(in.Name)
+	if err := cmp.Or(checkName("Name", in.Name, 64), invalidPattern(wanted.set(in.EventPattern)), r.checkOwn()); err != nil {
 		return nil, err
+	}
+	if utf8.RuneCountInString(in.EventPattern) > maxPatternLength {
+		return nil, badRequest("InvalidEventPatternException", "Parameter EventPattern for rule %s exceeds limit of %d.", in.Name, maxPatternLength)
 	}
 	if in.EventPattern == "" {
 		return nil, validation("Parameter(s) EventPattern or ScheduleExpression must be specified.")
@@ -64,9 +75,11 @@ func (b *bus) putRule(in struct {
 	if !slices.Contains([]string{"", "ENABLED", "DISABLED"}, in.State) {
 		return nil, unsupported("the rule state %q", in.State)
 	}
-	r := b.ruleNamed(in.Name)
 	if r == nil {
 		r = b.newRule(b.d.newResource("rule", in.Name))
+		if !r.tags.add(in.Tags.tags()) {
+			return nil, errTooManyEventsTags
+		}
 		b.rules = append(b.rules, r)
 	}
 	r.pattern, r.disabled, r.description, r.role = wanted, in.State == "DISABLED", in.Description, in.RoleARN
@@ -78,22 +91,48 @@ func (r *rule) summary() object {
 	if r.disabled {
 		state = "DISABLED"
 	}
-	return withoutEmpty(object{
+	shown := object{
 		"Name": r.name, "Arn": r.arn, "EventBusName": r.bus.name, "EventPattern": r.pattern.text,
 		"State": state, "Description": r.description, "RoleArn": r.role,
-	})
+	}
+	if r.archive != nil {
+		wanted := object{"replay-name": []object{{"exists": false}}}
+		maps.Copy(wanted, plain.DecodeObject([]byte(r.archive.pattern.text)))
+		shown["EventPattern"], shown["ManagedBy"] = plain.Encode(wanted), "prod.vhs.events.aws.internal"
+	}
+	return withoutEmpty(shown)
+}
+
+// checkOwn refuses a change to a rule that AWS manages. The rule may be nil.
+func (r *rule) checkOwn() error {
+	if r == nil || r.archive == nil {
+		return nil
+	}
+	return badRequest("ManagedRuleException", "%s is a managed rule.", r.name)
+}
+
+func (r *rule) checkRemovable(in ruleInput) error {
+	switch err := r.checkOwn(); {
+	case err == nil:
+		return nil
+	case in.Force:
+		return unsupported("forcing a change to an archive's rule: delete the archive")
+	default:
+		return badRequest("ManagedRuleException", "%v Set 'force' parameter to true to override.", err)
+	}
 }
 
 func (r *rule) describe(ruleInput) (object, error) { return r.summary(), nil }
 
 func (r *rule) enable(ruleInput) (object, error) {
 	r.disabled = false
-	return nil, nil
+	return nil, r.checkOwn()
 }
 
 func (r *rule) disable(ruleInput) (object, error) {
-	r.disabled = true
-	return nil, nil
+	err := r.checkOwn()
+	r.disabled = err == nil
+	return nil, err
 }
 
 type ruleListInput struct {
@@ -114,6 +153,9 @@ func (b *bus) listRuleNamesByTarget(in ruleListInput) (object, error) {
 
 func (b *bus) deleteRule(in ruleInput) (object, error) {
 	r := b.ruleNamed(in.Name)
+	if err := r.checkRemovable(in); err != nil {
+		return nil, err
+	}
 	if r != nil && len(r.targets) > 0 {
 		return nil, validation("Rule can't be deleted since it has targets.")
 	}
@@ -171,6 +213,9 @@ func (r *rule) putTargets(in struct {
 	Targets []targetInput
 },
 ) (object, error) {
+	if err := r.checkOwn(); err != nil {
+		return nil, err
+	}
 	targets := slices.Clone(r.targets)
 	for _, given := range in.Targets {
 		t, err := given.target()
@@ -191,6 +236,9 @@ func (r *rule) removeTargets(in struct {
 	IDs []string
 },
 ) (object, error) {
+	if err := r.checkRemovable(in.ruleInput); err != nil {
+		return nil, err
+	}
 	r.targets = slices.DeleteFunc(r.targets, func(t *target) bool { return slices.Contains(in.IDs, t.ID) })
 	return noFailedEntries, nil
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/aftermath/aftermath/internal/plain"
 	"github.com/aftermath/aftermath/stack"
@@ -27,6 +28,9 @@ var snsOperations = map[string]operation{
 	"ListSubscriptionsByTopic":  onTopic((*topic).listSubscriptions),
 	"GetSubscriptionAttributes": with((*call).getSubscriptionAttributes),
 	"SetSubscriptionAttributes": with((*call).setSubscriptionAttributes),
+	"TagResource":               onTags(topicTags, addTags(errTooManyTopicTags)),
+	"UntagResource":             onTags(topicTags, removeTags),
+	"ListTagsForResource":       onTags(topicTags, listTags),
 }
 
 // topicInput is embedded in the input of an operation on a topic.
@@ -91,7 +95,7 @@ func (t *topic) publishBatch(in struct {
 	for _, e := range entries {
 		size += e.parcel().size()
 	}
-	if err := checkBatchSize(size, maxNotificationBytes); err != nil {
+	if err := checkBatchSize(size, max(t.maxBytes, defaultNotificationBytes)); err != nil {
 		return nil, err
 	}
 	return runBatch(entries, t.publishOne)
@@ -102,6 +106,7 @@ var topicName = regexp.MustCompile(`^[\w-]{1,256}$|^[\w-]{1,251}\.fifo$`)
 func (c *call) createTopic(in struct {
 	Name       string
 	Attributes formValue[map[string]string]
+	Tags       tagList
 },
 ) (object, error) {
 	given := in.Attributes.value
@@ -110,7 +115,10 @@ func (c *call) createTopic(in struct {
 	if !topicName.MatchString(in.Name) || spec.FIFO != strings.HasSuffix(in.Name, ".fifo") {
 		return nil, invalidParameter("Topic Name")
 	}
-	wanted := topic{fifo: spec.FIFO, kept: map[string]string{}}
+	wanted := topic{site: site{tags: in.Tags.tags()}, topicSettings: newTopicSettings(spec)}
+	if len(wanted.tags) > maxTags {
+		return nil, errTooManyTopicTags
+	}
 	for _, name := range slices.Sorted(maps.Keys(given)) {
 		if err := wanted.set(name, given[name]); err != nil {
 			return nil, err
@@ -119,7 +127,10 @@ func (c *call) createTopic(in struct {
 	t, exists := c.byARN[spec.ARN()].(*topic)
 	if !exists {
 		t = c.addTopic(spec)
-		t.contentDeduplication, t.kept = wanted.contentDeduplication, wanted.kept
+		t.topicSettings, t.tags = wanted.topicSettings, wanted.tags
+	}
+	if len(wanted.tags) > 0 && !maps.Equal(t.tags, wanted.tags) {
+		return nil, invalidParameter("Tags Reason: Topic already exists with different tags")
 	}
 	for name := range given {
 		if t.attributes()[name] != wanted.attributes()[name] {
@@ -129,7 +140,7 @@ func (c *call) createTopic(in struct {
 	return object{"TopicArn": t.arn}, nil
 }
 
-func (t *topic) set(name, value string) error {
+func (t *topicSettings) set(name, value string) error {
 	switch name {
 	case "ContentBasedDeduplication":
 		on, err := strconv.ParseBool(value)
@@ -137,11 +148,31 @@ func (t *topic) set(name, value string) error {
 			return invalidParameter("Attributes Reason: ContentBasedDeduplication is true or false, on a FIFO topic")
 		}
 		t.contentDeduplication = on
-	case "DisplayName", "Policy", "KmsMasterKeyId":
-		t.kept[name] = value
+		return nil
+	case "FifoThroughputScope":
+		if !t.fifo || value != "Topic" && value != "MessageGroup" {
+			return invalidParameter("Attributes Reason: FifoThroughputScope is Topic or MessageGroup, on a FIFO topic")
+		}
+		t.deduplicatePerGroup = value == "MessageGroup"
+	case "MaximumMessageSize":
+		n, _ := strconv.Atoi(value)
+		if n < 1024 || n > maxMessageBytes {
+			return invalidParameter("Attributes Reason: MaximumMessageSize is from 1024 to %d", maxMessageBytes)
+		}
+		t.maxBytes = n
+	case "DisplayName":
+		if utf8.RuneCountInString(value) > 100 {
+			return invalidParameter("DisplayName")
+		}
+	case "Policy":
+		if !isObject([]byte(value)) {
+			return invalidParameter("Policy Error: null")
+		}
+	case "KmsMasterKeyId":
 	default:
 		return unsupported("the topic attribute %q", name)
 	}
+	t.kept[name] = value
 	return nil
 }
 

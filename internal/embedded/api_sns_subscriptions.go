@@ -34,6 +34,9 @@ func (t *topic) subscribe(in struct {
 			return nil, err
 		}
 	}
+	if err := s.checkFilter(); err != nil {
+		return nil, invalidParameter("Attributes Reason: %v", err)
+	}
 	existing := first(t.subscriptions, func(other *subscription) bool { return other.to.arn == s.to.arn })
 	if existing == nil {
 		t.subscriptions = append(t.subscriptions, s)
@@ -73,11 +76,21 @@ func (s *subscription) set(name, value string) error {
 		if value != "" && serviceOf(arn) != "sqs" {
 			return invalidParameter("RedrivePolicy: deadLetterTargetArn is an invalid arn")
 		}
+		if value != "" && strings.HasSuffix(s.to.arn, ".fifo") && !strings.HasSuffix(arn, ".fifo") {
+			return invalidParameter("RedrivePolicy: must use a FIFO queue as DLQ for a FIFO Subscription to a FIFO Topic.")
+		}
 		s.deadLetter = address{arn: arn}
 	default:
 		return unsupported("the subscription attribute %q", name)
 	}
 	return nil
+}
+
+func (s *subscription) checkFilter() error {
+	if s.filter.compiled == nil {
+		return nil
+	}
+	return s.filter.compiled.CheckPolicy(s.filterBody)
 }
 
 func (s *subscription) summary() object {
@@ -87,11 +100,12 @@ func (s *subscription) summary() object {
 func (s *subscription) attributes() object {
 	all := s.summary()
 	all["RawMessageDelivery"], all["PendingConfirmation"] = strconv.FormatBool(s.raw), "false"
+	all["ConfirmationWasAuthenticated"] = "true"
 	if s.filter.text != "" {
 		all["FilterPolicy"], all["FilterPolicyScope"] = s.filter.text, "MessageAttributes"
-	}
-	if s.filterBody {
-		all["FilterPolicyScope"] = "MessageBody"
+		if s.filterBody {
+			all["FilterPolicyScope"] = "MessageBody"
+		}
 	}
 	if !s.deadLetter.none() {
 		all["RedrivePolicy"] = plain.Encode(redrivePolicy{Target: s.deadLetter.arn})
@@ -116,6 +130,9 @@ func (c *call) listSubscriptions(struct{}) (object, error) {
 func (t *topic) listSubscriptions(topicInput) (object, error) { return listSubscriptions(t), nil }
 
 func (d *deployment) subscriptionAt(arn string) (*subscription, error) {
+	if n := strings.Count(arn, ":") + 1; n < 6 {
+		return nil, invalidParameter("SubscriptionArn Reason: An ARN must have at least 6 elements, not %d", n)
+	}
 	for _, t := range d.topics {
 		if s := first(t.subscriptions, func(s *subscription) bool { return s.arn == arn }); s != nil {
 			return s, nil
@@ -137,7 +154,15 @@ func (c *call) setSubscriptionAttributes(in struct{ SubscriptionARN, AttributeNa
 	if err != nil {
 		return nil, err
 	}
-	return nil, s.set(in.AttributeName, in.AttributeValue)
+	changed := *s
+	if err := changed.set(in.AttributeName, in.AttributeValue); err != nil {
+		return nil, err
+	}
+	if err := changed.checkFilter(); err != nil {
+		return nil, invalidParameter("%v", err)
+	}
+	*s = changed
+	return nil, nil
 }
 
 // unsubscribe succeeds when it is repeated, as AWS does.

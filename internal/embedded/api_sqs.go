@@ -54,15 +54,15 @@ func (c *call) createQueue(in struct {
 	if fifo {
 		delete(in.Attributes, "FifoQueue")
 	}
-	if !queueName.MatchString(in.QueueName) || fifo != strings.HasSuffix(in.QueueName, ".fifo") {
-		return nil, invalidValue("A queue's name has 1 to 80 alphanumeric characters, hyphens or underscores. It ends with .fifo exactly when FifoQueue is true.")
+	switch valid := queueName.MatchString(in.QueueName) && fifo == strings.HasSuffix(in.QueueName, ".fifo"); {
+	case !valid && fifo:
+		return nil, invalidValue("The name of a FIFO queue can only include alphanumeric characters, hyphens, or underscores, " +
+			"must end with .fifo suffix and be 1 to 80 in length.")
+	case !valid:
+		return nil, invalidValue("Can only include alphanumeric characters, hyphens, or underscores. 1 to 80 in length")
 	}
 	if q, err := c.queueNamed(in.QueueName); err == nil {
-		changed, err := q.with(q.d, in.Attributes)
-		if err == nil && !maps.Equal(changed.attributes(), q.attributes()) {
-			err = badRequest("QueueNameExists", "A queue already exists with the same name and a different value for an attribute.")
-		}
-		return object{"QueueUrl": c.urlOf(q)}, err
+		return object{"QueueUrl": c.urlOf(q)}, q.checkSame(in.Attributes, in.Tags)
 	}
 	settings, err := newQueueSettings(stack.Queue{
 		Resource: c.newResource("queue", in.QueueName), FIFO: fifo, Visibility: stack.DefaultVisibility,
@@ -78,6 +78,24 @@ func (c *call) createQueue(in struct {
 		}
 	}
 	return object{"QueueUrl": c.urlOf(q)}, nil
+}
+
+// checkSame refuses to create a queue again with settings other than those that it has now.
+func (q *queue) checkSame(attributes map[string]string, given tags) error {
+	const exists = "A queue already exists with the same name and a different value for %s %s"
+	changed, err := q.with(q.d, attributes)
+	if err != nil {
+		return err
+	}
+	for _, name := range slices.Sorted(maps.Keys(attributes)) {
+		if changed.attributes()[name] != q.attributes()[name] {
+			return badRequest("QueueNameExists", exists, "attribute", name)
+		}
+	}
+	if len(given) > 0 && !maps.Equal(given, q.tags) {
+		return badRequest("QueueNameExists", exists, "tags", "")
+	}
+	return nil
 }
 
 func (c *call) getQueueURL(in struct {
@@ -142,6 +160,9 @@ func (q *queue) tagQueue(in struct {
 	Tags map[string]string
 },
 ) (object, error) {
+	if len(in.Tags) == 0 {
+		return nil, missingParameter("Tags")
+	}
 	maps.Copy(q.tags, in.Tags)
 	return nil, nil
 }
@@ -151,6 +172,9 @@ func (q *queue) untagQueue(in struct {
 	TagKeys []string
 },
 ) (object, error) {
+	if len(in.TagKeys) == 0 {
+		return nil, missingParameter("TagKeys")
+	}
 	for _, key := range in.TagKeys {
 		delete(q.tags, key)
 	}

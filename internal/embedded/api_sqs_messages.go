@@ -80,7 +80,13 @@ func (q *queue) sendMessageBatch(in queueBatch[sendInput]) (object, error) {
 	if err := cmp.Or(err, checkBatchSize(size, maxMessageBytes)); err != nil {
 		return nil, err
 	}
-	output, err := runBatch(in.Entries, q.sendMessage)
+	output, err := runBatch(in.Entries, func(e sendInput) (object, error) {
+		if e.MessageBody == "" {
+			place := 1 + slices.IndexFunc(in.Entries, func(other sendInput) bool { return other.ID == e.ID })
+			return nil, badRequest("EmptyValue", "No Value Found for SendMessageBatchRequestEntry.%d.MessageBody.", place)
+		}
+		return q.sendMessage(e)
+	})
 	// SQS leaves out an empty list, which boto3 then does too.
 	maps.DeleteFunc(output, func(_ string, list any) bool { return len(list.([]object)) == 0 })
 	return output, err

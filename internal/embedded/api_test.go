@@ -92,7 +92,9 @@ func TestBusesAndRulesAreManaged(t *testing.T) {
 	must(r.events.DeleteRule(ctx, deleteRule))
 	must(r.events.DeleteEventBus(ctx, &eventbridge.DeleteEventBusInput{Name: bus}))
 	r.Expect(refusal(r.events.ListRules(ctx, &eventbridge.ListRulesInput{EventBusName: bus}))).To(Equal("400 ResourceNotFoundException"))
-	r.Expect(r.events.ListRules(ctx, nil)).To(HaveField("Rules", ConsistOf(HaveField("Name", new("forward")))))
+	r.Expect(r.events.ListRules(ctx, nil)).To(HaveField("Rules", ConsistOf(
+		HaveField("Name", new("forward")), HaveField("Name", new("Events-Archive-archive")),
+	)))
 	r.Expect(r.events.ListArchives(ctx, nil)).To(HaveField("Archives", HaveLen(1)))
 	must(r.events.DeleteArchive(ctx, &eventbridge.DeleteArchiveInput{ArchiveName: new("archive")}))
 	r.Expect(r.events.ListArchives(ctx, nil)).To(HaveField("Archives", BeEmpty()))

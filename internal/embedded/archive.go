@@ -51,8 +51,20 @@ func (b *bus) addArchive(spec stack.Archive) (*archive, error) {
 	if err := a.pattern.set(spec.Pattern); err != nil {
 		return nil, err
 	}
-	b.d.archives = append(b.d.archives, a)
+	a.attach()
 	return a, nil
+}
+
+// attach starts the archive, and gives its bus the rule that AWS manages for it.
+func (a *archive) attach() {
+	b, name := a.bus, "Events-Archive-"+a.Name
+	r := b.newRule(stack.Resource{ID: name, Name: name})
+	r.archive = a
+	r.targets = []*target{{
+		Target: stack.Target{ID: name, Retries: stack.DefaultTargetRetries, MaxAge: stack.DefaultTargetMaxAge},
+		to:     address{arn: "arn:aws:events:" + stack.Region + ":::"},
+	}}
+	b.d.archives, b.rules = append(b.d.archives, a), append(b.rules, r)
 }
 
 func (a *archive) keep(e busEvent, p parcel) {

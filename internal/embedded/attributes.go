@@ -62,8 +62,12 @@ func (as attributes) check() error {
 			return invalidValue("Message (user) attribute name '%s' is invalid.", name)
 		case a.baseType() != "String" && a.baseType() != "Number" && !a.binary():
 			return invalidValue("The type of message (user) attribute '%s' is invalid. You must use only the following supported type prefixes: Binary, Number, String.", name)
-		case a.binary() && len(a.BinaryValue) == 0, !a.binary() && a.StringValue == "":
-			return invalidValue("Message (user) attribute '%s' must contain a non-empty value of type '%s'.", name, a.baseType())
+		case len(a.BinaryValue) == 0 && a.StringValue == "":
+			return invalidValue("Message (user) attribute '%s' must contain a non-empty value of type '%s'.", name, a.DataType)
+		case a.binary() && len(a.BinaryValue) == 0:
+			return invalidValue("Message (user) attribute '%s' with type 'Binary' must use field 'Binary'.", name)
+		case !a.binary() && a.StringValue == "":
+			return invalidValue("Message (user) attribute '%s' with type '%s' must use field 'String'.", name, a.baseType())
 		case a.baseType() == "Number" && !decimal.MatchString(a.StringValue):
 			return invalidValue("Can't cast the value of message (user) attribute '%s' to a number.", name)
 		case !allowedText(a.StringValue):

@@ -33,6 +33,9 @@ type rule struct {
 	pattern           optionalPattern
 	disabled          bool
 	targets           []*target
+	tags              tags
+	// archive is set on the rule that AWS manages for one. It is only shown: the archive takes its own events.
+	archive *archive
 }
 
 type target struct {
@@ -56,6 +59,8 @@ type busEvent struct {
 	Detail     json.RawMessage `json:"detail"`
 	// at is Time before it is cut to whole seconds.
 	at time.Time
+	// forwarded is set on an event that came from another bus.
+	forwarded bool
 }
 
 func (d *deployment) newEvent(source, detailType string, detail []byte, resources []string, at time.Time) busEvent {
@@ -83,7 +88,7 @@ func (d *deployment) busNamed(name string) *bus {
 }
 
 func (b *bus) newRule(r stack.Resource) *rule {
-	return &rule{bus: b, id: r.ID, name: r.Name, arn: stack.Rule{Resource: r}.ARN(stack.Bus{Resource: stack.Resource{Name: b.name}})}
+	return &rule{bus: b, tags: tags{}, id: r.ID, name: r.Name, arn: stack.Rule{Resource: r}.ARN(stack.Bus{Resource: stack.Resource{Name: b.name}})}
 }
 
 func (d *deployment) addRule(spec stack.Rule) error {
@@ -154,7 +159,7 @@ func (b *bus) take(p parcel) error {
 	if len(e.Detail) >= maxPutEventsBytes {
 		return errEventsTooLarge
 	}
-	e.ID, e.at = cmp.Or(p.id, e.ID), e.Time
+	e.ID, e.at, e.forwarded = cmp.Or(p.id, e.ID), e.Time, p.fromRule
 	b.put(e, p.lineage, nil)
 	return nil
 }
@@ -177,7 +182,7 @@ func (b *bus) put(e busEvent, from lineage, only []string) {
 		}
 		for _, t := range r.targets {
 			matched = true
-			b.fire(r, t, p)
+			b.fire(r, t, p, e.forwarded)
 		}
 	}
 	if !matched {
@@ -185,13 +190,16 @@ func (b *bus) put(e busEvent, from lineage, only []string) {
 	}
 }
 
-func (b *bus) fire(r *rule, t *target, event parcel) {
+func (b *bus) fire(r *rule, t *target, event parcel, forwarded bool) {
 	d := b.d
 	d.measure(eventsMetrics, "Invocations", r.id, 1)
 	input, err := t.input.shape(event.body, r, d.now)
+	if _, toBus := d.byARN[t.to.arn].(*bus); toBus && forwarded {
+		err = errForwarded
+	}
 	v := &delivery{
 		from: &b.site, to: t.to, messageID: event.id, deadLetter: t.deadLetter,
-		parcel: parcel{body: input, group: t.Group, lineage: event.lineage},
+		parcel: parcel{body: input, group: t.Group, fromRule: true, lineage: event.lineage},
 		policy: retryPolicy{t.Retries, t.MaxAge, longestTargetWait, "EB-8"},
 		giveUp: func(v *delivery, cause error) parcel {
 			d.measure(eventsMetrics, "FailedInvocations", r.id, 1)
@@ -201,6 +209,8 @@ func (b *bus) fire(r *rule, t *target, event parcel) {
 				letter.body, v.policy.rule = input, "EB-25"
 			case errors.Is(cause, errUnavailable):
 				v.policy.rule = "EB-7"
+			case errors.Is(cause, errForwarded):
+				v.policy.rule = "EB-28"
 			}
 			return letter
 		},
@@ -223,7 +233,9 @@ func (d *deployment) targetErrorAttributes(r *rule, v *delivery, cause error) at
 	case missing, denied:
 		values["ERROR_CODE"] = "NO_PERMISSIONS"
 	case errors.Is(cause, errInvalidJSON):
-		values["ERROR_CODE"] = "INVALID_JSON"
+		values["ERROR_CODE"], values["ERROR_MESSAGE"] = "INVALID_JSON", "Invalid input for target."
+	case errors.Is(cause, errForwarded):
+		values["ERROR_CODE"] = "THIRD_ACCOUNT_HOP_DETECTED"
 	case errors.Is(cause, errUnavailable):
 		values["ERROR_CODE"], values["RETRY_ATTEMPTS"] = "ERROR_FROM_TARGET", strconv.Itoa(v.retries)
 		values["EXHAUSTED_RETRY_CONDITION"] = "MaximumEventAgeInSeconds"

@@ -170,7 +170,7 @@ func (e *asyncEvent) recordFor(to address, why condition) parcel {
 		r.ResponsePayload = embeddable(e.last.Payload)
 	}
 	body := plain.Marshal(r)
-	if _, ok := d.byARN[to.arn].(*topic); ok && len(body) > maxNotificationBytes && d.reads(largeRecordLosesPayload) {
+	if t, ok := d.byARN[to.arn].(*topic); ok && len(body) > t.maxBytes && d.reads(largeRecordLosesPayload) {
 		r.RequestPayload, r.ResponsePayload = nil, nil
 		return parcel{body: plain.Encode(r), lineage: lineage{receipt: true}}
 	}

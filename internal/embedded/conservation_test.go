@@ -59,7 +59,7 @@ func storm(r *rig, dice *rand.Rand) (sent, done, payloads []string) {
 		case roll == 12:
 			r.Expect(r.SetConcurrency(ctx, []string{"fn", "async"}[dice.IntN(2)], new(dice.IntN(4)))).To(Succeed())
 		case roll == 13:
-			r.interrupt("async", 10*time.Second)
+			r.interrupt("async", dice.IntN(2) == 0)
 		case len(running) > 0:
 			i := dice.IntN(len(running))
 			inv := running[i]
@@ -74,7 +74,8 @@ func storm(r *rig, dice *rand.Rand) (sent, done, payloads []string) {
 		finish(inv, ledger.TimedOut, "{}")
 	}
 	r.Expect([]error{r.SetConcurrency(ctx, "fn", nil), r.SetConcurrency(ctx, "async", nil)}).To(HaveEach(Succeed()))
-	r.wait(time.Minute)
+	r.interrupt("async", false)
+	r.wait(time.Hour)
 	for range 2 {
 		for inv := r.next(); inv != nil; inv = r.next() {
 			finish(inv, ledger.Succeeded, "null")

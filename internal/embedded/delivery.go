@@ -1,10 +1,12 @@
 package embedded
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"time"
 
+	"github.com/aftermath/aftermath/internal/backend"
 	"github.com/aftermath/aftermath/ledger"
 )
 
@@ -13,6 +15,7 @@ var (
 	errDenied      = errors.New("permission is denied")
 	errMissing     = errors.New("the resource does not exist")
 	errUnavailable = errors.New("the service is unavailable")
+	errForwarded   = errors.New("an event goes from bus to bus only once (EB-28)")
 	errLoop        = errors.New("deliveries go round in a loop")
 )
 
@@ -26,7 +29,7 @@ func (d *deployment) deliver(to address, p parcel) error {
 		return errMissing
 	case to.denied:
 		return errDenied
-	case d.now.Before(target.where().downUntil):
+	case target.where().interrupted:
 		return errUnavailable
 	case d.hops == maxHops:
 		return errLoop
@@ -36,20 +39,13 @@ func (d *deployment) deliver(to address, p parcel) error {
 	return target.take(p)
 }
 
-// Interrupter is implemented by the embedded backend's deployments.
-type Interrupter interface {
-	// Interrupt makes a queue, topic, bus or function answer the deliveries of other AWS services with a
-	// server error until the given time. Rules and subscriptions retry those (EB-7, SNS-4).
-	Interrupt(resource string, until time.Time) error
-}
-
-func (d *deployment) Interrupt(resource string, until time.Time) error {
+func (d *deployment) Interrupt(_ context.Context, resource string, interrupted bool) error {
 	p, err := find[place](d, "resource", resource)
 	if err != nil {
 		return err
 	}
 	d.enter()
-	p.where().downUntil = until
+	p.where().interrupted = interrupted
 	return nil
 }
 
@@ -92,6 +88,12 @@ func (v *delivery) attempt() {
 	if err == nil {
 		return
 	}
+	if errors.Is(err, errUnavailable) && v.retries == 0 {
+		d.report(ledger.Event{
+			Kind: ledger.Hit, Resource: d.idAt(v.to), Function: d.consumerAt(v.to), Fault: backend.InjectedInterruption,
+			Detail: fmt.Sprintf("%s could not deliver to %s: %v", v.from.id, d.idAt(v.to), err),
+		}, v.message())
+	}
 	if errors.Is(err, errUnavailable) && v.retries < v.policy.retries {
 		wait := backoff(v.retries, v.policy.longestWait)
 		wait -= time.Duration(d.dice.Int64N(int64(wait / 2)))
@@ -125,9 +127,13 @@ func (v *delivery) fail(cause error) {
 	} else if v.captured != nil {
 		v.captured()
 	}
+	d.report(event, v.message())
+}
+
+func (v *delivery) message() backend.Message {
 	message := v.parcel.describe()
 	message.ID = v.messageID
-	d.report(event, message)
+	return message
 }
 
 func (d *deployment) deliverToQueue(to address, p parcel) error {

@@ -47,6 +47,10 @@ func invalidValue(format string, args ...any) error {
 	return badRequest("InvalidParameterValueException", format, args...)
 }
 
+func missingParameter(name string) error {
+	return badRequest("MissingRequiredParameterException", "The request must contain the parameter %s.", name)
+}
+
 func invalidParameter(format string, args ...any) error {
 	return badRequest("InvalidParameter", "Invalid parameter: "+format, args...)
 }

@@ -100,7 +100,7 @@ func TestEB7EB9RetriesEndInTheDLQ(t *testing.T) {
 		limited := target(queueARN("q"))
 		limited.RetryPolicy = &policy
 		arn := r.rule("all", everything, limited)
-		r.interrupt("q", time.Hour)
+		r.interrupt("q", true)
 		r.put("{}")
 		r.Expect(r.receive("dlq")).To(BeEmpty())
 		r.wait(time.Minute)
@@ -113,10 +113,62 @@ func TestEB7EB9RetriesEndInTheDLQ(t *testing.T) {
 
 func TestEB7RetriesOutlastAnOutage(t *testing.T) {
 	r := withRule(t)
-	r.interrupt("q", time.Hour)
+	r.interrupt("q", true)
 	r.put("{}")
-	r.wait(70 * time.Minute)
+	r.wait(time.Hour)
+	r.interrupt("q", false)
+	r.wait(10 * time.Minute)
 	r.receiveOne("q")
+	r.Expect(r.told(ledger.Hit)).To(HaveLen(1))
+}
+
+func TestEB28AnEventGoesFromBusToBusOnce(t *testing.T) {
+	forward := func(bus, target string) stack.Rule {
+		return stack.Rule{Resource: resource(bus + target), Bus: bus, Pattern: everything, Targets: []stack.Target{{ID: "t", Destination: to(target)}}}
+	}
+	r := deploy(t, stack.Stack{
+		Buses:  []stack.Bus{{Resource: resource("b")}, {Resource: resource("c")}},
+		Queues: []stack.Queue{{Resource: resource("fromB"), Visibility: visibility}, {Resource: resource("fromC"), Visibility: visibility}},
+		Rules:  []stack.Rule{forward("default", "b"), forward("b", "c"), forward("b", "fromB"), forward("c", "fromC")},
+	})
+	r.put("{}")
+	r.Expect(r.bodies("fromB")).To(HaveLen(1))
+	r.Expect(r.bodies("fromC")).To(BeEmpty())
+	r.Expect(r.told(ledger.Dropped)).To(ConsistOf("c EB-28"))
+
+	direct := event("{}")
+	direct.EventBusName = new("b")
+	must(r.tryPut(direct))
+	r.Expect(r.bodies("fromC")).To(HaveLen(1))
+}
+
+func TestEB25APlainTextTemplateDoesNotEscape(t *testing.T) {
+	for template, delivered := range map[string]bool{`"said <v>"`: false, `{"text": "said <v>"}`: true} {
+		r := withRule(t)
+		quoting := target(queueARN("q"))
+		quoting.InputTransformer = &types.InputTransformer{InputPathsMap: settings{"v": "$.detail.v"}, InputTemplate: &template}
+		r.rule("all", everything, quoting)
+		r.put(`{"v": "\"hi\""}`)
+		r.Expect(len(r.bodies("q")) == 1).To(Equal(delivered), template)
+		r.Expect(len(r.bodies("dlq")) == 1).To(Equal(!delivered), template)
+	}
+}
+
+func TestAnArchivesRuleIsManagedAndHoldsItsBus(t *testing.T) {
+	r := newRig(t)
+	tag := []types.Tag{{Key: new("team"), Value: new("pay")}}
+	bus := must(r.events.CreateEventBus(ctx, &eventbridge.CreateEventBusInput{Name: new("b"), Tags: tag})).EventBusArn
+	r.Expect(must(r.events.ListTagsForResource(ctx, &eventbridge.ListTagsForResourceInput{ResourceARN: bus})).Tags).To(Equal(tag))
+	must(r.events.CreateArchive(ctx, &eventbridge.CreateArchiveInput{ArchiveName: new("a"), EventSourceArn: bus}))
+	deleteBus := func() string {
+		return refusal(r.events.DeleteEventBus(ctx, &eventbridge.DeleteEventBusInput{Name: new("b")}))
+	}
+
+	r.Expect(refusal(r.events.DisableRule(ctx, &eventbridge.DisableRuleInput{EventBusName: bus, Name: new("Events-Archive-a")}))).
+		To(ContainSubstring("ManagedRuleException"))
+	r.Expect(deleteBus()).To(ContainSubstring("ValidationException"))
+	must(r.events.DeleteArchive(ctx, &eventbridge.DeleteArchiveInput{ArchiveName: new("a")}))
+	r.Expect(deleteBus()).To(Equal("no refusal"))
 }
 
 func TestEB8EB23MissingTargetsGoStraightToTheDLQ(t *testing.T) {

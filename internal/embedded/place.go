@@ -21,8 +21,8 @@ type site struct {
 	d             *deployment
 	id, name, arn string
 	created       time.Time
-	// downUntil is the end of an interruption.
-	downUntil time.Time
+	tags          tags
+	interrupted   bool
 }
 
 func (s *site) where() *site { return s }
@@ -33,7 +33,7 @@ func named(r stack.Resource) stack.Resource {
 }
 
 func (d *deployment) newSite(r stack.Resource, arn string) site {
-	return site{d: d, id: r.ID, name: r.Name, arn: arn, created: d.now}
+	return site{d: d, id: r.ID, name: r.Name, arn: arn, created: d.now, tags: tags{}}
 }
 
 // newResource names something that is created through the API. Its id is its name, unless a resource
@@ -52,6 +52,13 @@ func (d *deployment) register(p place) {
 func (d *deployment) unregister(p place) {
 	delete(d.byID, p.where().id)
 	delete(d.byARN, p.where().arn)
+}
+
+// Has reports whether there is a resource with that ARN now, which may have been made through the API. The default
+// bus counts only while it has rules.
+func (d *deployment) Has(arn string) bool {
+	b, isBus := d.byARN[arn].(*bus)
+	return d.byARN[arn] != nil && (!isBus || b.name != stack.DefaultBus || len(b.rules) > 0)
 }
 
 func find[T place](d *deployment, kind, id string) (T, error) {
@@ -105,6 +112,8 @@ type parcel struct {
 	group, deduplicationID string
 	traceHeader            string
 	fromTopic              bool
+	// fromRule marks an event that a rule sends. A bus that takes it sends it to no other bus (EB-28).
+	fromRule bool
 	lineage
 }
 

@@ -14,7 +14,6 @@ import (
 type queue struct {
 	site
 	queueSettings
-	tags             map[string]string
 	modified, purged time.Time
 
 	messages map[int64]*message
@@ -71,7 +70,7 @@ const (
 
 func (d *deployment) addQueue(settings queueSettings) *queue {
 	q := &queue{
-		site: d.newSite(settings.Resource, settings.ARN()), queueSettings: settings, modified: d.now, tags: map[string]string{},
+		site: d.newSite(settings.Resource, settings.ARN()), queueSettings: settings, modified: d.now,
 		messages: map[int64]*message{}, groups: map[string]*list.List{},
 		seen: deduplicator{}, attempts: map[string]receiveAttempt{},
 	}

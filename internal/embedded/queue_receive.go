@@ -154,13 +154,16 @@ func (q *queue) claimOf(handle string) (claim, error) {
 	if err == nil {
 		_, err = fmt.Sscanf(string(text), receiptFormat, &id, &name, &seq, &count)
 	}
-	if err != nil || name != q.name { // SQS-11
-		return claim{}, notFound("ReceiptHandleIsInvalid", "The input receipt handle %q is not a valid receipt handle.", handle)
+	switch { // SQS-11
+	case err != nil:
+		return claim{}, notFound("ReceiptHandleIsInvalid", "The input receipt handle is invalid.")
+	case name != q.name:
+		return claim{}, notFound("ReceiptHandleIsInvalid", "The receipt handle %q is not valid for this queue.", handle)
 	}
 	if m, ok := q.messages[seq]; ok {
 		return claim{m, count}, nil
 	}
-	return claim{&message{state: gone}, count}, nil
+	return claim{&message{parcel: parcel{id: id}, turn: turn{seq: seq}, state: gone}, count}, nil
 }
 
 func (c claim) superseded() bool { return c.count != c.receives }
@@ -192,7 +195,8 @@ func (q *queue) acknowledge(c claim) error {
 // changeVisibility follows SQS-7.
 func (q *queue) changeVisibility(c claim, timeout time.Duration) error {
 	if c.state == gone {
-		return invalidValue("Value for parameter ReceiptHandle is invalid. Reason: Message does not exist or is not available for visibility timeout change.")
+		return invalidValue("Value %s for parameter ReceiptHandle is invalid. Reason: Message does not exist or is not available for visibility timeout change.",
+			q.receiptHandle(c))
 	}
 	if err := q.checkFresh(c); err != nil {
 		return err

@@ -56,7 +56,7 @@ var fifoToken = regexp.MustCompile(`^[!-~]{0,128}$`)
 func (q *queue) check(p parcel, limit int) error {
 	switch {
 	case p.body == "":
-		return badRequest("MissingRequiredParameterException", "The request must contain the parameter MessageBody.")
+		return missingParameter("MessageBody")
 	case p.size() > limit:
 		return invalidValue("One or more parameters are invalid. Reason: Message must be shorter than %d bytes.", limit)
 	case !allowedText(p.body):

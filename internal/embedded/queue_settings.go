@@ -186,6 +186,9 @@ func (q *queue) setQueueAttributes(in struct {
 	Attributes map[string]string
 },
 ) (object, error) {
+	if len(in.Attributes) == 0 {
+		return nil, missingParameter("Attribute.Name")
+	}
 	changed, err := q.with(q.d, in.Attributes)
 	if err == nil {
 		q.queueSettings, q.modified = changed, q.d.now

@@ -11,7 +11,6 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/sns/types"
 	. "github.com/onsi/gomega"
 
-	"github.com/aftermath/aftermath/internal/embedded"
 	"github.com/aftermath/aftermath/ledger"
 	"github.com/aftermath/aftermath/stack"
 )
@@ -38,8 +37,8 @@ func (r *rig) publish(body, n string) (id string) {
 	}})).MessageId
 }
 
-func (r *rig) interrupt(resource string, d time.Duration) {
-	r.Expect(r.Deployment.(embedded.Interrupter).Interrupt(resource, r.clock.Now().Add(d))).To(Succeed())
+func (r *rig) interrupt(resource string, interrupted bool) {
+	r.Expect(r.Interrupt(ctx, resource, interrupted)).To(Succeed())
 }
 
 func TestSNS1SizeLimitAndPartialBatches(t *testing.T) {
@@ -85,15 +84,52 @@ func TestSNS3FunctionEnvelope(t *testing.T) {
 	r.Expect(r.failAll()).To(HaveLen(2))
 }
 
+func TestSNS1SNS8ATopicSetsItsSizeAndItsScopeOfDeduplication(t *testing.T) {
+	for _, perGroup := range []bool{false, true} {
+		topic := stack.Topic{
+			Resource: resource("t.fifo"), FIFO: true, ContentDeduplication: true, DeduplicatePerGroup: perGroup, MaxMessageBytes: 400_000,
+			Subscriptions: []stack.Subscription{{Destination: to("q"), Raw: true}},
+		}
+		r := deploy(t, stack.Stack{Topics: []stack.Topic{topic}, Queues: []stack.Queue{{Resource: resource("q"), Visibility: visibility}}})
+		publish := func(group string, size int) string {
+			return refusal(r.sns.Publish(ctx, &sns.PublishInput{TopicArn: new(topic.ARN()), Message: new(strings.Repeat("x", size)), MessageGroupId: &group}))
+		}
+		r.Expect([]string{publish("a", 400_000), publish("b", 400_000), publish("a", 400_001)}).
+			To(HaveExactElements("no refusal", "no refusal", ContainSubstring("InvalidParameter")))
+		r.Expect(len(r.bodies("q")) == 2).To(Equal(perGroup))
+	}
+}
+
+func TestSNS9AFilterPolicyHasLimits(t *testing.T) {
+	r := withTopic(t)
+	arn := r.subscribe("q", raw)
+	const six = `["a","b","c","d","e","f"]`
+	for policy, refused := range map[string]bool{
+		`{"a":[1],"b":[1],"c":[1],"d":[1],"e":[1]}`:         false,
+		`{"a":[1],"b":[1],"c":[1],"d":[1],"e":[1],"f":[1]}`: true,
+		`{"a":` + six + `,"b":` + six + `}`:                 false,
+		`{"a":` + six + `,"b":` + six + `,"c":` + six + `}`: true,
+		`{"$or":[{"a":[1]},{"b":[1]}]}`:                     false,
+		`{"a":{"b":[1]}}`:                                   true,
+	} {
+		got := refusal(r.sns.SetSubscriptionAttributes(ctx, &sns.SetSubscriptionAttributesInput{
+			SubscriptionArn: arn, AttributeName: new("FilterPolicy"), AttributeValue: &policy,
+		}))
+		r.Expect(got != "no refusal").To(Equal(refused), policy)
+	}
+}
+
 func TestSNS4OnlyServerErrorsAreRetried(t *testing.T) {
 	r := withTopic(t)
 	r.subscribe("q", raw)
 	r.subscribe("deleted", raw)
-	r.interrupt("q", time.Hour)
+	r.interrupt("q", true)
 	r.publish("m", "1")
 	r.Expect(r.told(ledger.Dropped)).To(ConsistOf(queueARN("deleted") + " SNS-4"))
 	r.Expect(r.receive("q")).To(BeEmpty())
-	r.wait(time.Hour + 20*time.Second)
+	r.wait(time.Hour)
+	r.interrupt("q", false)
+	r.wait(20 * time.Second)
 	r.Expect(r.bodies("q")).To(ConsistOf("m"))
 }
 

@@ -65,7 +65,7 @@ var (
 )
 
 func (s inputShaper) render(event json.RawMessage, r *rule, now time.Time) string {
-	inString := false
+	inString, plainText := false, strings.HasPrefix(strings.TrimSpace(s.template), `"`)
 	return templateToken.ReplaceAllStringFunc(s.template, func(token string) string {
 		if token == `"` {
 			inString = !inString
@@ -78,7 +78,9 @@ func (s inputShaper) render(event json.RawMessage, r *rule, now time.Time) strin
 		case !known:
 			return token
 		case !inString:
-			return cmp.Or(string(value), "null")
+			return cmp.Or(string(value), `""`)
+		case bytes.HasPrefix(value, []byte(`"`)) && plainText:
+			return plain.Value(value).(string) // unescaped, so a quote in it breaks the input (EB-25)
 		case bytes.HasPrefix(value, []byte(`"`)):
 			return string(value[1 : len(value)-1])
 		}

@@ -13,18 +13,24 @@ import (
 )
 
 const (
-	maxNotificationBytes = 256 << 10 // SNS-1
-	snsHost              = "https://sns." + stack.Region + ".amazonaws.com"
+	defaultNotificationBytes = 256 << 10 // SNS-1
+	snsHost                  = "https://sns." + stack.Region + ".amazonaws.com"
 )
 
 var subscriptionRetries = retryPolicy{retries: 100_014, maxAge: 23 * 24 * time.Hour, longestWait: 20 * time.Second, rule: "SNS-4"}
 
 type topic struct {
 	site
-	fifo, contentDeduplication bool
-	subscriptions              []*subscription
-	seen                       deduplicator
-	// kept holds the attributes that change nothing here, and are only read back.
+	topicSettings
+	subscriptions []*subscription
+	seen          deduplicator
+}
+
+// topicSettings are what a topic's attributes say.
+type topicSettings struct {
+	fifo, contentDeduplication, deduplicatePerGroup bool
+	maxBytes                                        int
+	// kept holds the attributes that are shown only once they have been set.
 	kept map[string]string
 }
 
@@ -66,12 +72,16 @@ type publication struct {
 	sequenceNumber string
 }
 
+func newTopicSettings(spec stack.Topic) topicSettings {
+	return topicSettings{
+		fifo: spec.FIFO, contentDeduplication: spec.ContentDeduplication, deduplicatePerGroup: spec.DeduplicatePerGroup,
+		maxBytes: cmp.Or(spec.MaxMessageBytes, defaultNotificationBytes), kept: map[string]string{},
+	}
+}
+
 func (d *deployment) addTopic(spec stack.Topic) *topic {
 	spec.Resource = named(spec.Resource)
-	t := &topic{
-		site: d.newSite(spec.Resource, spec.ARN()), fifo: spec.FIFO, contentDeduplication: spec.ContentDeduplication,
-		seen: deduplicator{}, kept: map[string]string{},
-	}
+	t := &topic{site: d.newSite(spec.Resource, spec.ARN()), topicSettings: newTopicSettings(spec), seen: deduplicator{}}
 	d.topics = append(d.topics, t)
 	d.register(t)
 	return t
@@ -93,7 +103,7 @@ func (t *topic) check(p parcel) error {
 	switch {
 	case p.body == "":
 		return invalidParameter("Empty message")
-	case p.size() > maxNotificationBytes:
+	case p.size() > t.maxBytes:
 		return invalidParameter("Message too long")
 	case t.fifo && p.group == "":
 		return invalidParameter("The MessageGroupId parameter is required for FIFO topics")
@@ -120,6 +130,9 @@ func (t *topic) publish(p publication) (acceptance, error) {
 	if t.fifo {
 		p.deduplicationID = cmp.Or(p.deduplicationID, p.contentID())
 		key := deduplicationKey{id: p.deduplicationID}
+		if t.deduplicatePerGroup { // SNS-8
+			key.group = p.group
+		}
 		if first, ok := t.seen.recent(key, d.now); ok {
 			return first, nil
 		}

@@ -21,6 +21,7 @@ func (iv *invoker) hold(ctx context.Context, inv *invocation, request *tap.Reque
 	inv.silence = 0
 	call := iv.decode(inv.worker, request)
 	inv.attribution.Assign(&call.Call, firstTry.MatchString(request.Header.Get("Amz-Sdk-Request")))
+	call.CheckRole(inv.function.Role)
 	// A call left over from before a freeze was signed back then.
 	signed := call.SignedAt
 	call.Skewed = inv.worker.ownClock || !signed.IsZero() && (signed.After(iv.Now().Add(maxSkew)) || signed.Before(inv.worker.started.Add(-maxSkew)))

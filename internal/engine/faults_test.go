@@ -64,6 +64,8 @@ var faultCases = []struct {
 	{fixtures.AsyncLedger, all(faults.ZeroConcurrency()), "Entries", "captured"},
 	{fixtures.AsyncLedger, all(faults.ZeroConcurrency(), faults.DenyDestination()), "Entries", "capture-failed"},
 	{fixtures.With(fixtures.BucketQueueLedger, fixtures.ExpectingRecords, fixtures.MaxReceiveCount(1)), all(faults.TestEvent()), "Entries", "captured"},
+	{fixtures.BusLedger, all(faults.FailDelivery("Consumer").For(time.Hour)), "Entries", "landed succeeded"},
+	{fixtures.BusLedger, all(faults.FailDelivery("Consumer")), "Entries", "captured"},
 	{readsWeakly, all(faults.DuplicateDelivery("B", 0), faults.StaleRead().Of("B")), "Entries", "landed landed succeeded landed landed succeeded"},
 }
 
@@ -116,7 +118,7 @@ func TestEachFaultDoesWhatItSays(t *testing.T) {
 	subjects := map[string]*Subject{}
 	for _, c := range faultCases {
 		t.Run(fmt.Sprint(c.faults), func(t *testing.T) {
-			handler := c.app.Stack.Functions[0].Code.Handler
+			handler := c.app.Name + c.app.Stack.Functions[0].Code.Handler
 			if subjects[handler] == nil {
 				subjects[handler] = shared.Subject(c.app)
 			}
@@ -130,6 +132,16 @@ func TestEachFaultDoesWhatItSays(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+func TestTelemetryIsFaultedOnlyByItsURL(t *testing.T) {
+	intake := ledger.Entry{Class: ledger.Telemetry, Resource: "https://api.datadoghq.com/api/v2/series"}
+	for resource, want := range map[string]bool{"": false, "*": false, "https://*.datadoghq.com/*": true} {
+		f := injection{Fault: faults.Throttle().On("", resource)}
+		if _, aimed := f.aimedAt(&invocation{}, &intake); aimed != want {
+			t.Errorf("%q: aimed is %t", resource, aimed)
+		}
 	}
 }
 
@@ -156,6 +168,7 @@ func TestAFaultThatMakesNoSenseIsRefused(t *testing.T) {
 		"negative":       faults.Refuse().Times(-1),
 		"needs a delay":  faults.Slow(0),
 		"one item or":    faults.Overlap("A", "B", "C"),
+		"no resource":    faults.FailDelivery("Nothing"),
 		"no function No": faults.Refuse().In("Nobody"),
 	} {
 		if err := run.Inject(t.Context(), f); err == nil || !strings.Contains(err.Error(), want) {

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"reflect"
@@ -22,9 +23,9 @@ type injector struct {
 
 	injected []*injection
 	// reserved holds the reservations that steps have set, and applied those that the backend has.
-	reserved, applied map[string]*int
-	denying           map[string]bool
-	choices           backend.Choices
+	reserved, applied    map[string]*int
+	denying, interrupted map[string]bool
+	choices              backend.Choices
 	// newestSeen is the latest item, in the order of sending, that each function has been given.
 	newestSeen map[string]int
 }
@@ -32,7 +33,8 @@ type injector struct {
 func newInjector(s *scene, p *producer, a *aims, r *retries) *injector {
 	in := &injector{
 		scene: s, producer: p, aims: a, retries: r,
-		reserved: map[string]*int{}, applied: map[string]*int{}, denying: map[string]bool{}, newestSeen: map[string]int{},
+		reserved: map[string]*int{}, applied: map[string]*int{}, newestSeen: map[string]int{},
+		denying: map[string]bool{}, interrupted: map[string]bool{},
 	}
 	for _, function := range s.app.Stack.Functions {
 		in.applied[function.ID] = function.ReservedConcurrency
@@ -65,15 +67,15 @@ func (f *injection) covers(function string) bool {
 // Inject adds faults. One that the backend cannot form is a *backend.UnsupportedError.
 func (r *Run) Inject(ctx context.Context, all ...faults.Fault) error {
 	for _, fault := range all {
-		if err := r.injector.add(fault); err != nil {
+		if err := r.injector.add(ctx, fault); err != nil {
 			return err
 		}
 	}
 	return r.injector.applyConditions(ctx)
 }
 
-func (in *injector) add(fault faults.Fault) error {
-	if err := in.checkFault(fault); err != nil {
+func (in *injector) add(ctx context.Context, fault faults.Fault) error {
+	if err := in.checkFault(ctx, fault); err != nil {
 		return err
 	}
 	f := &injection{Fault: fault, behaviour: fault.Behaviour(), started: fault.Wait == 0}
@@ -106,7 +108,7 @@ var capabilities = map[faults.Disturbance]backend.Capability{
 	faults.Repeated: backend.DuplicateDelivery, faults.Overlapped: backend.Overlap, faults.InvokeThrottled: backend.InvokeThrottling,
 }
 
-func (in *injector) checkFault(f faults.Fault) error {
+func (in *injector) checkFault(ctx context.Context, f faults.Fault) error {
 	if err := f.Validate(); err != nil {
 		return err
 	}
@@ -117,6 +119,9 @@ func (in *injector) checkFault(f faults.Fault) error {
 		if reason := in.subject.engine.Lacks(capabilities[disturb(f)]); reason != "" {
 			return &backend.UnsupportedError{Reason: reason}
 		}
+	}
+	if f.Behaviour().While == faults.Unreachable {
+		return in.deployment.Interrupt(ctx, f.Resource, in.interrupted[f.Resource]) // changes nothing, but refuses what cannot be
 	}
 	return nil
 }
@@ -184,10 +189,38 @@ func (in *injector) applyConditions(ctx context.Context) error {
 			in.denying[function.ID] = deny
 		}
 	}
-	if err := in.sendTestEvents(ctx); err != nil {
+	if err := cmp.Or(in.applyInterruptions(ctx), in.sendTestEvents(ctx)); err != nil {
 		return err
 	}
 	return in.applyChoices()
+}
+
+func (in *injector) interrupting(resource string) *injection {
+	for _, f := range in.injected {
+		if f.behaviour.While == faults.Unreachable && f.active() && f.Resource == resource {
+			return f
+		}
+	}
+	return nil
+}
+
+func (in *injector) applyInterruptions(ctx context.Context) error {
+	for _, f := range in.injected {
+		if down := in.interrupting(f.Resource) != nil; down != in.interrupted[f.Resource] {
+			if err := in.deployment.Interrupt(ctx, f.Resource, down); err != nil {
+				return err
+			}
+			in.interrupted[f.Resource] = down
+		}
+	}
+	return nil
+}
+
+// undelivered counts a delivery that an interruption failed.
+func (in *injector) undelivered(resource string) {
+	if f := in.interrupting(resource); f != nil {
+		f.fired++
+	}
 }
 
 func (in *injector) applyChoices() error {

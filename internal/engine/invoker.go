@@ -80,6 +80,9 @@ func (iv *invoker) begin(ctx context.Context, delivery *backend.Invocation) erro
 	if throttled {
 		return iv.finish(ctx, inv, ledger.Throttled, nil)
 	}
+	if iv.recursesTooDeep(inv) {
+		return iv.finish(ctx, inv, ledger.Errored, []byte(recursionError))
+	}
 	if inv.worker, iv.journal.Invocations[inv.index].Cold, err = iv.crew.hire(ctx, inv.function, len(iv.running) == 1); err != nil {
 		inv.worker = nil
 		return err

@@ -29,6 +29,7 @@ type recorder struct {
 	// bodies holds the messages that name no item, for a backend that cannot tell their origin.
 	bodies    map[string][]string
 	sendOrder map[string]int
+	chains    chains
 	// observed holds a backend's events until the ids that its call returns are known.
 	observed []observation
 }
@@ -37,6 +38,7 @@ type recorder struct {
 type witness interface {
 	turnedAway(function string, items []string)
 	denied(function string)
+	undelivered(resource string)
 }
 
 type observation struct {
@@ -115,6 +117,10 @@ func (r *recorder) flush() {
 		switch e.Kind {
 		case ledger.Captured, ledger.CaptureFailed, ledger.Dropped:
 			r.witness.turnedAway(e.Function, e.Items)
+		case ledger.Hit:
+			r.witness.undelivered(e.Resource)
+		case ledger.Redriven:
+			delete(r.chains, o.message.Origin)
 		}
 		if e.Kind == ledger.CaptureFailed && e.Fault != "" {
 			r.witness.denied(e.Function)
@@ -143,6 +149,7 @@ func (r *recorder) recordCall(inv *invocation, call *tap.Call) {
 		// A deduplicated send is answered with the id of the first, which keeps its own items.
 		if e.Outcome == ledger.Landed && len(e.Items) > 0 {
 			r.names.Add(e.MessageID, e.Items)
+			r.extendChain(inv, call.Operation, e)
 		}
 	}
 	r.journal.Calls = append(r.journal.Calls, call.Call)

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/aftermath/aftermath/faults"
@@ -87,7 +88,9 @@ func (v *ruling) add(f *injection, reaction faults.Reaction, entry int) bool {
 }
 
 func (f *injection) aimedAt(inv *invocation, e *ledger.Entry) (strike, bool) {
-	if e.Class == ledger.Telemetry || !matches(f.Resource, e.Resource) || f.Occurrence != 0 && f.Occurrence != e.Occurrence {
+	// Telemetry is left alone, unless the fault names the URL of a third party's intake.
+	spared := e.Class == ledger.Telemetry && !strings.Contains(f.Resource, "://")
+	if spared || !matches(f.Resource, e.Resource) || f.Occurrence != 0 && f.Occurrence != e.Occurrence {
 		return strike{}, false
 	}
 	if len(f.Items) == 0 && f.Attempt == 0 {

@@ -43,12 +43,27 @@ func (c *checker) checkTopic(t stack.Topic) {
 		if sub.Position.Line > 0 {
 			s.resource.Position = sub.Position
 		}
+		c.checkFilterPolicy(s, sub)
 		c.checkDelivery(s, "sns.amazonaws.com", "SNS-5", sub.Destination, sub.DeadLetter)
 		if to := sub.DeadLetter.To; to != "" && (c.Queue(to) == nil || c.isFIFO(to) && !t.FIFO && !t.External) {
 			c.report(ledger.Warning, "capture-type", s,
 				fmt.Sprintf("The dead-letter queue of the subscription of %s to %s is %s, which cannot take that topic's messages.", sub.To, t.ID, to),
 				"Use a queue, and a standard one for a standard topic.")
 		}
+	}
+}
+
+func (c *checker) checkFilterPolicy(s subject, sub stack.Subscription) {
+	if sub.Filter == "" {
+		return
+	}
+	policy, err := pattern.Compile(sub.Filter)
+	if err == nil {
+		err = policy.CheckPolicy(sub.FilterBody)
+	}
+	if err != nil {
+		c.report(ledger.Error, "invalid-pattern", s, fmt.Sprintf("AWS refuses the filter policy of the subscription of %s to %s: %v (SNS-9).", sub.To, s.resource.ID, err),
+			"Correct the policy. It may have 5 keys and 150 combinations of values, and nested keys only if its scope is MessageBody.")
 	}
 }
 

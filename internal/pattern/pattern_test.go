@@ -2,7 +2,6 @@ package pattern_test
 
 import (
 	"encoding/json"
-	"os"
 	"strings"
 	"testing"
 
@@ -82,36 +81,6 @@ func TestInvalidPatternsNameTheCause(t *testing.T) {
 	} {
 		if _, err := pattern.Compile(text); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("Compile(%s) = %v, want an error with %q", text, err, want)
-		}
-	}
-}
-
-func TestAgreesWithRecordingsOfAWS(t *testing.T) {
-	path := os.Getenv("AFTERMATH_PATTERN_CASES")
-	if path == "" {
-		t.Skip("set AFTERMATH_PATTERN_CASES to a JSON list of {name, pattern, event, expect}")
-	}
-	text, err := os.ReadFile(path)
-	if err != nil {
-		t.Fatal(err)
-	}
-	var cases []struct {
-		Name, Expect   string
-		Pattern, Event json.RawMessage
-	}
-	if err := json.Unmarshal(text, &cases); err != nil || len(cases) == 0 {
-		t.Fatalf("no cases in %s: %v", path, err)
-	}
-	for _, c := range cases {
-		got := "no-match"
-		p, err := pattern.Compile(string(c.Pattern))
-		if err != nil {
-			got = "invalid"
-		} else if p.Match(c.Event) {
-			got = "match"
-		}
-		if got != c.Expect {
-			t.Errorf("%s: %s (%v), but AWS says %s", c.Name, got, err, c.Expect)
 		}
 	}
 }

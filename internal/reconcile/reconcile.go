@@ -33,6 +33,7 @@ func (r *Reference) Reconcile(j *ledger.Journal) (ledger.Result, error) {
 	breaches, doubts := h.setAsideSkew(explain(breaches))
 	result.Doubts = append(result.Doubts, doubts...)
 	result.Findings, result.Questions = h.report(breaches)
+	result.Findings = append(result.Findings, forbiddenCalls(j)...)
 	result.Questions = append(result.Questions, r.check.Questions...)
 	return result, nil
 }

@@ -19,8 +19,9 @@ func (w *World) bus(given string) (destination, string) {
 		name = after
 	}
 	to, s := outside(name, given), &w.app.Stack
-	to.inStack = name == stack.DefaultBus && (slices.ContainsFunc(s.Rules, func(r stack.Rule) bool { return r.Bus == name }) ||
-		slices.ContainsFunc(s.Archives, func(a stack.Archive) bool { return a.Bus == name }))
+	to.inStack = w.madeByAPI(arn("events", "event-bus/"+name)) ||
+		name == stack.DefaultBus && (slices.ContainsFunc(s.Rules, func(r stack.Rule) bool { return r.Bus == name }) ||
+			slices.ContainsFunc(s.Archives, func(a stack.Archive) bool { return a.Bus == name }))
 	for _, b := range s.Buses {
 		if b.Name == name {
 			to = destination{resource: b.ID, names: []string{name, given}, inStack: true}

@@ -17,7 +17,7 @@ const maxDepth = 4
 var (
 	// A handler would ask for ever for the page behind a made-up pageField, and take a failureField for a failure.
 	pageField    = regexp.MustCompile(`(?i)^next|(next|continuation|pagination|page)_?token$|marker$|cursor$|^position$|^lastevaluated`)
-	failureField = regexp.MustCompile(`(?i)error|fail|exception|reason|cause|warning|reject|invalid|unprocessed|unsuccessful`)
+	failureField = regexp.MustCompile(`(?i)error|fail|exception|reason|cause|warning|reject|invalid([^a]|$)|unprocessed|unsuccessful`)
 	// startingVerbs answer with a list of what they made.
 	startingVerbs = []string{"Run", "Start", "Create"}
 )

@@ -13,7 +13,11 @@ import (
 	sqstypes "github.com/aws/aws-sdk-go-v2/service/sqs/types"
 	. "github.com/onsi/gomega"
 
+	"github.com/aftermath/aftermath/internal/backend"
+	"github.com/aftermath/aftermath/internal/embedded"
+	"github.com/aftermath/aftermath/internal/tap"
 	"github.com/aftermath/aftermath/ledger"
+	"github.com/aftermath/aftermath/stack"
 )
 
 const (
@@ -32,6 +36,35 @@ func (r *rig) jobs() (bodies []string) {
 		bodies = append(bodies, *message.Body)
 	}
 	return bodies
+}
+
+func TestASendReachesWhatWasMadeThroughTheAPI(t *testing.T) {
+	made := stack.Stack{
+		Queues: []stack.Queue{{Resource: named("later", "later"), Visibility: time.Minute}},
+		Topics: []stack.Topic{{Resource: named("news", "news"), Subscriptions: []stack.Subscription{{Destination: stack.Destination{To: "later"}}}}},
+		Buses:  []stack.Bus{{Resource: named("side", "side")}},
+		Rules: []stack.Rule{{
+			Resource: named("all", "all"), Bus: "side", Pattern: `{"source":["s"]}`,
+			Targets: []stack.Target{{ID: "t", Destination: stack.Destination{To: "later"}}},
+		}},
+	}
+	g := NewWithT(t)
+	clock := backend.NewClock(start)
+	deployment, err := embedded.New().Deploy(t.Context(), made, backend.Setup{Clock: clock, Observer: deaf{}})
+	g.Expect(err).NotTo(HaveOccurred())
+	world := tap.NewWorld(stack.App{}, deployment, clock.Now, 1) // its stack has none of them
+	endpoint, client := listen(t, func(r *tap.Request) { r.Answer(world.Decode(r).Apply(tap.Options{})) })
+	config := (&rig{url: endpoint, client: client}).config()
+
+	g.Expect(sqs.NewFromConfig(config).SendMessage(t.Context(), &sqs.SendMessageInput{QueueUrl: new("https://q/1/later"), MessageBody: new("m")})).
+		Error().To(Succeed())
+	g.Expect(sns.NewFromConfig(config).Publish(t.Context(), &sns.PublishInput{TopicArn: new("arn:aws:sns:eu-west-1:1:news"), Message: new("m")})).
+		Error().To(Succeed())
+	g.Expect(eventbridge.NewFromConfig(config).PutEvents(t.Context(), &eventbridge.PutEventsInput{Entries: []eventtypes.PutEventsRequestEntry{
+		{EventBusName: new("side"), Source: new("s"), DetailType: new("t"), Detail: new("{}")},
+	}})).Error().To(Succeed())
+	g.Expect(sqs.NewFromConfig(config).ReceiveMessage(t.Context(), &sqs.ReceiveMessageInput{QueueUrl: new("https://q/1/later"), MaxNumberOfMessages: 10})).
+		To(HaveField("Messages", HaveLen(3)))
 }
 
 func TestSendMessage(t *testing.T) {

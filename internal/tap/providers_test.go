@@ -218,9 +218,8 @@ func TestAfterWaitsForAWriteOfTheSameItem(t *testing.T) {
 }
 
 func TestAUsersServerSeesEveryRequestThatNoStubTakes(t *testing.T) {
-	r := newRig(t, stubbed(stub("GET "+api+"/*", 0, `"stub"`)))
 	var bodies []string
-	r.world.Serve("*.example.com", http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+	server := http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
 		body, _ := io.ReadAll(request.Body)
 		switch bodies = append(bodies, string(body)); string(body) {
 		case "decline":
@@ -228,7 +227,10 @@ func TestAUsersServerSeesEveryRequestThatNoStubTakes(t *testing.T) {
 		case "panic":
 			panic("no such card")
 		}
-	}))
+	})
+	app := stubbed(stub("GET "+api+"/*", 0, `"stub"`))
+	app.Servers = []stack.Server{{Host: "*.example.com", New: func() http.Handler { return server }}}
+	r := newRig(t, app)
 	r.send("GET", api+"/a", "")
 	for _, c := range []struct {
 		body, key string

@@ -39,6 +39,12 @@ func outside(name, given string) destination {
 	return destination{resource: name, names: []string{given}, fifo: strings.HasSuffix(name, ".fifo"), byContent: true}
 }
 
+// madeByAPI reports whether the backend has a resource that the stack lacks, as under `serve` or in a drill.
+func (w *World) madeByAPI(arn string) bool {
+	backend, ok := w.messaging.(interface{ Has(arn string) bool })
+	return ok && backend.Has(arn)
+}
+
 // addMessage adds the entry for one message to a queue or topic.
 func (c *Call) addMessage(to destination, message any, body string, content plain.Object) {
 	content["body"] = body

@@ -10,21 +10,14 @@ import (
 	"github.com/aftermath/aftermath/ledger"
 )
 
-// A server is a handler of the user's own that stands in for a host.
-type server struct {
-	host    string
-	handler http.Handler
-}
-
-// Serve lets a handler answer the plain HTTP calls to a host that no stub matches. In host, * is any text.
-func (w *World) Serve(host string, handler http.Handler) {
-	w.servers = append(w.servers, server{host, handler})
-}
-
+// server returns the run's handler for a URL, or nil if no server of the user's own stands in for its host.
 func (w *World) server(u *url.URL) http.Handler {
-	for _, s := range w.servers {
-		if wildcard.Match(s.host, u.Host) || wildcard.Match(s.host, u.Hostname()) {
-			return s.handler
+	for _, s := range w.app.Servers {
+		if wildcard.Match(s.Host, u.Host) || wildcard.Match(s.Host, u.Hostname()) {
+			if w.servers[s.Host] == nil {
+				w.servers[s.Host] = s.New()
+			}
+			return w.servers[s.Host]
 		}
 	}
 	return nil

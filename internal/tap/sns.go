@@ -14,7 +14,8 @@ import (
 	"github.com/aftermath/aftermath/ledger"
 )
 
-const maxTopicMessage = 256 << 10 // SNS-1
+// maxTopicMessage is the most that a topic outside the stack may be set to take (SNS-1).
+const maxTopicMessage = 1 << 20
 
 func (c *Call) decodeSNS() {
 	input, form := c.aws.Input(), url.Values{}
@@ -33,9 +34,13 @@ func (c *Call) decodeSNS() {
 	case given == "":
 		to.resource, to.inStack = "sns", c.aws.Operation == "ListTopics"
 	}
+	if local := arn("sns", lastName(given)); c.world.madeByAPI(local) {
+		to.inStack = true
+		form.Set(field, local)
+	}
 	for _, t := range c.world.app.Stack.Topics {
 		if t.Name == lastName(given) {
-			to = destination{t.ID, []string{t.Name, given}, true, t.FIFO, t.ContentDeduplication, false}
+			to = destination{t.ID, []string{t.Name, given}, true, t.FIFO, t.ContentDeduplication, t.DeduplicatePerGroup}
 			form.Set(field, t.ARN())
 		}
 	}
@@ -97,7 +102,7 @@ func (d destination) invalidSNSMessage(message any) (code, reason string) {
 	case d.resource == "sns":
 		return "InvalidParameter", "Invalid parameter: the call names no topic, target or phone number."
 	case body == "" || len(body) > maxTopicMessage:
-		return "InvalidParameter", "Invalid parameter: a message must have from 1 to 262144 bytes."
+		return "InvalidParameter", "Invalid parameter: a message must have from 1 to 1048576 bytes."
 	case d.fifo && plain.Text(message, "MessageGroupId") == "":
 		return "InvalidParameter", "Invalid parameter: a FIFO topic needs a MessageGroupId."
 	}

@@ -21,14 +21,17 @@ func (c *Call) decodeSQS() {
 	given := cmp.Or(plain.Text(input, "QueueUrl"), plain.Text(input, "QueueName"))
 	name := lastName(given)
 	to := outside(name, given)
+	to.inStack = c.world.madeByAPI(outsideQueue(input).ARN())
 	for _, q := range c.world.app.Stack.Queues {
 		if q.Name == name {
 			to = destination{q.ID, []string{name, given}, true, q.FIFO, q.ContentDeduplication, q.DeduplicatePerGroup}
-			if input["QueueUrl"] != nil {
-				input["QueueUrl"] = q.URL() // whatever account, region or host the handler has (SDK-7)
-			}
-			delete(input, "QueueOwnerAWSAccountId")
 		}
+	}
+	if to.inStack {
+		if input["QueueUrl"] != nil {
+			input["QueueUrl"] = outsideQueue(input).URL() // whatever account, region or host the handler has (SDK-7)
+		}
+		delete(input, "QueueOwnerAWSAccountId")
 	}
 	// With no queue named, the backend lists its own or words the error.
 	to.inStack = to.inStack || given == ""

@@ -34,7 +34,7 @@ type World struct {
 	providers *providers.Directory
 	// created holds the objects that providers' made-up answers have created.
 	created map[string][]plain.Object
-	servers []server
+	servers map[string]http.Handler
 	stubs   []stub
 	// written holds, by item, the writes that a stub's After waits for.
 	written map[address]bool
@@ -69,7 +69,7 @@ func NewWorld(app stack.App, messaging http.Handler, now func() time.Time, seed 
 		random:    rand.NewChaCha8(key),
 		tables:    dynamo.New(app.Stack.Tables, now),
 		providers: providers.NewDirectory(app.Services), created: map[string][]plain.Object{},
-		lifetimes: map[string]lifetimes{}, transactions: map[string]*transaction{},
+		lifetimes: map[string]lifetimes{}, transactions: map[string]*transaction{}, servers: map[string]http.Handler{},
 		stubs: compileStubs(app.Stubs), written: map[address]bool{}, answered: map[string][]*answeredValue{},
 		receipts: map[address]*receipt{}, values: map[address]string{}, records: map[address]bool{},
 		parameters: map[string]plain.Object{}, secrets: map[string]plain.Object{},

@@ -25,6 +25,7 @@ var Capabilities = map[backend.Capability]string{
 	backend.MoveTask:                  "LocalStack's move task keeps each message's id, where SQS gives a new one",
 	backend.ResponseShapes:            "LocalStack takes a batch response that is not JSON for a success",
 	backend.Scaling:                   "LocalStack does not scale a mapping's pollers up or down",
+	backend.Interruptions:             "LocalStack does not retry the deliveries of a rule or a topic",
 	backend.Search:                    "runs on LocalStack are too slow for sweep and search, and their ids do not repeat",
 	backend.Streams:                   "LocalStack's streams need DynamoDB Local and a Kinesis server, which it downloads and Aftermath does not run",
 	backend.Notifications:             "a run's objects are not in LocalStack's S3, so it sends no notifications for them",

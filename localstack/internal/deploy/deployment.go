@@ -182,6 +182,10 @@ func (d *deployment) Finish(ctx context.Context, invocation *backend.Invocation,
 	return answer.Returned, err
 }
 
+func (d *deployment) Interrupt(context.Context, string, bool) error {
+	return &backend.UnsupportedError{Reason: Capabilities[backend.Interruptions]}
+}
+
 // Repeat has the plugin put a copy into LocalStack's queue, from where LocalStack treats it like any other.
 func (d *deployment) Repeat(ctx context.Context, of *backend.Invocation, message int, at time.Time) error {
 	if message < 0 || message >= len(of.Messages) {
