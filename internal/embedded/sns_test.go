@@ -110,6 +110,7 @@ func TestSNS9AFilterPolicyHasLimits(t *testing.T) {
 		`{"a":` + six + `,"b":` + six + `}`:                 false,
 		`{"a":` + six + `,"b":` + six + `,"c":` + six + `}`: true,
 		`{"$or":[{"a":[1]},{"b":[1]}]}`:                     false,
+		`{"a.b":[1]}`:                                       false,
 		`{"a":{"b":[1]}}`:                                   true,
 	} {
 		got := refusal(r.sns.SetSubscriptionAttributes(ctx, &sns.SetSubscriptionAttributesInput{

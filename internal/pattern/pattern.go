@@ -24,6 +24,8 @@ type node struct {
 	fields map[string]*node
 	lists  []list
 	ors    [][]*node
+	// nests is set where an object was written inside this one, as opposed to a name with dots.
+	nests bool
 }
 
 // Compile checks a pattern as PutRule does. Its errors name the field at fault.
@@ -70,6 +72,7 @@ func (n *node) addObject(object map[string]any) error {
 func (n *node) addMember(name string, value any) error {
 	switch value := value.(type) {
 	case map[string]any:
+		n.nests = true
 		return n.descend(name).addObject(value)
 	case []any:
 		if name == "$or" && !slices.ContainsFunc(value, isListEntry) {

@@ -13,7 +13,7 @@ const (
 //nolint:staticcheck // SNS capitalises them.
 func (p *Pattern) CheckPolicy(onBody bool) error {
 	switch size := p.root.size(); {
-	case size.depth > 1 && !onBody:
+	case size.nested && !onBody:
 		return errors.New("Filter policy scope MessageAttributes does not support nested filter policy")
 	case size.keys > maxPolicyKeys:
 		return errors.New("FilterPolicy: Filter policy can not have more than 5 keys")
@@ -23,28 +23,29 @@ func (p *Pattern) CheckPolicy(onBody bool) error {
 	return nil
 }
 
-type policySize struct{ depth, keys, combinations int }
+type policySize struct {
+	nested             bool
+	keys, combinations int
+}
 
 // size takes the least that SNS may count, which for $or is the keys of its largest alternative.
 func (n *node) size() policySize {
-	total := policySize{combinations: 1}
+	total := policySize{nested: n.nests, combinations: 1}
 	include := func(part policySize) {
-		total.depth, total.keys = max(total.depth, part.depth), total.keys+part.keys
+		total.nested, total.keys = total.nested || part.nested, total.keys+part.keys
 		total.combinations = min(total.combinations*part.combinations, maxPolicyCombinations+1)
 	}
 	for _, l := range n.lists {
 		include(policySize{keys: 1, combinations: max(len(l.tests), 1)})
 	}
 	for _, field := range n.fields {
-		part := field.size()
-		part.depth++
-		include(part)
+		include(field.size())
 	}
 	for _, or := range n.ors {
 		var either policySize
 		for _, alternative := range or {
 			part := alternative.size()
-			either = policySize{max(either.depth, part.depth), max(either.keys, part.keys), either.combinations + part.combinations}
+			either = policySize{either.nested || part.nested, max(either.keys, part.keys), either.combinations + part.combinations}
 		}
 		include(either)
 	}
