@@ -64,9 +64,6 @@ func (g *Game) end(ctx context.Context, ending incident.Ending, why string) {
 	default:
 		failures, doubts = append(g.objectionsTo(*result), failures...), doubtsOf(*result)
 	}
-	if edits := g.run.Journal().Edits; len(edits) > 0 {
-		doubts = append(doubts, edits[0].Who+" changed a table by hand, and reconciliation sees only what handlers write")
-	}
 	switch ending {
 	case incident.Closed:
 		failed, doubted := g.review(r)

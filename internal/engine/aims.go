@@ -10,12 +10,15 @@ import (
 	"github.com/aftermath/aftermath/stack"
 )
 
+// fewItems is the most that a run of the gate has: a few entities, with all their steps.
+const fewItems = 40
+
 // aims knows where a run's faults can strike.
 type aims struct {
 	*scene
 	// footprints are those of a few studied items.
 	footprints *reconcile.Model
-	studied    int
+	studied    []stack.Item
 	// seenItems and seenFaults are how many the run had when it was last studied.
 	seenItems, seenFaults int
 	sites                 []Site
@@ -33,7 +36,7 @@ type Site struct {
 func (r *Run) Sites() []Site { return r.aims.sites }
 
 func (a *aims) survey(inv *invocation, call *tap.Call) {
-	if a.variant != "" || a.footprints == nil || len(a.journal.Items) > reconcile.MaxFootprints {
+	if a.variant != "" || a.footprints == nil || len(a.journal.Items) > fewItems {
 		return
 	}
 	request := len(a.sites)
@@ -58,37 +61,24 @@ func (a *aims) study(injected []*injection) error {
 		return nil
 	}
 	a.seenItems, a.seenFaults = len(a.journal.Items), len(injected)
-	var indexes []int
+	if len(a.studied) >= 2 && a.seenItems > fewItems {
+		return nil
+	}
+	var named []string
 	for _, f := range injected {
-		for _, id := range f.Items {
-			if index, sent := a.sendOrder[id]; sent && !slices.Contains(indexes, index) {
-				indexes = append(indexes, index)
-			}
-		}
+		named = append(named, f.Items...)
 	}
-	indexes = indexes[:min(len(indexes), reconcile.MaxFootprints)]
-	for index := 0; index < len(a.journal.Items) && len(indexes) < reconcile.MaxFootprints; index++ {
-		if !slices.Contains(indexes, index) {
-			indexes = append(indexes, index)
-		}
-	}
-	slices.Sort(indexes)
-	var items []stack.Item
-	for _, index := range indexes {
-		if item := a.journal.Items[index]; !item.Malformed {
-			items = append(items, item)
-		}
-	}
+	items := reconcile.Studied(a.journal.Items, named...)
 	// Steady traffic would otherwise be studied afresh for each of its first items.
-	named := func(item stack.Item) bool {
-		namesIt := func(f *injection) bool { return slices.Contains(f.Items, item.ID) }
-		return a.footprints.Alone(item.ID) == nil && slices.ContainsFunc(injected, namesIt)
+	isNew := func(item stack.Item) bool {
+		return slices.Contains(named, item.ID) && !slices.Contains(a.studied, item) ||
+			!slices.ContainsFunc(a.studied, func(known stack.Item) bool { return known.Step == item.Step })
 	}
-	if a.footprints != nil && a.studied >= 2 && (len(a.journal.Items) > reconcile.MaxFootprints || !slices.ContainsFunc(items, named)) {
+	if len(a.studied) >= 2 && !slices.ContainsFunc(items, isNew) {
 		return nil
 	}
 	var err error
 	a.footprints, err = a.subject.learn(items)
-	a.studied = len(items)
+	a.studied = items
 	return err
 }

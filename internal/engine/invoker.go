@@ -88,7 +88,7 @@ func (iv *invoker) begin(ctx context.Context, delivery *backend.Invocation) erro
 		return err
 	}
 	inv.worker.last = inv
-	inv.attribution = reconcile.Attribute(iv.aims.footprints, &iv.names, inv.Function, inv.items)
+	inv.attribution = reconcile.Attribute(iv.aims.footprints, &iv.names, iv.item, inv.Function, inv.items)
 	payload := inv.Payload
 	if iv.variant == reconcile.Recounted {
 		payload = bytes.ReplaceAll(payload, []byte(`"ApproximateReceiveCount":"1"`), []byte(`"ApproximateReceiveCount":"2"`))

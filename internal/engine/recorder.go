@@ -193,6 +193,9 @@ func (r *recorder) messageOf(inv *invocation, item string) int {
 	return slices.IndexFunc(r.journal.Invocations[inv.index].Attempts, func(a ledger.Attempt) bool { return slices.Contains(a.Items, item) })
 }
 
+// item returns one that was sent.
+func (r *recorder) item(id string) stack.Item { return r.journal.Items[r.sendOrder[id]] }
+
 // areSteps is true of two steps of one entity, which may meet in two functions that share its rows.
 func (r *recorder) areSteps(a, b string) bool {
 	second, sent := r.sendOrder[b]

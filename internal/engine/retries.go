@@ -158,6 +158,6 @@ func (c *retries) isCycling(h backend.Held) bool {
 			return t != nil && t.sinceHealing > cleanCycleSlack
 		}
 		// Twice, for a duplicate.
-		return t != nil && t.sinceHealing > 2*receives*c.aims.footprints.Deliveries(item, h.Function)+cycleSlack
+		return t != nil && t.sinceHealing > 2*receives*c.aims.footprints.Deliveries(c.item(item), h.Function)+cycleSlack
 	})
 }

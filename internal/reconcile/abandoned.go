@@ -37,6 +37,9 @@ func (h *history) mayStillGet(t *trail, function string) bool {
 // neverDecided is true when the service never got to decide on a write that the item needs, because a
 // fault stopped it or because the item was dropped first.
 func (h *history) neverDecided(t *trail, n *write) bool {
+	if slices.ContainsFunc(h.edits, func(w *write) bool { return w.target == n.target }) {
+		return false
+	}
 	refused, declined := false, false
 	for _, w := range t.writes {
 		switch {

@@ -43,14 +43,21 @@ var plainFixes = map[mechanism]string{
 	olderDeleted:     "Delete only the versions that are lower than the item's own.",
 	amountSkipped: "A version check suits a value that is replaced. Guard an amount that is added with its own work id, " +
 		"so that a late item still counts.",
-	backlogged:    "Raise the function's reserved concurrency or its maximum event age, or cap the mapping's concurrency (ESM-22, ASYNC-20).",
-	heldBehind:    "This comes with ordered batches. A smaller batch size limits it; redrive such items in order.",
-	keyShared:     "Different items share a key or token. Derive it from the work id.",
-	tokenShared:   "Give each of an item's calls its own token, such as the work id with a line number.",
-	timeKeyShared: "Put something of the invocation's own in the key, such as its first work id or its request id.",
-	sentTwice:     "Remove one of the two calls.",
-	carriedOver:   "The process keeps what earlier invocations sent. Build the list inside the handler, not in a variable of the module.",
-	totalOff:      "Add each item's amount to the total exactly once, in exact decimals; or correct `totals` and `amount` in the config.",
+	earlyStepDropped: "Fail a step whose entity is not ready for it, so that it is retried. " +
+		"Or store what it says, for the earlier step to find.",
+	lateStepOverwrote: "Make the earlier step's write conditional on the state that it expects, or on a version, " +
+		"and take a failed condition to mean that the entity has moved on.",
+	lateStepRevived: "Mark the row as deleted instead of deleting it, and make the earlier step's write conditional (attribute_not_exists).",
+	followedStep:    "It cannot succeed without the step before it. Redrive both, in order.",
+	waitedInVain:    "Allow enough retries for the earlier step to arrive, or store an early step for the earlier one to find.",
+	backlogged:      "Raise the function's reserved concurrency or its maximum event age, or cap the mapping's concurrency (ESM-22, ASYNC-20).",
+	heldBehind:      "This comes with ordered batches. A smaller batch size limits it; redrive such items in order.",
+	keyShared:       "Different items share a key or token. Derive it from the work id.",
+	tokenShared:     "Give each of an item's calls its own token, such as the work id with a line number.",
+	timeKeyShared:   "Put something of the invocation's own in the key, such as its first work id or its request id.",
+	sentTwice:       "Remove one of the two calls.",
+	carriedOver:     "The process keeps what earlier invocations sent. Build the list inside the handler, not in a variable of the module.",
+	totalOff:        "Add each item's amount to the total exactly once, in exact decimals; or correct `totals` and `amount` in the config.",
 }
 
 func (h *history) advise(b breach) advice {

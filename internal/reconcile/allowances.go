@@ -3,7 +3,6 @@ package reconcile
 import (
 	"slices"
 
-	"github.com/aftermath/aftermath/internal/reconcile/document"
 	"github.com/aftermath/aftermath/ledger"
 )
 
@@ -66,7 +65,9 @@ func (h *history) control(v Variant) (differences []*difference, works bool, err
 // excuseReordering excuses a field, such as a checksum, that other bytes for the same JSON change with no fault at all.
 // One that holds a value of the body is no digest: the handler has taken another field for it.
 func (h *history) excuseReordering(c *comparison) error {
-	suspects := filter(unexcused(c.differences), func(d *difference) bool { return d.shape == changed && !h.isInBody(d) })
+	suspects := filter(unexcused(c.differences), func(d *difference) bool {
+		return d.shape == changed && !slices.ContainsFunc(d.got.items(), func(id string) bool { return isInBody(h.sent[id], d.wanted) })
+	})
 	if !h.journal.ReorderedKeys || suspects == nil {
 		return nil
 	}
@@ -77,15 +78,6 @@ func (h *history) excuseReordering(c *comparison) error {
 		}
 	}
 	return err
-}
-
-func (h *history) isInBody(d *difference) (found bool) {
-	for _, id := range d.got.items() {
-		document.EachLeaf(document.Parse(h.sent[id].Body), "", func(_ document.Path, leaf any) {
-			found = found || document.ScalarText(leaf) == document.ScalarText(d.wanted)
-		})
-	}
-	return found
 }
 
 // excuseHour is for a run around midnight. A handler that keeps office hours acts otherwise then than in the

@@ -7,6 +7,7 @@ import (
 	"github.com/aftermath/aftermath/internal/names"
 	"github.com/aftermath/aftermath/internal/reconcile/document"
 	"github.com/aftermath/aftermath/ledger"
+	"github.com/aftermath/aftermath/stack"
 )
 
 // Attribution gives the entries of one invocation their items and occurrences, as the calls arrive.
@@ -14,9 +15,12 @@ type Attribution struct {
 	// model is nil in a clean run.
 	model    *Model
 	names    *names.Index
+	sent     func(id string) stack.Item
 	function string
 	batch    []string
 	inBatch  map[string]bool
+	// entities holds the steps in the batch.
+	entities [][]stack.Item
 	// current is the item that the handler seems to be on. named is set once a call has named it.
 	current string
 	named   bool
@@ -31,9 +35,15 @@ type Attribution struct {
 type request struct{ operation, resource, content string }
 
 // Attribute starts on an invocation. The model may be nil, as in a clean run.
-func Attribute(m *Model, index *names.Index, function string, batch []string) *Attribution {
+func Attribute(m *Model, index *names.Index, sent func(id string) stack.Item, function string, batch []string) *Attribution {
+	var steps []stack.Item
+	for _, id := range batch {
+		if item := sent(id); item.Step > 0 {
+			steps = appendNew(steps, item)
+		}
+	}
 	return &Attribution{
-		model: m, names: index, function: function, batch: batch, inBatch: setOf(batch),
+		model: m, names: index, sent: sent, function: function, batch: batch, inBatch: setOf(batch), entities: byEntity(steps),
 		failed: map[string]bool{}, used: map[itemEffect][]bool{}, unsettled: map[request]ledger.Entry{},
 	}
 }
@@ -52,7 +62,10 @@ func (a *Attribution) Assign(call *ledger.Call, firstTry bool) {
 			e.Items, e.Guessed, e.Occurrence = earlier.Items, earlier.Guessed, earlier.Occurrence
 			continue
 		}
-		if e.Items = a.namedBy(e); e.Items == nil {
+		if e.Items, e.Guessed = a.stepsNamedBy(call.Operation, e); e.Items == nil {
+			e.Items = a.namedBy(e)
+		}
+		if e.Items == nil {
 			anonymous = append(anonymous, e)
 			continue
 		}

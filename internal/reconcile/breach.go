@@ -53,6 +53,9 @@ const (
 	olderOverwrote
 	olderDeleted
 	amountSkipped
+	earlyStepDropped
+	lateStepOverwrote
+	lateStepRevived
 	// In what the transport did with a failure.
 	dropped
 	captureFailed
@@ -64,6 +67,8 @@ const (
 	outlasted
 	backlogged
 	heldBehind
+	followedStep
+	waitedInVain
 	agedOut
 	endless
 	// In the clean runs.
@@ -91,7 +96,9 @@ func explain(breaches []breach) []breach {
 	slices.SortStableFunc(harms, func(a, b breach) int { return slices.Index(kindOrder, a.kind) - slices.Index(kindOrder, b.kind) })
 	explained := slices.Clone(breaches)
 	for i, b := range explained {
-		switch {
+		switch late := slices.IndexFunc(harms, b.comesOfLateStep); {
+		case late >= 0:
+			explained[i].kind, explained[i].follows = ledger.KindOrder, &harms[late]
 		case b.kind != ledger.KindDiverged:
 		case harms != nil:
 			own := max(slices.IndexFunc(harms, func(harm breach) bool { return harm.function == b.function }), 0)
@@ -102,4 +109,10 @@ func explain(breaches []breach) []breach {
 		}
 	}
 	return explained
+}
+
+// comesOfLateStep is true when the breach is only another sight of what a late step overwrote or brought back.
+func (b breach) comesOfLateStep(late breach) bool {
+	return b.from != nil && late.at != nil && b.from.either().target == late.at.target &&
+		(late.how == lateStepRevived || late.how == lateStepOverwrote && b.from.field == late.field)
 }

@@ -66,6 +66,14 @@ func (h *history) quarantining(t *trail, capture *ledger.Event) []breach {
 	case h.behindFailure(d):
 		b.how, b.operation = heldBehind, "fifo"
 		b.summary = fmt.Sprintf("work behind a failing record in a FIFO batch used up its receives with it, and went to %s (ESM-16)", place)
+	case h.awaited(t, d.in) != nil:
+		earlier := h.awaited(t, d.in)
+		b.how, b.operation = followedStep, "step"
+		b.summary = fmt.Sprintf("a step could not be done without an earlier one that failed, and went to %s", place)
+		if earlier.lastEvent(ledger.Hit, ledger.Captured, ledger.Dropped) == nil && earlier.parks == nil {
+			b.how, b.warning, b.operation = waitedInVain, false, ""
+			b.summary = fmt.Sprintf("step %d came before step %d was done, and went to %s for it", t.Step, earlier.Step, place)
+		}
 	case h.mayBeMisattributed(d.in):
 		return nil
 	default:

@@ -29,11 +29,11 @@ func checkGroupOrder(h *history, c *comparison) []breach {
 			}
 		}
 	}
-	if all == nil && c != nil && c.illegal != nil && unexcused(c.differences) == nil {
+	if all == nil && c != nil && c.illegal && unexcused(c.differences) == nil {
 		w := c.got.facts[max(slices.IndexFunc(c.got.facts, func(one *fact) bool { return h.isEffect(one.last()) }), 0)].last()
 		all = append(all, breach{
-			kind: ledger.KindOrder, how: overtook, effect: w.effect(), items: c.illegal, at: w,
-			summary: "the final state is that of the order " + strings.Join(c.illegal, ", ") + ", which its source does not allow",
+			kind: ledger.KindOrder, how: overtook, effect: w.effect(), items: c.order, at: w,
+			summary: "the final state is that of the order " + strings.Join(c.order, ", ") + ", which its source does not allow",
 		})
 	}
 	return all

@@ -43,7 +43,7 @@ func (h *history) returnedInVain(t *trail) (delivery, bool) {
 	}
 	for _, d := range t.deliveries {
 		chosen := d.Returned && d.in.Source().Acknowledges == ledger.ByDeletion
-		if chosen && !d.in.Overlapped && !h.behindFailure(d) && !h.mayBeMisattributed(d.in) {
+		if chosen && !d.in.Overlapped && !h.behindFailure(d) && !h.mayBeMisattributed(d.in) && h.awaited(t, d.in) == nil {
 			return d, true
 		}
 	}

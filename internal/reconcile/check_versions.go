@@ -65,7 +65,7 @@ func (h *history) setters(row *fact) map[document.Path][]string {
 	setters := map[document.Path][]string{}
 	previous := document.FieldsOf(h.value(row.resource(), row.before()))
 	for _, w := range row.writes {
-		current := document.FieldsOf(h.value(row.resource(), w.After))
+		current := h.fieldsAfter(w)
 		for at, v := range current {
 			if len(w.Items) > 0 && h.column(w.Resource, at).latest && !document.Equal(v, previous[at]) {
 				setters[at] = append(setters[at], h.author(w, v))

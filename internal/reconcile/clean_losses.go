@@ -127,22 +127,32 @@ func checkSharedTokens(h *history) (all []breach, _ error) {
 
 // checkCleanTotals holds the clean run's totals against the amounts of the items that have effects.
 func checkCleanTotals(h *history) (all []breach, _ error) {
+	if !h.hasSteps() {
+		return h.checkGrowth(h.wellFormed, h.whole), nil
+	}
+	for _, step := range byEntity(h.items)[0] {
+		all = append(all, h.checkGrowth([]stack.Item{step}, h.alone[step.ID])...)
+	}
+	return all, nil
+}
+
+func (h *history) checkGrowth(items []stack.Item, clean *ledger.Journal) (all []breach) {
 	want := new(big.Rat)
 	var ids []string
-	for _, item := range h.wellFormed {
+	for _, item := range items {
 		if amount, ok := document.Number(document.Parse(item.Amount)); ok && len(h.needs[item.ID]) > 0 {
 			want, ids = want.Add(want, amount), append(ids, item.ID)
 		}
 	}
 	if len(h.app.Totals) == 0 || want.Sign() == 0 {
-		return nil, nil
+		return nil
 	}
-	rows := h.rows(h.whole)
+	rows := h.rows(clean)
 	for _, total := range h.app.Totals {
 		grown := growthOf(total, rows)
 		kind := byDirection(new(big.Rat).Quo(grown.by, want).Cmp(big.NewRat(1, 1)))
 		// Of several kinds of work, one may leave a total alone, or take away from it as refunds do.
-		otherWork := len(h.app.Work) > 1 && (grown.by.Sign() == 0 || grown.by.Cmp(new(big.Rat).Neg(want)) == 0)
+		otherWork := len(h.app.Samples()) > 1 && (grown.by.Sign() == 0 || grown.by.Cmp(new(big.Rat).Neg(want)) == 0)
 		if kind == ledger.KindDiverged || otherWork {
 			continue
 		}
@@ -155,5 +165,5 @@ func checkCleanTotals(h *history) (all []breach, _ error) {
 				total.Table, total.Attribute, document.Decimal(grown.by), document.Decimal(want)),
 		})
 	}
-	return all, nil
+	return all
 }

@@ -14,15 +14,11 @@ type Effect struct {
 	Count                                 int
 }
 
-// Effects prints the model: the writes that the first item makes, each with its rule.
+// Effects prints the model: the writes that the first item or entity makes, each with its rule.
 func (m *Model) Effects() []Effect {
-	if len(m.items) == 0 {
-		return nil
-	}
 	var all []Effect
-	j := m.alone[m.items[0].ID]
-	origins := deliveredOrigins(j)
-	for e := range entries(j) {
+	origins := deliveredOrigins(m.first)
+	for e := range entries(m.first) {
 		if e.Class == ledger.Read && e.Expect == "" || e.Outcome != ledger.Landed {
 			continue
 		}

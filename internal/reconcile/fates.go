@@ -53,7 +53,7 @@ func (h *history) repeated(t *trail) bool {
 	for _, d := range t.deliveries {
 		counts[d.in.Function]++
 	}
-	return slices.ContainsFunc(sortedKeys(counts), func(function string) bool { return counts[function] > h.Deliveries(t.ID, function) })
+	return slices.ContainsFunc(sortedKeys(counts), func(function string) bool { return counts[function] > h.Deliveries(t.Item, function) })
 }
 
 // AsOf returns a run's final ledger as it stood at an earlier inventory, before healing and redrive.

@@ -56,6 +56,11 @@ func (h *history) report(breaches []breach) (findings []ledger.Finding, question
 			f.Follows = lead.follows.id()
 		}
 		cast := append(h.cast(f), lead.also...)
+		h.each(f.Items[:min(len(f.Items), 1)], func(t *trail) {
+			for _, step := range slices.Concat(t.earlier, t.later) {
+				cast = appendNew(cast, step.ID)
+			}
+		})
 		f.Story, f.FaultSites = cmp.Or(lead.in, h.journal).StoryOf(f, cast...), h.faultSites(lead, cast)
 		if f.Sites = h.sitesOf(lead); f.Sites == nil {
 			f.Sites = f.FaultSites

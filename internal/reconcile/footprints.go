@@ -25,8 +25,10 @@ type itemEffect struct {
 
 // slot is one entry in an item's footprint.
 type slot struct {
-	key    string
-	leaves document.Leaves
+	key, content string
+	leaves       document.Leaves
+	// quotesOthers is set when it holds the work id of an earlier step.
+	quotesOthers bool
 	// leading is set when the entry comes before any that names the item.
 	leading bool
 }
@@ -60,7 +62,8 @@ func (m *Model) learnFootprints(batched *ledger.Journal) {
 				}
 			}
 			at := itemEffect{id, e.effect()}
-			m.slots[at] = append(m.slots[at], slot{m.slotKey(e.Entry), leaves, !named[e.call.Invocation]})
+			quotes := slices.ContainsFunc(m.names.In(e.Content), func(other string) bool { return other != id })
+			m.slots[at] = append(m.slots[at], slot{m.slotKey(e.Entry), e.Content, leaves, quotes, !named[e.call.Invocation]})
 		}
 	}
 	// Concurrent calls arrive in any order, so arrival only orders those with one key.

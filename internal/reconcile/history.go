@@ -12,9 +12,10 @@ import (
 type history struct {
 	*Reference
 	journal *ledger.Journal
-	all     []*write
-	trails  map[string]*trail
-	lanes   []*lane
+	// all are the handlers' writes, and edits those that people made.
+	all, edits []*write
+	trails     map[string]*trail
+	lanes      []*lane
 	// faulted holds the calls that a fault hit, by their invocation.
 	faulted map[*ledger.Invocation][]*ledger.Call
 	// afterExpiry holds the writes that expired rows led to. They are no item's.
@@ -27,6 +28,8 @@ type history struct {
 type trail struct {
 	stack.Item
 	deliveries []delivery
+	// earlier and later are the other steps of its entity.
+	earlier, later []*trail
 	// writes are those that may be effects, whatever became of them, and not its parks.
 	writes []*write
 	events []*ledger.Event
@@ -65,6 +68,8 @@ func (r *Reference) historyOf(j *ledger.Journal) *history {
 		h.trails[item.ID] = &trail{Item: item}
 	}
 	h.readDeliveries()
+	h.linkSteps()
+	h.readEdits()
 	for i := range j.Events {
 		h.each(j.Events[i].Items, func(t *trail) { t.events = append(t.events, &j.Events[i]) })
 	}

@@ -47,7 +47,7 @@ func (f *fact) holds(value string) bool {
 
 // learnLinks leaves out times, which a retry rightly reads anew, and the ids that Lambda gave, which only trace.
 func (m *Model) learnLinks() error {
-	j := m.alone[m.items[0].ID]
+	j := m.first
 	facts := filter(m.project(j).facts, func(one *fact) bool { return m.isEffect(one.last()) })
 	values := map[link]string{}
 	var candidates []link
@@ -65,7 +65,7 @@ func (m *Model) learnLinks() error {
 	if candidates == nil || isSkewed(j) {
 		return nil
 	}
-	reseeded, err := m.clean.ifPossible(m.items[:1], Reseeded)
+	reseeded, err := m.clean.ifPossible(byEntity(m.items)[0], Reseeded)
 	if reseeded == nil {
 		return err
 	}

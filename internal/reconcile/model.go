@@ -1,7 +1,6 @@
 package reconcile
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -14,7 +13,8 @@ import (
 	"github.com/aftermath/aftermath/stack"
 )
 
-// MaxFootprints is how many items are studied one by one. The rest are taken to be like them.
+// MaxFootprints is how many items, or entities with all their steps, are studied one by one.
+// The rest are taken to be like them.
 const MaxFootprints = 8
 
 // Model is what clean runs teach about an app. It does not change once inferred.
@@ -22,9 +22,10 @@ type Model struct {
 	app   stack.App
 	items []stack.Item
 	clean CleanRuns
-	// alone holds each item's own run, together the run of all, and twin that run on another date.
-	alone          map[string]*ledger.Journal
-	together, twin *ledger.Journal
+	// alone holds each item's own run. A step's is its part of its entity's.
+	alone map[string]*ledger.Journal
+	// first is the run of the first entity, together the run of all, and twin that run on another date.
+	first, together, twin *ledger.Journal
 
 	noise.Masker
 	names *names.Index
@@ -42,11 +43,10 @@ type Model struct {
 
 // Infer studies the first few items.
 func Infer(app stack.App, items []stack.Item, clean CleanRuns) (*Model, error) {
-	items = wellFormed(items)
-	items = inVersionOrder(items[:min(len(items), MaxFootprints)])
+	items = inVersionOrder(Studied(items))
 	m := &Model{
 		app: app, items: items, clean: clean, Masker: noise.New(items),
-		alone: map[string]*ledger.Journal{}, together: &ledger.Journal{}, twin: &ledger.Journal{},
+		alone: map[string]*ledger.Journal{}, first: &ledger.Journal{}, together: &ledger.Journal{}, twin: &ledger.Journal{},
 		rules: map[string]*rule{}, columns: map[document.Path]*column{}, filled: map[document.Path]bool{}, reached: map[string]bool{},
 	}
 	if m.names = m.Names(); len(items) == 0 {
@@ -57,7 +57,7 @@ func Infer(app stack.App, items []stack.Item, clean CleanRuns) (*Model, error) {
 		return nil, err
 	}
 	m.learnNoise(m.together, m.twin, nil)
-	m.learnNoise(m.alone[items[0].ID], recounted, noise.CountsReceives)
+	m.learnNoise(m.first, recounted, noise.CountsReceives)
 	for _, item := range items {
 		m.learnWrites(m.alone[item.ID])
 	}
@@ -76,16 +76,17 @@ func (m *Model) runClean() (recounted, batched *ledger.Journal, err error) {
 	request := func(into **ledger.Journal, items []stack.Item, v Variant) {
 		runs.Go(func() (err error) { *into, err = m.clean(items, v); return err })
 	}
-	alone := make([]*ledger.Journal, len(m.items))
-	request(&alone[0], m.items[:1], Thawed)
-	for i := 1; i < len(m.items); i++ {
-		request(&alone[i], m.items[i:i+1], Plain)
+	entities := byEntity(m.items)
+	alone := make([]*ledger.Journal, len(entities))
+	request(&alone[0], entities[0], Thawed)
+	for i := 1; i < len(entities); i++ {
+		request(&alone[i], entities[i], Plain)
 	}
 	request(&m.together, m.items, Plain)
 	request(&m.twin, m.items, FarDate)
 	recounted, batched = &ledger.Journal{}, &ledger.Journal{}
 	if len(m.app.Stack.Mappings) > 0 {
-		request(&recounted, m.items[:1], Recounted)
+		request(&recounted, entities[0], Recounted)
 	}
 	if len(m.app.Stack.Mappings)+len(m.app.Stack.StreamMappings) > 0 {
 		request(&batched, m.items, Batched)
@@ -93,8 +94,11 @@ func (m *Model) runClean() (recounted, batched *ledger.Journal, err error) {
 	if err = runs.Wait(); err != nil {
 		return nil, nil, err
 	}
-	for i, item := range m.items {
-		m.alone[item.ID] = alone[i]
+	m.first = alone[0]
+	for i, steps := range entities {
+		for _, item := range steps {
+			m.alone[item.ID] = partOf(alone[i], item.ID)
+		}
 	}
 	// A handler may rightly turn away an event that is a year old.
 	if countLanded(m.twin) != countLanded(m.together) {
@@ -177,10 +181,10 @@ func (m *Model) isEffect(w *write) bool { return mayBeEffect(w.Entry) && m.rules
 func (m *Model) Alone(item string) *ledger.Journal { return m.alone[item] }
 
 // Deliveries returns how often a clean run gives an item to a function, and at least 1.
-func (m *Model) Deliveries(item, function string) int {
+func (m *Model) Deliveries(item stack.Item, function string) int {
 	n := 0
 	if len(m.items) > 0 {
-		for _, inv := range cmp.Or(m.alone[item], m.alone[m.items[0].ID]).Invocations {
+		for _, inv := range m.alone[m.like(item)].Invocations {
 			if inv.Function == function {
 				n += len(inv.Attempts)
 			}

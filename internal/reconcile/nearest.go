@@ -16,9 +16,9 @@ type comparison struct {
 	// inOrder is the clean world of the same items in the reference's order.
 	got, inOrder *world
 	differences  []*difference
-	// illegal is the nearest run's order, if the source does not allow it. reordered is set unless it is the reference's.
-	illegal   []string
-	reordered bool
+	// order is the nearest run's. illegal is set when the source does not allow it, and reordered unless it is the reference's.
+	order              []string
+	illegal, reordered bool
 	// uncertain is set when an unfinished item, or an order that was not tried, might explain a changed value.
 	uncertain bool
 	// allSettled is set when every well-formed item has ended, and no other wrote anything.
@@ -27,7 +27,7 @@ type comparison struct {
 
 // nearest holds the run's world against clean runs of the items that should be in it.
 func (h *history) nearest() (*comparison, error) {
-	got := h.projectWrites(h.journal, h.all)
+	got := h.projectWrites(h.journal, h.withEdits())
 	settled, partial := h.partition(got)
 	c, err := h.bestOrder(h.inReferenceOrder(slices.Concat(settled, partial)), got)
 	if err != nil {
@@ -97,6 +97,11 @@ func (h *history) bestOrder(reference []string, got *world) (*comparison, error)
 	if !done && s.orderMatters && len(reference) <= maxPermuted {
 		done, err = s.try(permutations(reference)...)
 	}
+	// A workflow has too many orders for that. One step is moved at a time, for as long as that comes closer.
+	for from := (*comparison)(nil); !done && s.best != from; {
+		from = s.best
+		done, err = s.try(h.stepMoves(from.order)...)
+	}
 	if done {
 		return s.best, err
 	}
@@ -106,7 +111,7 @@ func (h *history) bestOrder(reference []string, got *world) (*comparison, error)
 		}
 	}
 	if len(s.suited) > 1 && !slices.ContainsFunc(sortedKeys(s.suited), func(function string) bool { return !s.suited[function] }) {
-		s.best.illegal = nil
+		s.best.illegal = false
 	}
 	s.best.uncertain = s.orderMatters && len(reference) > maxPermuted
 	return s.best, nil
@@ -116,7 +121,7 @@ func (h *history) bestOrder(reference []string, got *world) (*comparison, error)
 func (s *orderSearch) try(orders ...[]string) (done bool, err error) {
 	for _, order := range orders {
 		key := strings.Join(order, separator)
-		if s.tried[key] {
+		if s.tried[key] || s.first != nil && !s.couldHappen(order) {
 			continue
 		}
 		s.tried[key] = true
@@ -124,11 +129,13 @@ func (s *orderSearch) try(orders ...[]string) (done bool, err error) {
 		if err != nil {
 			return true, err
 		}
-		c := &comparison{got: s.got, inOrder: cmp.Or(s.first, want), differences: s.compare(want, s.got), reordered: s.first != nil}
-		s.excuseExpiry(c.differences)
-		if !s.allows(order) {
-			c.illegal = order
+		// A step that fails when it is early is retried, and so takes effect in another order.
+		if want.failed && s.first != nil && s.hasSteps() {
+			continue
 		}
+		c := &comparison{got: s.got, inOrder: cmp.Or(s.first, want), order: order, differences: s.compare(want, s.got), reordered: s.first != nil}
+		s.excuseExpiry(c.differences)
+		c.illegal = !s.allows(order)
 		s.noteSuited(c)
 		if s.best == nil || c.distance() < s.best.distance() {
 			s.best = c
@@ -155,7 +162,7 @@ func (s *orderSearch) noteSuited(c *comparison) {
 	for function := range s.reached {
 		// A function with lanes is owed every group's order, even if a step before it regroups.
 		owed := slices.ContainsFunc(s.lanes, func(l *lane) bool { return l.function == function })
-		s.suited[function] = s.suited[function] || !differs[function] && (c.illegal == nil || !owed)
+		s.suited[function] = s.suited[function] || !differs[function] && (!c.illegal || !owed)
 	}
 }
 
@@ -178,7 +185,11 @@ func (c *comparison) distance() int {
 	for _, d := range unexcused(c.differences) {
 		facts[d.either()], ways[way{d.either(), d.kind}] = true, true
 	}
-	return 2*(len(facts)+len(ways)) + min(len(c.illegal), 1)
+	distance := 2 * (len(facts) + len(ways))
+	if c.illegal {
+		distance++
+	}
+	return distance
 }
 
 // observedOrders sorts the items by their first write, by their last, and by their last delivery.

@@ -12,7 +12,7 @@ type check func(*history, *comparison) []breach
 
 var checks = []check{
 	checkLosses, checkExtras, checkChanges, checkLinks, checkStragglers, checkGroupOrder, checkVersions, checkTotals,
-	checkRetrySets, checkCollateral, checkPointers, checkCycles,
+	checkEarlySteps, checkLateSteps, checkRetrySets, checkCollateral, checkPointers, checkCycles,
 }
 
 // Reconcile judges a run of the reference's items, as it stands at its last inventory.

@@ -116,7 +116,9 @@ func (r *Reference) cleanWorld(order []string) (*world, error) {
 				return nil, err
 			}
 		}
-		return r.project(j), nil
+		clean := r.project(j)
+		clean.failed = r.failureIn(j) != ""
+		return clean, nil
 	}))
 	return build.(func() (*world, error))()
 }

@@ -199,7 +199,7 @@ func (r *run) deliverAlso(ids ...string) { r.invoke("Other", "OtherQueue", handl
 func (r *run) invoke(function, queue string, by consumer, ids ...string) {
 	r.journal.Invocations = append(r.journal.Invocations, ledger.Invocation{Seq: r.next(), Start: r.now(), Function: function, Queue: queue})
 	inv := &r.journal.Invocations[len(r.journal.Invocations)-1]
-	r.attribution = Attribute(r.model, &r.names, function, ids)
+	r.attribution = Attribute(r.model, &r.names, func(id string) stack.Item { return stack.Item{ID: id} }, function, ids)
 	var batch []payment
 	for _, id := range ids {
 		r.receives[id]++

@@ -8,6 +8,7 @@ import (
 
 	"github.com/aftermath/aftermath/internal/reconcile/document"
 	"github.com/aftermath/aftermath/ledger"
+	"github.com/aftermath/aftermath/stack"
 )
 
 // rule says how one kind of write is judged. The zero value judges rows by their final value, and calls by count.
@@ -27,7 +28,9 @@ type rule struct {
 	contextual map[document.Path]bool
 }
 
-func (r *rule) isEffect() bool { return r != nil && !r.isLock() && !r.perBatch && !r.login }
+func (r *rule) isEffect() bool { return r != nil && !r.isOverhead() }
+
+func (r *rule) isOverhead() bool { return r != nil && (r.isLock() || r.perBatch || r.login) }
 
 func (r *rule) isLock() bool { return r != nil && r.released && !r.kept }
 
@@ -148,11 +151,12 @@ func (m *Model) holdsAmount(v any) (holds bool) {
 
 // learnSharedRows sees how items combine in a row that several write: by adding, or by replacing.
 func (m *Model) learnSharedRows() {
-	own := map[string]map[string]document.Fields{}
+	type ownRow struct{ item, target string }
+	before, after := map[ownRow]document.Fields{}, map[ownRow]document.Fields{}
 	for id, j := range m.alone {
-		own[id] = map[string]document.Fields{}
 		for _, row := range m.rows(j) {
-			own[id][row.target] = document.FieldsOf(m.value(row.resource(), row.after()))
+			before[ownRow{id, row.target}] = document.FieldsOf(m.value(row.resource(), row.before()))
+			after[ownRow{id, row.target}] = m.fieldsAfter(row.last())
 		}
 	}
 	for _, row := range m.rows(m.together) {
@@ -161,32 +165,47 @@ func (m *Model) learnSharedRows() {
 			continue
 		}
 		seed := document.FieldsOf(m.value(row.resource(), row.before()))
-		for at, final := range document.FieldsOf(m.value(row.resource(), row.after())) {
-			var separately []any
+		first, last := ownRow{writers[0], row.target}, ownRow{writers[len(writers)-1], row.target}
+		for at, final := range m.fieldsAfter(row.last()) {
+			var moves []*big.Rat
 			for _, id := range writers {
-				separately = append(separately, own[id][row.target][at])
+				moves = append(moves, document.Movement(before[ownRow{id, row.target}][at], after[ownRow{id, row.target}][at]))
 			}
-			switch last := separately[len(separately)-1]; {
-			case document.Equal(last, final) && !document.Equal(last, separately[0]):
+			switch own := after[last][at]; {
+			case document.Equal(own, final) && !document.Equal(own, after[first][at]) && !m.mayAccumulate(last.item, own):
 				m.learnColumn(row.resource(), at).latest = true
-			case addUp(seed[at], separately, final):
+			case addUp(moves, document.Movement(seed[at], final)):
 				m.learnColumn(row.resource(), at).sum = true
 			}
 		}
 	}
 }
 
-// addUp is true when final has moved from seed by the sum of the separate moves.
-func addUp(seed any, separately []any, final any) bool {
-	total, sum := document.Movement(seed, final), new(big.Rat)
-	for _, v := range separately {
-		move := document.Movement(seed, v)
-		if move == nil {
-			return false
-		}
+// mayAccumulate is true for a list or number that a step leaves, and did not bring. The earlier steps' part may be in it.
+func (m *Model) mayAccumulate(id string, value any) bool {
+	item := m.items[slices.IndexFunc(m.items, func(item stack.Item) bool { return item.ID == id })]
+	_, isNumber := document.Number(value)
+	return item.Step > 0 && (isList(value) || isNumber && !isInBody(item, value))
+}
+
+func isInBody(item stack.Item, value any) (found bool) {
+	document.EachLeaf(document.Parse(item.Body), "", func(_ document.Path, leaf any) {
+		found = found || document.ScalarText(leaf) == document.ScalarText(value)
+	})
+	return found
+}
+
+// addUp is true when several moves make up the total.
+func addUp(moves []*big.Rat, total *big.Rat) bool {
+	if total == nil || slices.Contains(moves, nil) {
+		return false
+	}
+	sum := new(big.Rat)
+	moves = filter(moves, func(move *big.Rat) bool { return move.Sign() != 0 })
+	for _, move := range moves {
 		sum.Add(sum, move)
 	}
-	return total != nil && total.Sign() != 0 && sum.Cmp(total) == 0
+	return len(moves) > 1 && sum.Cmp(total) == 0
 }
 
 func (m *Model) overwritesAnyField() bool {

@@ -136,9 +136,14 @@ func (m *Model) harmToRow(d *difference) ledger.Kind {
 	return kind
 }
 
-// wasStored is true when the run did give the field a value, which a later write took away.
+// wasStored is true when the run did give the field a value, which another write took away. A repeat of the same write
+// that stores less only ends with the wrong value.
 func (m *Model) wasStored(d *difference) bool {
-	return slices.ContainsFunc(d.got.writes, func(w *write) bool { return document.FieldsOf(m.value(w.Resource, w.After))[d.field] != nil })
+	return slices.ContainsFunc(d.got.writes, func(w *write) bool {
+		last := d.got.last()
+		repeated := w.effect() == last.effect() && w.Occurrence == last.Occurrence && slices.Equal(w.Items, last.Items)
+		return !repeated && m.fieldsAfter(w)[d.field] != nil
+	})
 }
 
 func isList(v any) bool { _, ok := v.([]any); return ok }

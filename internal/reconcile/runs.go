@@ -1,6 +1,7 @@
 package reconcile
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -62,20 +63,20 @@ func RunName(items []stack.Item, v Variant) string {
 	return fmt.Sprintf("%s-%x", v, sum.Sum(nil)[:12])
 }
 
-// inVersionOrder sorts each group's items by version, within the places that the group holds.
+// inVersionOrder sorts each group's items by step or version, within the places that the group holds.
 func inVersionOrder(items []stack.Item) []stack.Item {
 	groups := map[string][]stack.Item{}
 	for _, item := range items {
-		if item.Version != "" {
+		if item.Version != "" || item.Step > 0 {
 			groups[item.Group] = append(groups[item.Group], item)
 		}
 	}
 	for _, group := range groups {
-		slices.SortStableFunc(group, func(a, b stack.Item) int { return compareVersions(a.Version, b.Version) })
+		slices.SortStableFunc(group, func(a, b stack.Item) int { return cmp.Or(a.Step-b.Step, compareVersions(a.Version, b.Version)) })
 	}
 	sorted := slices.Clone(items)
 	for i, item := range items {
-		if item.Version != "" {
+		if item.Version != "" || item.Step > 0 {
 			sorted[i], groups[item.Group] = groups[item.Group][0], groups[item.Group][1:]
 		}
 	}

@@ -80,7 +80,7 @@ func (h *history) mayBeBestEffort(b breach) bool {
 // suggestUnique names the fields that the handler keys on, and that all copies of the sample share.
 func (h *history) suggestUnique(b breach) *ledger.Suggestion {
 	item := h.sent[b.items[0]]
-	first := document.FieldsOf(document.Parse(h.items[0].Body))
+	first := document.FieldsOf(document.Parse(h.sent[h.like(stack.Item{Step: item.Step})].Body))
 	shared := func(paths []document.Path) (names []string) {
 		body := document.FieldsOf(document.Parse(item.Body))
 		for _, at := range paths {
@@ -105,7 +105,7 @@ func (h *history) suggestUnique(b breach) *ledger.Suggestion {
 	var entries []any
 	skip := item.Sample
 	for _, w := range h.app.Work {
-		if entries = append(entries, plain.Object{}); w.To != item.To {
+		if entries = append(entries, plain.Object{}); (w.Steps != nil) != (item.Step > 0) || item.Step == 0 && w.To != item.To {
 			continue
 		}
 		if skip--; skip < 0 && unique != nil {

@@ -69,6 +69,8 @@ type world struct {
 	facts []*fact
 	// merged are the kinds whose facts hold several items at once, as a file for a whole batch does.
 	merged map[string]bool
+	// failed is set on a clean run's world when some work failed even there.
+	failed bool
 }
 
 // rowsOf folds landed writes into the rows that they touched. Those that the config ignores make rows of their
