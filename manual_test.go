@@ -30,8 +30,11 @@ func glob(t *testing.T, pattern string) []string {
 // blocks returns a page's code blocks in one language.
 func blocks(t *testing.T, page, language string) []string {
 	t.Helper()
-	var all []string
-	for _, match := range regexp.MustCompile("(?s)```"+language+"\n(.*?)```").FindAllStringSubmatch(read(t, page), -1) {
+	return blocksIn(read(t, page), language)
+}
+
+func blocksIn(text, language string) (all []string) {
+	for _, match := range regexp.MustCompile("(?s)```"+language+"\n(.*?)```").FindAllStringSubmatch(text, -1) {
 		all = append(all, match[1])
 	}
 	return all

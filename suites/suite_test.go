@@ -17,7 +17,7 @@ func TestCatalogue(t *testing.T) { aftermath.RunSuite(t, "The failure catalogue"
 var twin = Label("twin")
 
 // rows counts the catalogue's rows in each of its parts.
-var rows = map[string]int{"Q": 12, "E": 6, "A": 6, "R": 5, "S": 6, "N": 3}
+var rows = map[string]int{"Q": 12, "E": 6, "A": 6, "R": 5, "S": 6, "N": 3, "W": 5}
 
 var _ = ReportAfterSuite("every row has a spec that holds and one that catches a twin", func(report Report) {
 	covered := map[string]bool{}

@@ -20,9 +20,9 @@ func TestCorpus(t *testing.T) {
 			t.Parallel()
 			switch {
 			case *whole:
-				e.expect(t, outcomeOf(e.play(t, gate.Options{})))
+				e.expectLive(t, gate.Options{})
 			case *live:
-				e.expect(t, outcomeOf(e.play(t, gate.Options{Scenarios: e.scenarios()})))
+				e.expectLive(t, gate.Options{Scenarios: e.scenarios()})
 			case *record:
 				played, replayed := e.record(t), e.replay(t)
 				if played.verdict != replayed.verdict {
@@ -34,6 +34,12 @@ func TestCorpus(t *testing.T) {
 			}
 		})
 	}
+}
+
+func (e entry) expectLive(t *testing.T, o gate.Options) {
+	r := e.play(t, o)
+	e.expect(t, outcomeOf(r))
+	e.settle(t, r, o)
 }
 
 func (e entry) expect(t *testing.T, got outcome) {

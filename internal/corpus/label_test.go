@@ -21,6 +21,10 @@ type Label struct {
 	MayAlso                 []ledger.Kind `yaml:"mayAlso"`
 	// Resources must each have an error of their own.
 	Resources []string
+	// Mentions must each be in a summary, fix or doubt, and Omits in none.
+	Mentions, Omits []string
+	// Settles is set when the gate must pass once its suggestions are in the config. Only a live run tries that.
+	Settles bool
 	// ids were given to its errors by a release.
 	ids []string
 }
@@ -39,7 +43,7 @@ func (o outcome) has(severity ledger.Severity, kind ledger.Kind) bool {
 func (o outcome) String() string {
 	var lines []string
 	for _, f := range o.findings {
-		lines = append(lines, fmt.Sprintf("\n  %s %s: %s", f.Severity, f.ID, f.Summary))
+		lines = append(lines, fmt.Sprintf("\n  %s %s: %s. %s", f.Severity, f.ID, f.Summary, f.Fix))
 	}
 	for _, doubt := range o.doubts {
 		lines = append(lines, "\n  doubt: "+doubt)
@@ -81,6 +85,16 @@ func (l Label) misses(o outcome) []string {
 	for _, resource := range l.Resources {
 		miss(!slices.Contains(blamed, resource), "no error on %s", resource)
 	}
+	said := strings.Join(o.doubts, "\n")
+	for _, f := range o.findings {
+		said += "\n" + f.Summary + "\n" + f.Fix
+	}
+	for _, text := range l.Mentions {
+		miss(!strings.Contains(said, text), "nothing says %q", text)
+	}
+	for _, text := range l.Omits {
+		miss(strings.Contains(said, text), "something says %q", text)
+	}
 	for _, id := range l.ids {
 		miss(!slices.ContainsFunc(o.findings, func(f ledger.Finding) bool { return f.ID == id }), "no finding has the released id %s", id)
 	}
@@ -90,13 +104,16 @@ func (l Label) misses(o outcome) []string {
 func TestALabelCatchesEachKindOfMiss(t *testing.T) {
 	got := outcome{verdict: ledger.Fail, findings: []ledger.Finding{
 		{Kind: ledger.KindDuplicate, Severity: ledger.Error, Resource: "Orders"},
-		{Kind: ledger.KindRepeat, Severity: ledger.Warning},
+		{Kind: ledger.KindRepeat, Severity: ledger.Warning, Fix: "Send a key."},
 	}}
 	duplicate, repeat := []ledger.Kind{ledger.KindDuplicate}, []ledger.Kind{ledger.KindRepeat}
 	g := NewWithT(t)
 	right := Label{Verdict: "fail|inconclusive", Errors: duplicate, Warnings: repeat, Resources: []string{"Orders"}}
+	right.Mentions, right.Omits = []string{"key"}, []string{"lock"}
 	g.Expect(right.misses(got)).To(BeEmpty())
 	wrong := Label{Verdict: "pass", Errors: repeat, Warnings: duplicate, Never: repeat, Resources: []string{"Log"}, ids: []string{"lost-1"}}
+	wrong.Mentions, wrong.Omits = right.Omits, right.Mentions
 	g.Expect(wrong.misses(got)).To(ConsistOf("the verdict should be pass", "no repeat error", "no duplicate warning",
-		"a false duplicate error", "a false repeat warning", "no error on Log", "no finding has the released id lost-1"))
+		"a false duplicate error", "a false repeat warning", "no error on Log", `nothing says "lock"`, `something says "key"`,
+		"no finding has the released id lost-1"))
 }

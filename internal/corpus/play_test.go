@@ -40,6 +40,9 @@ func (e entry) scenarios() []string { return append([]string{"clean"}, e.Play...
 
 func outcomeOf(r *reports.Report) outcome {
 	o := outcome{verdict: r.Verdict, findings: r.Findings, doubts: r.Doubts}
+	for _, q := range r.Questions {
+		o.doubts = append(o.doubts, q.Summary)
+	}
 	for _, s := range r.Scenarios {
 		if s.Verdict == ledger.Inconclusive {
 			o.doubts = append(o.doubts, s.Reason)

@@ -123,7 +123,9 @@ func (iv *invoker) enter(delivery *backend.Invocation) *invocation {
 		if items != nil {
 			iv.names.Add(m.ID, items)
 		}
-		record.Attempts[i] = ledger.Attempt{Items: items, MessageID: m.ID, Origin: m.Origin, ReceiveCount: m.ReceiveCount, Group: m.Group}
+		record.Attempts[i] = ledger.Attempt{
+			Items: items, Unasked: m.Unasked, MessageID: m.ID, Origin: m.Origin, ReceiveCount: m.ReceiveCount, Group: m.Group,
+		}
 		for _, id := range items {
 			if inv.attempts[id] == 0 {
 				inv.items = append(inv.items, id)

@@ -74,7 +74,7 @@ func (r *recorder) itemsOf(m backend.Message) []string {
 
 func (r *recorder) copyOf(h backend.Held) ledger.Copy {
 	return ledger.Copy{
-		Items: r.itemsOf(h.Message), Place: h.Place, MessageID: h.ID, Function: h.Function,
+		Items: r.itemsOf(h.Message), Unasked: h.Unasked, Place: h.Place, MessageID: h.ID, Function: h.Function,
 		Quarantined: h.Quarantined, ReceiveCount: h.ReceiveCount,
 	}
 }

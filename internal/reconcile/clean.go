@@ -71,8 +71,8 @@ func (m *Model) judged(j *ledger.Journal) []*fact {
 }
 
 func (r *Reference) doubtEffects() string {
-	if r.judged(r.together) == nil {
-		j := r.alone[r.items[0].ID]
+	// A workflow may end by deleting all that it made.
+	if j := r.alone[r.items[0].ID]; r.judged(r.together) == nil && r.judged(j) == nil {
 		if len(j.Invocations) == 0 {
 			return fmt.Sprintf("work sent to %s reaches no function: check `to`, and that the `sample` matches the rules and filters", r.items[0].To)
 		}

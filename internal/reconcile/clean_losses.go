@@ -29,12 +29,17 @@ func checkLateWrites(h *history) (all []breach, _ error) {
 
 // checkTimeKeys finds an item's row or object that another's overwrites, under a key that says nothing but the time.
 func checkTimeKeys(h *history) (all []breach, _ error) {
+	writers := map[address][]string{}
 	for _, w := range h.all {
-		if !w.landed() || !h.isEffect(w) || !w.noisyKey || w.After == "" || len(w.Increments) > 0 || h.keyHoldsBody(w) {
+		earlier := writers[w.address()]
+		if writers[w.address()] = w.Items; !w.landed() || !h.isEffect(w) || !w.noisyKey || w.After == "" || len(w.Increments) > 0 || h.keyHoldsBody(w) {
 			continue
 		}
-		kept := h.names.In(w.After)
-		if gone := filter(h.names.In(w.Before), func(id string) bool { return !slices.Contains(kept, id) }); gone != nil {
+		held, kept := h.names.In(w.Before), h.names.In(w.After)
+		if held == nil && h.replacesBlindly(w) {
+			held, kept = earlier, w.Items
+		}
+		if gone := filter(held, func(id string) bool { return !slices.Contains(kept, id) }); gone != nil {
 			all = append(all, breach{
 				kind: ledger.KindLost, how: timeKeyShared, effect: w.effect(), items: gone, also: w.Items, at: w,
 				summary:  fmt.Sprintf("with no fault injected, %s overwrites what another item had stored: the key is made of the time alone", w.effect()),
@@ -43,6 +48,17 @@ func checkTimeKeys(h *history) (all []breach, _ error) {
 		}
 	}
 	return all, nil
+}
+
+// replacesBlindly is true for a write that takes away a value which its invocation had not read.
+func (h *history) replacesBlindly(w *write) bool {
+	for e := range entries(h.journal) {
+		if e.Class == ledger.Read && e.Resource == w.Resource && e.call.Invocation == w.call.Invocation {
+			return false
+		}
+	}
+	before := document.FieldsOf(h.value(w.Resource, w.Before))
+	return slices.ContainsFunc(before.Differing(h.fieldsAfter(w)), func(at document.Path) bool { return before[at] != nil && !isList(before[at]) })
 }
 
 // keyHoldsBody is true for a key that names an entity too, whose latest value it may rightly keep.

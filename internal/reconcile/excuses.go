@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/aftermath/aftermath/internal/plain"
 	"github.com/aftermath/aftermath/internal/reconcile/document"
 	"github.com/aftermath/aftermath/internal/reconcile/noise"
 	"github.com/aftermath/aftermath/internal/wildcard"
@@ -41,7 +42,10 @@ var excuses = []*excuse{
 	}},
 	{"lock", byRule((*rule).isLock)},
 	{"per-batch", byRule(func(r *rule) bool { return r.perBatch })},
-	{"login", byRule(func(r *rule) bool { return r.login })},
+	{"login", func(m *Model, d *difference, _ *world) bool {
+		r := m.rules[d.either().kind]
+		return r != nil && r.login || r == nil && d.either().last().login
+	}},
 	{"failure-record", (*Model).isFailureRecord},
 	{"failure-attribute", (*Model).isFailureAttribute},
 	{"added-field", func(m *Model, d *difference, _ *world) bool {
@@ -99,13 +103,30 @@ func (m *Model) isFailureRecord(d *difference, clean *world) bool {
 	case d.shape != extra || d.cleanCopies > 0 || got.class == ledger.Action || got.isDeletion():
 		return false
 	case got.class == ledger.Message:
-		return !m.copiesSibling(d)
+		return !m.copiesSibling(d) && !m.handsOnCall(got, clean)
+	case m.addsAmount(got):
+		return false
 	case !m.isStore(got.resource()) && m.mayActOutside(got, clean):
 		return false
 	case m.rules[got.kind] != nil && !m.tellsOfAnotherOutcome(got):
 		return false
 	}
 	return !m.repeatsContent(d.got, clean)
+}
+
+// handsOnCall is true for a message to someone else's queue or function that says just what a clean call does.
+func (m *Model) handsOnCall(message *fact, clean *world) bool {
+	service := message.last().effect().service()
+	if service != "sqs" && service != "lambda" || m.app.Stack.Queue(message.resource()) != nil {
+		return false
+	}
+	body := func(one *fact) string { return document.Canonical(plain.DecodeObject([]byte(one.text))["body"]) }
+	return body(message) != "" && slices.ContainsFunc(clean.facts, func(one *fact) bool { return one.class == ledger.Action && body(one) == body(message) })
+}
+
+// addsAmount is true for a row to which a write adds an item's amount. That moves money, whatever the row is for.
+func (m *Model) addsAmount(row *fact) bool {
+	return slices.ContainsFunc(row.writes, func(w *write) bool { return len(w.Increments) > 0 && m.holdsAmount(document.Parse(w.Content)) })
 }
 
 // mayActOutside is true when a write to another service holds an amount, or goes where the clean run set something off.
@@ -171,5 +192,6 @@ func (m *Model) isFailureAttribute(d *difference, _ *world) bool {
 	if by := document.Movement(d.wanted, d.found); by != nil && m.holdsAmount(document.Decimal(by.Abs(by))) {
 		return false
 	}
-	return d.field.Head() != noise.Members && !m.filled[m.attribute(d.got.resource(), d.field.Head())]
+	replacesWord := d.seed != "" && isLabel(d.seed)
+	return !replacesWord && d.field.Head() != noise.Members && !m.filled[m.attribute(d.got.resource(), d.field.Head())]
 }

@@ -22,7 +22,7 @@ func (h *history) writesAfterExpiry() map[*write]bool {
 				forWork = true
 			}
 		}
-		if expired && (!forWork || w.Guessed) {
+		if expired && (!forWork || w.Guessed || h.rules[w.kind] == nil) {
 			found[w] = true
 			origins[w.MessageID] = w.MessageID != ""
 		}

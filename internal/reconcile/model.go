@@ -62,7 +62,6 @@ func Infer(app stack.App, items []stack.Item, clean CleanRuns) (*Model, error) {
 		m.learnWrites(m.alone[item.ID])
 	}
 	m.learnWrites(m.together)
-	m.learnLogins()
 	m.learnBatchWrites(batched)
 	m.learnSharedRows()
 	m.learnContext()

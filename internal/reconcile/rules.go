@@ -20,7 +20,7 @@ type rule struct {
 	released, kept bool
 	// perBatch is set when one is made for each invocation, and says nothing of its items.
 	perBatch bool
-	// login is set when its answer goes only into the headers of later calls.
+	// login is set when a clean run has shown such a call to be one.
 	login bool
 	// tallied are the numbers, in a write that is made once a batch, that add up over the items.
 	tallied []document.Path
@@ -38,6 +38,8 @@ func (r *rule) isLock() bool { return r != nil && r.released && !r.kept }
 type column struct {
 	// sum is set when each item adds to it, and latest when each overwrites it.
 	sum, latest bool
+	// swings is set on a sum that some steps raise and others lower.
+	swings bool
 	// labels are the words, such as a status, that are stored there.
 	labels map[string]bool
 }
@@ -80,6 +82,7 @@ func (m *Model) learnWrites(j *ledger.Journal) {
 		if w.Class == ledger.Message && origins[w.MessageID] {
 			m.rules[w.kind].followed = true
 		}
+		m.rules[w.kind].login = m.rules[w.kind].login || w.login
 		m.learnRow(w)
 	}
 	for _, row := range rowsOf(writes) {
@@ -115,28 +118,6 @@ func deliveredOrigins(j *ledger.Journal) map[string]bool {
 	}
 	delete(origins, "")
 	return origins
-}
-
-// learnLogins tells a login from a charge by where its answer goes. It says nothing of any item, either.
-func (m *Model) learnLogins() {
-	type answer struct {
-		call  int
-		field string
-	}
-	elsewhere, credentials := map[answer]bool{}, map[int]bool{}
-	for _, c := range m.together.Calls {
-		for _, use := range c.Uses {
-			elsewhere[answer{use.From, use.Field}] = elsewhere[answer{use.From, use.Field}] || !use.InHeader
-		}
-	}
-	for used, notOnlyInHeaders := range elsewhere {
-		credentials[used.call] = credentials[used.call] || !notOnlyInHeaders
-	}
-	for _, w := range m.writes(m.together) {
-		if credentials[w.call.Seq] && w.landed() && w.Expect == "" && m.names.In(w.Content) == nil && !m.holdsAmount(document.Parse(w.Content)) {
-			m.rules[w.kind].login = true
-		}
-	}
 }
 
 // holdsAmount overlooks an amount so small that a count could equal it by chance.
@@ -175,7 +156,8 @@ func (m *Model) learnSharedRows() {
 			case document.Equal(own, final) && !document.Equal(own, after[first][at]) && !m.mayAccumulate(last.item, own):
 				m.learnColumn(row.resource(), at).latest = true
 			case addUp(moves, document.Movement(seed[at], final)):
-				m.learnColumn(row.resource(), at).sum = true
+				c := m.learnColumn(row.resource(), at)
+				c.sum, c.swings = true, slices.MinFunc(moves, (*big.Rat).Cmp).Sign()*slices.MaxFunc(moves, (*big.Rat).Cmp).Sign() < 0
 			}
 		}
 	}

@@ -54,7 +54,7 @@ func (m *Model) harmOfExtra(d *difference) ledger.Kind {
 	switch got := d.got; {
 	case got.class == ledger.Message:
 		return ledger.KindRepeat
-	case got.isDeletion() && m.rules[got.kind] == nil:
+	case m.rules[got.kind] == nil && (got.isDeletion() || m.addsAmount(got)):
 		return ""
 	case got.isRow() && (m.rules[got.kind] != nil || m.isStore(got.resource())):
 		return ledger.KindDuplicate
@@ -123,6 +123,12 @@ func (m *Model) harmToRow(d *difference) ledger.Kind {
 			return ledger.KindLost
 		}
 		return ledger.KindDiverged
+	case c.swings:
+		// Too much and too little look alike there, so only the writes can tell.
+		if slices.ContainsFunc(sortedKeys(made), func(id string) bool { return made[id] > wanted[id] }) {
+			return ledger.KindDuplicate
+		}
+		return ledger.KindLost
 	case isList(d.wanted) || isList(d.found):
 		kind = harmToList(d)
 	case d.found == nil && m.wasStored(d):

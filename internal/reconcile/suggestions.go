@@ -70,9 +70,10 @@ func (h *history) isAmount(d *difference) bool {
 	return h.holdsAmount(d.wanted) || by != nil && h.holdsAmount(document.Decimal(by.Abs(by)))
 }
 
-// mayBeBestEffort is true for a missing write that holds no amount, of an item whose other work was done.
+// mayBeBestEffort is true for a missing message, or other write that holds no amount, of an item whose other work was done.
 func (h *history) mayBeBestEffort(b breach) bool {
-	return !h.holdsAmount(document.Parse(b.at.Content)) && slices.ContainsFunc(h.trails[b.items[0]].writes, func(w *write) bool {
+	minor := b.at.Class == ledger.Message || !h.holdsAmount(document.Parse(b.at.Content))
+	return minor && slices.ContainsFunc(h.trails[b.items[0]].writes, func(w *write) bool {
 		return w.landed() && h.isEffect(w) && w.effect() != b.effect
 	})
 }
@@ -98,9 +99,13 @@ func (h *history) suggestUnique(b breach) *ledger.Suggestion {
 		}
 	}
 	unique := shared(fieldsIn(item, keys.String()))
-	if unique == nil {
-		// A key may be a digest, which shows none of its fields.
-		unique = shared(filter(sortedKeys(first), func(at document.Path) bool { return strings.HasSuffix(strings.ToLower(at.String()), "id") }))
+	// A key may be a digest, which shows none of its fields.
+	for _, endings := range [][]string{{"id"}, {"key", "number", "ref", "reference", "token"}} {
+		if unique == nil {
+			unique = shared(filter(sortedKeys(first), func(at document.Path) bool {
+				return slices.ContainsFunc(endings, func(ending string) bool { return strings.HasSuffix(strings.ToLower(at.String()), ending) })
+			}))
+		}
 	}
 	var entries []any
 	skip := item.Sample

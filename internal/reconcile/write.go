@@ -60,6 +60,8 @@ type write struct {
 	identity
 	// afterFault is set when the call before it in its invocation was for the same item, and was hit by a fault.
 	afterFault bool
+	// login is set when it says nothing of any item, and its answer goes only into the headers of later calls.
+	login bool
 }
 
 // identity says which writes stand for each other.
@@ -83,16 +85,36 @@ func (m *Model) writes(j *ledger.Journal) []*write {
 	var all []*write
 	// previous and current hold each invocation's last two calls.
 	previous, current := map[int]*ledger.Call{}, map[int]*ledger.Call{}
+	credentials := credentialsIn(j)
 	for e := range entries(j) {
 		if at := e.call.Invocation; current[at] != e.call {
 			previous[at], current[at] = current[at], e.call
 		}
 		if before := previous[e.call.Invocation]; isWrite(e.Entry) {
 			afterFault := before != nil && before.Fault != "" && sharesItem(before, e.Entry)
-			all = append(all, &write{e, m.identify(e.call.Operation, e.Entry), afterFault})
+			login := credentials[e.call.Seq] && e.Expect == "" && m.names.In(e.Content) == nil && !m.holdsAmount(document.Parse(e.Content))
+			all = append(all, &write{e, m.identify(e.call.Operation, e.Entry), afterFault, login})
 		}
 	}
 	return all
+}
+
+// credentialsIn finds the calls whose answer has a field that goes only into later headers. That tells a login from a charge.
+func credentialsIn(j *ledger.Journal) map[int]bool {
+	type answer struct {
+		call  int
+		field string
+	}
+	elsewhere, credentials := map[answer]bool{}, map[int]bool{}
+	for _, c := range j.Calls {
+		for _, use := range c.Uses {
+			elsewhere[answer{use.From, use.Field}] = elsewhere[answer{use.From, use.Field}] || !use.InHeader
+		}
+	}
+	for used, notOnlyInHeaders := range elsewhere {
+		credentials[used.call] = credentials[used.call] || !notOnlyInHeaders
+	}
+	return credentials
 }
 
 func sharesItem(call *ledger.Call, e *ledger.Entry) bool {

@@ -29,10 +29,10 @@ type surroundings struct{ before, after string }
 // here shows as a difference, and hides none.
 type hole struct {
 	surroundings
-	isNumber          bool
-	shortest, longest int
-	hasLetters        bool
-	signs             string
+	isNumber              bool
+	shortest, longest     int
+	hasLetters, hasDigits bool
+	signs                 string
 }
 
 // admit widens the hole to take a text that was seen in it.
@@ -46,7 +46,9 @@ func (h *hole) admit(text string) {
 		switch {
 		case unicode.IsLetter(r):
 			h.hasLetters = true
-		case !unicode.IsDigit(r) && !strings.ContainsRune(h.signs, r):
+		case unicode.IsDigit(r):
+			h.hasDigits = true
+		case !strings.ContainsRune(h.signs, r):
 			h.signs += string(r)
 		}
 	}
@@ -127,7 +129,11 @@ func (m Masker) Mask(at document.Path, v any, hide Hiding) any {
 		return v
 	}
 	holes := m.holes[at]
-	if len(holes) == 0 || m.steady[document.Leaf{At: at, Text: document.ScalarText(v)}] {
+	if len(holes) > 0 && m.steady[document.Leaf{At: at, Text: document.ScalarText(v)}] {
+		// One of a few words that are drawn at random may have stayed by chance.
+		holes = slices.DeleteFunc(slices.Clone(holes), func(h *hole) bool { return h.hasDigits })
+	}
+	if len(holes) == 0 {
 		return v
 	}
 	text := document.ScalarText(v)
