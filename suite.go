@@ -167,7 +167,7 @@ func asScenario(report *reports.Report, spec reports.Scenario) *reports.Report {
 	for i := range report.Findings {
 		f := &report.Findings[i]
 		cause := strings.TrimSpace(spec.Name + " " + f.Cause)
-		if journal := report.Journals[f.Cause]; journal != nil {
+		if journal := cmp.Or(report.Journals[f.Cause], report.Journals[""]); journal != nil {
 			journals[cause] = journal
 		}
 		f.Scenario, f.Cause = spec.Name, cause

@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/aftermath/aftermath/internal/plain"
 	"github.com/aftermath/aftermath/internal/reconcile/document"
 	"github.com/aftermath/aftermath/internal/reconcile/noise"
 	"github.com/aftermath/aftermath/internal/wildcard"
@@ -120,8 +119,19 @@ func (m *Model) handsOnCall(message *fact, clean *world) bool {
 	if service != "sqs" && service != "lambda" || m.app.Stack.Queue(message.resource()) != nil {
 		return false
 	}
-	body := func(one *fact) string { return document.Canonical(plain.DecodeObject([]byte(one.text))["body"]) }
-	return body(message) != "" && slices.ContainsFunc(clean.facts, func(one *fact) bool { return one.class == ledger.Action && body(one) == body(message) })
+	body := func(one *fact) document.Fields {
+		fields := document.Fields{}
+		for at, v := range one.fields() {
+			if at.Head() == "body" {
+				fields[document.Path(at.String())] = v
+			}
+		}
+		return fields
+	}
+	said := body(message)
+	return len(said) > 0 && slices.ContainsFunc(clean.facts, func(one *fact) bool {
+		return one.class == ledger.Action && len(body(one).Differing(said)) == 0
+	})
 }
 
 // addsAmount is true for a row to which a write adds an item's amount. That moves money, whatever the row is for.

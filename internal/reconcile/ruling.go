@@ -52,6 +52,8 @@ func (m *Model) harmOf(d *difference) ledger.Kind {
 
 func (m *Model) harmOfExtra(d *difference) ledger.Kind {
 	switch got := d.got; {
+	case got.class == ledger.Message && d.siblings == nil:
+		return ""
 	case got.class == ledger.Message:
 		return ledger.KindRepeat
 	case m.rules[got.kind] == nil && (got.isDeletion() || m.addsAmount(got)):
