@@ -123,6 +123,9 @@ func TestTheJudgeHasNoClockAndNoClient(t *testing.T) {
 		}
 		NewWithT(t).Expect(pure).To(ContainElements(slices.Compact(s.own)), "the imports of %s", s.path)
 		for _, imported := range s.foreign {
+			if s.dir == "stack" && imported == "net/http" {
+				continue // An app holds the handlers of the hosts that a suite serves.
+			}
 			if imported == "net" || slices.ContainsFunc(outside, func(folder string) bool { return within(imported, folder) }) {
 				t.Errorf("%s imports %s", s.path, imported)
 			}

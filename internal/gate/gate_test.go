@@ -76,7 +76,7 @@ func TestADeniedDestinationWarnsAndFailsOnlyWhenStrict(t *testing.T) {
 
 func TestWhatTheStackCannotFormIsSkippedWithTheReason(t *testing.T) {
 	r := examine(t, FIFOLedger, only("overlap", "replay", "destination-denied"))
-	for name, reason := range map[string]string{"overlap": "FIFO", "replay": "archive", "destination-denied": "asynchronous"} {
+	for name, reason := range map[string]string{"overlap": "keeps them in order", "replay": "archive", "destination-denied": "asynchronous"} {
 		if s := scenarioNamed(t, r, name); s.Verdict != ledger.Skipped || !strings.Contains(s.Reason, reason) {
 			t.Errorf("%s: %+v", name, s)
 		}
@@ -104,7 +104,7 @@ func TestAFaultThatNeverFiresIsInconclusive(t *testing.T) {
 func TestAnInterruptedGateIsNotAPass(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	r, err := Run(ctx, shared, QueueLedger, Options{Progress: func(text string) {
-		if strings.HasPrefix(text, "sweep") {
+		if strings.HasPrefix(text, "faults") {
 			cancel()
 		}
 	}})

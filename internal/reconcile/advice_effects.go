@@ -2,7 +2,6 @@ package reconcile
 
 import (
 	"fmt"
-	"net/http"
 	"slices"
 	"strings"
 
@@ -48,7 +47,7 @@ func (h *history) adviseLoss(b breach) advice {
 	inv := b.on.in
 	refused := b.at.Outcome == ledger.Faulted && h.invocationOf(b.at.call) == inv
 	switch guard := h.guardOf(t, inv); {
-	case refused && b.at.call.Status/100 == http.StatusOK/100:
+	case refused && b.at.call.Status/100 == 2:
 		return advice{change: "read entries", fix: b.at.call.Operation + " can fail single entries inside a 200. " +
 			"Read which ones its answer lists as failed or unprocessed, and retry those or fail the item."}
 	case refused:

@@ -3,7 +3,6 @@ package reconcile
 import (
 	"cmp"
 	"fmt"
-	"net/http"
 	"regexp"
 	"slices"
 	"strings"
@@ -11,6 +10,9 @@ import (
 	"github.com/aftermath/aftermath/internal/reconcile/document"
 	"github.com/aftermath/aftermath/ledger"
 )
+
+// HTTP statuses. The judge imports no client.
+const notFound, timedOut, tooManyRequests, serverError = 404, 408, 429, 500
 
 // failureIn says why a run without faults did not go cleanly, with what to add.
 func (m *Model) failureIn(j *ledger.Journal) string {
@@ -39,8 +41,7 @@ func (m *Model) failureIn(j *ledger.Journal) string {
 
 // isRefusal is true for a stub's definite no, such as a declined card. A handler that deals with it is on an ordinary path.
 func isRefusal(c *ledger.Call) bool {
-	transient := c.Status == http.StatusRequestTimeout || c.Status == http.StatusTooManyRequests || c.Status >= http.StatusInternalServerError
-	return c.Stubbed && !transient
+	return c.Stubbed && c.Status != timedOut && c.Status != tooManyRequests && c.Status < serverError
 }
 
 func unsupportedIn(j *ledger.Journal) string {
@@ -93,7 +94,7 @@ func (m *Model) hintFrom(e entry, last bool) string {
 	switch service := e.effect().service(); {
 	case service == "dynamodb" && strings.Contains(e.call.Error, "ResourceNotFound"):
 		return e.Resource + " is not in the template: declare it under `externalTables`, or set the variable that names it under `functions`"
-	case service == "s3" && e.call.Status == http.StatusNotFound:
+	case service == "s3" && e.call.Status == notFound:
 		bucket, key := e.Resource, cmp.Or(e.Key, "an object")
 		if source, isCopy := document.FieldsOf(document.Parse(e.Content))[document.Path("").Child("source")].(string); isCopy {
 			bucket, key, _ = strings.Cut(source, "/")
