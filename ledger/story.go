@@ -105,11 +105,12 @@ func (t *teller) tellEvents() {
 }
 
 func (t *teller) tellInvocations() {
-	attempts := map[[2]string]int{}
+	type delivered struct{ function, items string }
+	attempts := map[delivered]int{}
 	for _, inv := range t.journal.Invocations {
 		logs := inv.Logs[max(0, len(inv.Logs)-storyLogLines):]
 		for _, a := range inv.Attempts {
-			key := [2]string{inv.Function, strings.Join(a.Items, ",")}
+			key := delivered{inv.Function, strings.Join(a.Items, ",")}
 			attempts[key]++
 			ids := fmt.Sprintf("request %.8s", inv.RequestID)
 			switch inv.Source().Acknowledges {

@@ -72,7 +72,7 @@ func TestABuiltInDrillNeedsNoSetUp(t *testing.T) {
 	g := NewWithT(t)
 	code, list := drillWith(t, "--list")
 	g.Expect(code).To(BeZero())
-	g.Expect(strings.Split(strings.TrimSpace(list), "\n")).To(And(HaveLen(5), HaveEach(MatchRegexp(`^[a-z-]+  +[A-Z]`))))
+	g.Expect(strings.Split(strings.TrimSpace(list), "\n")).To(And(HaveLen(len(builtin.Names())), HaveEach(MatchRegexp(`^[a-z-]+  +[A-Z]`))))
 
 	code, plan := drillWith(t, "zero-concurrency", "--plan")
 	g.Expect([]any{code, plan}).To(HaveExactElements(0, ContainSubstring("lands in BookFailures")))

@@ -16,7 +16,8 @@ func (l *loader) readObjects() error {
 	if len(l.file.Objects) > maxObjects {
 		return l.errorAt(place{"objects"}, "there are more than the limit of %d objects", maxObjects)
 	}
-	size, lines := 0, map[[2]string]int{}
+	type objectKey struct{ bucket, key string }
+	size, lines := 0, map[objectKey]int{}
 	for i, written := range l.file.Objects {
 		p := at("objects", i)
 		// A bucket's name has no capitals, so one with them is meant as a logical id.
@@ -28,7 +29,7 @@ func (l *loader) readObjects() error {
 		if written.Key == "" || len(written.Key) > maxKeyBytes {
 			return l.errorAt(p.and("key"), "an object's key has from 1 to %d bytes", maxKeyBytes)
 		}
-		address := [2]string{written.Bucket, written.Key}
+		address := objectKey{written.Bucket, written.Key}
 		if line, seen := lines[address]; seen {
 			return l.errorAt(p, "this object has the same bucket and key as the one on line %d", line)
 		}

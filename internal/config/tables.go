@@ -71,7 +71,8 @@ func (l *loader) readRows() error {
 		if count += len(l.file.Tables[id]); count > maxRows {
 			return l.errorAt(place{"tables", id}, "there are more than the limit of %d rows", maxRows)
 		}
-		table, lines := l.app.Stack.Table(id), map[[2]string]int{}
+		type rowKey struct{ partition, sort string }
+		table, lines := l.app.Stack.Table(id), map[rowKey]int{}
 		for i, row := range l.file.Tables[id] {
 			if !row.Is(yamlfile.Map) {
 				return l.errorAt(place{"tables", id, strconv.Itoa(i)}, "a row of %s must be a map, not %s", id, row.Describe())
@@ -80,7 +81,7 @@ func (l *loader) readRows() error {
 			if err != nil {
 				return err
 			}
-			key := [2]string{row.Get(table.Key.Partition.Name).Scalar(), row.Get(table.Key.Sort.Name).Scalar()}
+			key := rowKey{row.Get(table.Key.Partition.Name).Scalar(), row.Get(table.Key.Sort.Name).Scalar()}
 			if line, seen := lines[key]; seen {
 				return row.Errorf("this row of %s has the same key as the one on line %d", id, line)
 			}

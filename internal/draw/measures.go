@@ -37,11 +37,12 @@ func BacklogAge(j *ledger.Journal) Plot {
 // Retries plots, for each function, how many deliveries so far were of an item that it had had before.
 func Retries(j *ledger.Journal) Plot {
 	m := measure(j)
-	seen := map[[2]string]bool{}
+	type delivered struct{ function, item string }
+	seen := map[delivered]bool{}
 	for _, inv := range j.Invocations {
 		for _, a := range inv.Attempts {
 			for _, item := range a.Items {
-				key := [2]string{inv.Function, item}
+				key := delivered{inv.Function, item}
 				if seen[key] {
 					m.record(inv.Function, inv.Start, 1)
 				}

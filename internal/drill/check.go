@@ -12,7 +12,7 @@ import (
 	"github.com/aftermath/aftermath/stack"
 )
 
-func (d *Drill) checkSizes(top place) error {
+func (d *Drill) checkSizes(top keyPath) error {
 	if d.Hypothesis == "" {
 		return top.at("hypothesis").errorf("say what the team believes will happen")
 	}
@@ -28,7 +28,7 @@ func (d *Drill) checkSizes(top place) error {
 	return nil
 }
 
-func (d *Drill) checkLimits(top place) error {
+func (d *Drill) checkLimits(top keyPath) error {
 	p, stop := top.at("stopWhen"), d.StopWhen
 	if err := p.period("backlogAge", stop.BacklogAge); err != nil {
 		return err
@@ -52,7 +52,7 @@ func (d *Drill) checkLimits(top place) error {
 	return nil
 }
 
-func (d *Drill) checkCriteria(top place) error {
+func (d *Drill) checkCriteria(top keyPath) error {
 	p, c := top.at("close"), &d.Close
 	err := cmp.Or(p.period("by", c.By), p.period("stableFor", c.StableFor), p.period("detectWithin", c.DetectWithin),
 		p.period("recoverWithin", c.RecoverWithin), p.atLeast("quarantined", c.Quarantined, 0))
@@ -100,7 +100,7 @@ func (d *Drill) scriptEnd() time.Duration {
 }
 
 // moment checks a time from the start of the drill.
-func (p place) moment(key string, d time.Duration) error {
+func (p keyPath) moment(key string, d time.Duration) error {
 	if d < 0 || d > maxLength {
 		return p.at(key).errorf("%s must be between 0s and %s", key, span(maxLength))
 	}
@@ -108,21 +108,21 @@ func (p place) moment(key string, d time.Duration) error {
 }
 
 // period checks a length of time, which may be left out but cannot be zero.
-func (p place) period(key string, d time.Duration) error {
+func (p keyPath) period(key string, d time.Duration) error {
 	if p.has(key) && (d <= 0 || d > maxLength) {
 		return p.at(key).errorf("%s must be above 0s and at most %s", key, span(maxLength))
 	}
 	return nil
 }
 
-func (p place) atLeast(key string, n, least int) error {
+func (p keyPath) atLeast(key string, n, least int) error {
 	if p.has(key) && n < least {
 		return p.at(key).errorf("%s must be at least %d", key, least)
 	}
 	return nil
 }
 
-func (p place) between(key string, n, least, most int) error {
+func (p keyPath) between(key string, n, least, most int) error {
 	if n < least || n > most {
 		return p.at(key).errorf("%s must be between %d and %d", key, least, most)
 	}
@@ -137,18 +137,18 @@ func ids[T interface{ LogicalID() string }](resources []T) []string {
 	return all
 }
 
-func (p place) oneOf(noun, id string, known []string) error {
+func (p keyPath) oneOf(noun, id string, known []string) error {
 	if !slices.Contains(known, id) {
 		return p.errorf("there is no %s %q%s", noun, id, yamlfile.Hint(id, known))
 	}
 	return nil
 }
 
-func (p place) function(s stack.Stack, id string) error {
+func (p keyPath) function(s stack.Stack, id string) error {
 	return p.oneOf("function", id, ids(s.Functions))
 }
 
-func (p place) queue(s stack.Stack, id string) error { return p.oneOf("queue", id, ids(s.Queues)) }
+func (p keyPath) queue(s stack.Stack, id string) error { return p.oneOf("queue", id, ids(s.Queues)) }
 
 // resources lists all that a handler can call, or that can hold work.
 func resources(s stack.Stack) []string {
@@ -156,14 +156,14 @@ func resources(s stack.Stack) []string {
 }
 
 // callee lets a URL, an ARN or a pattern pass, as only the run can tell whether a handler calls it.
-func (p place) callee(s stack.Stack, resource string) error {
+func (p keyPath) callee(s stack.Stack, resource string) error {
 	if strings.ContainsAny(resource, ":*/") {
 		return nil
 	}
 	return p.oneOf("resource", resource, resources(s))
 }
 
-func (p place) alarm(s stack.Stack, id string) error {
+func (p keyPath) alarm(s stack.Stack, id string) error {
 	if err := p.oneOf("alarm", id, ids(s.Alarms)); err != nil {
 		return err
 	}

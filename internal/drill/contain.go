@@ -26,7 +26,7 @@ func (a *setConcurrency) String() string {
 	return fmt.Sprintf("set the reserved concurrency of %s to %d", a.Function, a.Reserved)
 }
 
-func (a *setConcurrency) check(p place, app stack.App) error {
+func (a *setConcurrency) check(p keyPath, app stack.App) error {
 	return cmp.Or(p.at("function").function(app.Stack, a.Function), p.between("reserved", a.Reserved, 0, mostReserved))
 }
 
@@ -38,7 +38,7 @@ func (a *setConcurrency) do(ctx context.Context, g *Game) error {
 
 func (a restoreConcurrency) String() string { return "restore the concurrency of " + string(a) }
 
-func (a restoreConcurrency) check(p place, app stack.App) error {
+func (a restoreConcurrency) check(p keyPath, app stack.App) error {
 	return p.function(app.Stack, string(a))
 }
 
@@ -66,7 +66,7 @@ func (a *updateMapping) String() string {
 	return "update the mapping of " + cmp.Or(a.Stream, a.Queue) + ": " + strings.Join(append(changes, a.streamChanges()...), ", ")
 }
 
-func (a *updateMapping) check(p place, app stack.App) error {
+func (a *updateMapping) check(p keyPath, app stack.App) error {
 	switch {
 	case a.Stream != "":
 		return a.checkStream(p, app.Stack)
@@ -141,7 +141,7 @@ func (a *setDeadLetter) String() string {
 	return fmt.Sprintf("make %s the dead-letter queue of %s, after %d receives", a.To, a.Queue, a.MaxReceiveCount)
 }
 
-func (a *setDeadLetter) check(p place, app stack.App) error {
+func (a *setDeadLetter) check(p keyPath, app stack.App) error {
 	s := app.Stack
 	err := cmp.Or(p.at("queue").queue(s, a.Queue), p.at("to").queue(s, a.To), p.between("maxReceiveCount", a.MaxReceiveCount, 1, mostReceives))
 	if err == nil && (a.To == a.Queue || s.Queue(a.To).FIFO != s.Queue(a.Queue).FIFO) {
@@ -163,7 +163,7 @@ func (a *setDeadLetter) do(ctx context.Context, g *Game) error {
 
 func (a purge) String() string { return "purge " + string(a) }
 
-func (a purge) check(p place, app stack.App) error { return p.queue(app.Stack, string(a)) }
+func (a purge) check(p keyPath, app stack.App) error { return p.queue(app.Stack, string(a)) }
 
 func (a purge) plan(p *planner) { p.lose("Every message in " + string(a) + " is deleted") }
 
@@ -173,7 +173,7 @@ func (a purge) do(ctx context.Context, g *Game) error {
 
 func (a note) String() string { return string(a) }
 
-func (note) check(place, stack.App) error { return nil }
+func (note) check(keyPath, stack.App) error { return nil }
 
 func (note) plan(*planner) {}
 

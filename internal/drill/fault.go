@@ -22,7 +22,7 @@ func (f injection) end() time.Duration {
 	return f.at + f.Period
 }
 
-func (d *Drill) readFaults(top place) error {
+func (d *Drill) readFaults(top keyPath) error {
 	for i, f := range d.Faults {
 		p := top.entry("faults", i)
 		if err := p.moment("at", f.At); err != nil {
@@ -39,7 +39,7 @@ func (d *Drill) readFaults(top place) error {
 }
 
 // aim checks a fault, and picks its items from the arrivals.
-func (d *Drill) aim(p place, f fault, arrivals []arrival) (faults.Fault, error) {
+func (d *Drill) aim(p keyPath, f fault, arrivals []arrival) (faults.Fault, error) {
 	aimed := faults.Fault{
 		Kind: string(f.Kind), Aim: faults.Aim{Function: f.Function, Operation: f.Operation, Resource: f.Resource},
 		Limit: f.Times, Period: f.For, Delay: f.Delay, Size: f.Calls,

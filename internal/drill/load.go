@@ -87,8 +87,8 @@ func Builtins() []Listing {
 	return all
 }
 
-func decode(path string, root *yamlfile.Node, load func(path string, at place, ref string) (stack.App, error)) (*Drill, error) {
-	top := place{root: root}
+func decode(path string, root *yamlfile.Node, load func(path string, at keyPath, ref string) (stack.App, error)) (*Drill, error) {
+	top := keyPath{root: root}
 	// The version is read first, because a later format may have other keys.
 	if version, ok := root.Get("version").Int(); ok && version != Version {
 		return nil, top.at("version").errorf("this release of Aftermath reads version %d of the drill format, not %d", Version, version)
@@ -105,7 +105,7 @@ func decode(path string, root *yamlfile.Node, load func(path string, at place, r
 		return nil, err
 	}
 	d.secrets = gate.Lint(d.app).Secrets
-	for _, check := range []func(place) error{d.checkSizes, d.readTraffic, d.readFaults, d.readSteps, d.checkLimits, d.checkCriteria} {
+	for _, check := range []func(keyPath) error{d.checkSizes, d.readTraffic, d.readFaults, d.readSteps, d.checkLimits, d.checkCriteria} {
 		if err := check(top); err != nil {
 			return nil, err
 		}
@@ -114,7 +114,7 @@ func decode(path string, root *yamlfile.Node, load func(path string, at place, r
 }
 
 // loadApp reads the whole template, since a recovery may use a resource that no work reaches yet.
-func loadApp(path string, at place, ref string) (stack.App, error) {
+func loadApp(path string, at keyPath, ref string) (stack.App, error) {
 	if name, ok := strings.CutPrefix(ref, builtinPrefix); ok {
 		if !slices.Contains(builtin.Names(), name) {
 			return stack.App{}, at.errorf("there is no built-in app %q%s", name, yamlfile.Hint(name, builtin.Names()))
@@ -135,25 +135,25 @@ func loadApp(path string, at place, ref string) (stack.App, error) {
 	return app, err
 }
 
-// place is a path of keys and indexes in a file.
-type place struct {
+// keyPath is a path of keys and indexes in a file.
+type keyPath struct {
 	root *yamlfile.Node
 	path []string
 }
 
-func (p place) at(keys ...string) place { return place{p.root, slices.Concat(p.path, keys)} }
+func (p keyPath) at(keys ...string) keyPath { return keyPath{p.root, slices.Concat(p.path, keys)} }
 
-func (p place) entry(key string, index int) place {
+func (p keyPath) entry(key string, index int) keyPath {
 	if !p.at(key).node().Is(yamlfile.List) {
 		return p.at(key) // One value stands for a list of one.
 	}
 	return p.at(key, strconv.Itoa(index))
 }
 
-func (p place) node() *yamlfile.Node { return p.root.Get(p.path...) }
+func (p keyPath) node() *yamlfile.Node { return p.root.Get(p.path...) }
 
-func (p place) has(key string) bool { return !p.at(key).node().Is(yamlfile.Null) }
+func (p keyPath) has(key string) bool { return !p.at(key).node().Is(yamlfile.Null) }
 
-func (p place) errorf(format string, args ...any) error {
+func (p keyPath) errorf(format string, args ...any) error {
 	return p.root.ErrorAt(p.path, format, args...)
 }

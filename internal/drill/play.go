@@ -102,7 +102,7 @@ func (g *Game) Inject(ctx context.Context, settings map[string]string) error {
 		return errors.New("a fault that is injected by hand starts now, and takes no at")
 	}
 	f.At = g.elapsed()
-	aimed, err := g.drill.aim(place{root: root}, f, g.arrivals)
+	aimed, err := g.drill.aim(keyPath{root: root}, f, g.arrivals)
 	if err != nil {
 		return withoutPosition(err)
 	}

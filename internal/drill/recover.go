@@ -17,7 +17,7 @@ import (
 
 func (endFaults) String() string { return "end the faults" }
 
-func (endFaults) check(place, stack.App) error { return nil }
+func (endFaults) check(keyPath, stack.App) error { return nil }
 
 func (endFaults) plan(p *planner) {
 	p.say("Work that is still being retried goes through. Work that has landed elsewhere stays there.")
@@ -33,7 +33,7 @@ func (endFaults) do(ctx context.Context, g *Game) error {
 
 func (a moveTask) String() string { return "start a move task on " + string(a) }
 
-func (a moveTask) check(p place, app stack.App) error { return p.queue(app.Stack, string(a)) }
+func (a moveTask) check(p keyPath, app stack.App) error { return p.queue(app.Stack, string(a)) }
 
 func (a moveTask) plan(p *planner) {
 	var sources []string
@@ -56,7 +56,7 @@ func (a moveTask) do(ctx context.Context, g *Game) error {
 
 func (a redrive) String() string { return "redrive " + strings.Join(a, ", ") }
 
-func (a redrive) check(p place, app stack.App) error {
+func (a redrive) check(p keyPath, app stack.App) error {
 	for _, id := range a {
 		if err := p.oneOf("resource", id, resources(app.Stack)); err != nil {
 			return err
@@ -95,7 +95,7 @@ func (a *replay) rulesOnBus(s stack.Stack) []stack.Rule {
 	return slices.DeleteFunc(slices.Clone(s.Rules), func(r stack.Rule) bool { return r.Bus != s.Archive(a.Archive).Bus })
 }
 
-func (a *replay) check(p place, app stack.App) error {
+func (a *replay) check(p keyPath, app stack.App) error {
 	if err := cmp.Or(p.at("archive").oneOf("archive", a.Archive, ids(app.Stack.Archives)), p.moment("from", a.From), p.period("to", a.To)); err != nil {
 		return err
 	}

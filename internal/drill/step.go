@@ -15,7 +15,7 @@ type action interface {
 	// String words it as an order: "purge Orders".
 	fmt.Stringer
 	// check is given the action's own place in the file.
-	check(place, stack.App) error
+	check(keyPath, stack.App) error
 	// plan says where work will land, and what would bring it back.
 	plan(*planner)
 	// do returns a refusal when AWS would have turned it down.
@@ -70,7 +70,7 @@ func (s step) when() string {
 	return "then"
 }
 
-func (d *Drill) readSteps(top place) error {
+func (d *Drill) readSteps(top keyPath) error {
 	var latest time.Duration
 	for _, list := range []struct {
 		key   string
@@ -93,7 +93,7 @@ func (d *Drill) readSteps(top place) error {
 	return nil
 }
 
-func (s step) check(p place, app stack.App) error {
+func (s step) check(p keyPath, app stack.App) error {
 	if n := len(s.actions()); n != 1 {
 		return p.errorf("a step does one thing, and this does %d: give it one of %s", n, actionKeys)
 	}

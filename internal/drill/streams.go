@@ -39,7 +39,7 @@ func (a *updateMapping) streamChanges() (changes []string) {
 	return changes
 }
 
-func (a *updateMapping) checkStream(p place, s stack.Stack) error {
+func (a *updateMapping) checkStream(p keyPath, s stack.Stack) error {
 	var read []string
 	for _, m := range s.StreamMappings {
 		read = append(read, m.Stream)

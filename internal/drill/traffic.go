@@ -22,7 +22,7 @@ func (t traffic) count() float64 {
 	return float64(t.Burst) + math.Ceil(t.PerMinute*t.For.Minutes()-1e-9)
 }
 
-func (t traffic) check(p place, app stack.App) error {
+func (t traffic) check(p keyPath, app stack.App) error {
 	err := cmp.Or(p.moment("at", t.At), p.period("for", t.For), p.atLeast("burst", t.Burst, 1), p.atLeast("malformedEvery", t.MalformedEvery, 1))
 	switch {
 	case err != nil:
@@ -41,7 +41,7 @@ func (t traffic) check(p place, app stack.App) error {
 	return p.at("to").oneOf("work in aftermath.yaml that goes to", t.To, entrances)
 }
 
-func (d *Drill) readTraffic(top place) error {
+func (d *Drill) readTraffic(top keyPath) error {
 	total := 0.0
 	for i := range d.Traffic {
 		t, p := &d.Traffic[i], top.entry("traffic", i)
@@ -69,7 +69,7 @@ func (d *Drill) readTraffic(top place) error {
 
 // makeItems numbers the items across all entrances, so that samples with one id give different ones.
 // A workflow's are taken one after another instead, so that no entity misses a step.
-func (d *Drill) makeItems(p place) error {
+func (d *Drill) makeItems(p keyPath) error {
 	copies, taken, sentTo := map[string][]stack.Item{}, map[string]int{}, map[string]string{}
 	for i := range d.arrivals {
 		item := &d.arrivals[i].item

@@ -120,9 +120,9 @@ func newTarget(spec stack.Target, to, deadLetter address) (*target, error) {
 
 // checkEntry follows EB-3.
 func checkEntry(source, detailType, detail string) error {
-	for _, field := range [...][2]string{{"Source", source}, {"DetailType", detailType}, {"Detail", detail}} {
-		if field[1] == "" {
-			return badRequest("InvalidArgument", "Parameter %[1]s is not valid. Reason: %[1]s is a required argument.", field[0])
+	for _, field := range []struct{ name, value string }{{"Source", source}, {"DetailType", detailType}, {"Detail", detail}} {
+		if field.value == "" {
+			return badRequest("InvalidArgument", "Parameter %[1]s is not valid. Reason: %[1]s is a required argument.", field.name)
 		}
 	}
 	if !isObject([]byte(detail)) {

@@ -221,12 +221,12 @@ func (q *queue) systemAttributes(c claim) map[string]string {
 		"SentTimestamp":                    millis(c.sentAt),
 		"ApproximateFirstReceiveTimestamp": millis(backend.Sooner(c.firstReceivedAt, q.d.now)),
 	}
-	for _, optional := range [...][2]string{
+	for _, optional := range []struct{ name, value string }{
 		{"SequenceNumber", c.sequenceNumber}, {"MessageGroupId", c.group}, {"MessageDeduplicationId", c.deduplicationID},
 		{"DeadLetterQueueSourceArn", c.source}, {"AWSTraceHeader", c.traceHeader},
 	} {
-		if optional[1] != "" {
-			all[optional[0]] = optional[1]
+		if optional.value != "" {
+			all[optional.name] = optional.value
 		}
 	}
 	return all

@@ -46,7 +46,7 @@ func fromLine(stamp ledger.Metric, line string) []ledger.Metric {
 		return nil
 	}
 	var all []ledger.Metric
-	stated := map[[2]string]bool{}
+	stated := map[metricName]bool{}
 	for _, d := range header.CloudWatchMetrics {
 		series, ok := d.series(root)
 		if !ok || d.Namespace == "" || len(d.Metrics) > maxMetrics {
@@ -57,7 +57,7 @@ func fromLine(stamp ledger.Metric, line string) []ledger.Metric {
 			if !ok {
 				return nil
 			}
-			name := [2]string{d.Namespace, metric.Name}
+			name := metricName{d.Namespace, metric.Name}
 			for _, dimensions := range series {
 				stamp.Restated, stated[name] = stated[name], true
 				for _, value := range values {

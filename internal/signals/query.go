@@ -78,9 +78,9 @@ func List(s stack.Stack, j *ledger.Journal) (all []Series) {
 	for _, t := range s.Topics {
 		names[t.ID] = t.Name
 	}
-	seen := map[[2]string][]map[string]string{}
+	seen := map[metricName][]map[string]string{}
 	add := func(one Series) {
-		key := [2]string{one.Namespace, one.Metric}
+		key := metricName{one.Namespace, one.Metric}
 		if !slices.ContainsFunc(seen[key], func(d map[string]string) bool { return maps.Equal(d, one.Dimensions) }) {
 			seen[key], all = append(seen[key], one.Dimensions), append(all, one)
 		}
@@ -101,3 +101,6 @@ func List(s stack.Stack, j *ledger.Journal) (all []Series) {
 	}
 	return all
 }
+
+// metricName names a metric, whatever its dimensions.
+type metricName struct{ namespace, name string }

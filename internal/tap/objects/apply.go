@@ -48,7 +48,7 @@ func (s *Store) Apply(r *Request, call *wire.Call) wire.Response {
 	maps.Copy(query, s.versionQuery(query.Get("versionId")))
 	response := s.serve(r.method, r.Bucket, r.Key, query, header, r.Body)
 	if r.Operation == "PutObject" && response.Status == http.StatusOK {
-		s.tags[[2]string{r.Bucket, r.Key}] = tagSet(r.header.Get("X-Amz-Tagging"))
+		s.tags[objectKey{r.Bucket, r.Key}] = tagSet(r.header.Get("X-Amz-Tagging"))
 	}
 	return response
 }
@@ -93,7 +93,7 @@ func (s *Store) copy(r *Request, call *wire.Call) wire.Response {
 		return written
 	}
 	if r.Operation == "CopyObject" {
-		s.tags[[2]string{r.Bucket, r.Key}] = s.tags[[2]string{bucket, key}]
+		s.tags[objectKey{r.Bucket, r.Key}] = s.tags[objectKey{bucket, key}]
 	}
 	response := call.Answer(plain.Object{"ETag": written.Header.Get("ETag"), "LastModified": s.now()})
 	if version := written.Header.Get(versionHeader); version != "" {
@@ -118,7 +118,7 @@ func (r *Request) DeletionResult(failed []int) plain.Object {
 // setting serves tags, and accepts the settings that change nothing that a handler could see here. The
 // object need not exist: an event often names one that was uploaded before the run.
 func (s *Store) setting(r *Request, call *wire.Call) wire.Response {
-	at := [2]string{r.Bucket, r.Key}
+	at := objectKey{r.Bucket, r.Key}
 	switch r.Operation {
 	case "GetObjectTagging":
 		return call.Answer(plain.Object{"TagSet": plain.Object{"Tag": s.tags[at]}})

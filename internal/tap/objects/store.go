@@ -28,13 +28,15 @@ type Store struct {
 	server  http.Handler
 	buckets []stack.Bucket
 	now     func() time.Time
-	// tags holds each object's tag set, by bucket and key.
-	tags map[[2]string][]any
+	// tags holds each object's tag set.
+	tags map[objectKey][]any
 	// history holds each object's version ids, oldest first.
-	history map[[2]string][]string
+	history map[objectKey][]string
 	// rewritten gives the new id of a version that had to be written again.
 	rewritten map[string]string
 }
+
+type objectKey struct{ bucket, key string }
 
 type clock func() time.Time
 
@@ -57,7 +59,7 @@ func New(buckets []stack.Bucket, now func() time.Time, seed int64) *Store {
 	fake := gofakes3.New(m, gofakes3.WithTimeSource(clock(now)), gofakes3.WithTimeSkewLimit(0))
 	return &Store{
 		memory: m, server: fake.Server(), buckets: buckets, now: now,
-		tags: map[[2]string][]any{}, history: map[[2]string][]string{}, rewritten: map[string]string{},
+		tags: map[objectKey][]any{}, history: map[objectKey][]string{}, rewritten: map[string]string{},
 	}
 }
 
@@ -112,7 +114,7 @@ func (s *Store) serve(method, bucket, key string, query url.Values, header http.
 	}
 	response := wire.Serve(s.server, method, u, header, body)
 	if version := response.Header.Get(versionHeader); version != "" && method != http.MethodGet && method != http.MethodHead && !query.Has("versionId") {
-		s.history[[2]string{bucket, key}] = append(s.history[[2]string{bucket, key}], version)
+		s.history[objectKey{bucket, key}] = append(s.history[objectKey{bucket, key}], version)
 	}
 	return response
 }

@@ -26,7 +26,7 @@ func (s *Store) currentID(version string) string {
 
 // Delete removes an object, or one version of it.
 func (s *Store) Delete(bucket string, d Deletion) wire.Response {
-	at, id := [2]string{bucket, d.Key}, s.currentID(d.VersionID)
+	at, id := objectKey{bucket, d.Key}, s.currentID(d.VersionID)
 	if history := s.history[at]; len(history) > 1 && history[len(history)-1] == id {
 		s.rewrite(bucket, d.Key, history[len(history)-2])
 	}
