@@ -122,6 +122,19 @@ func TestTheSDKsDoNotSpoilPreloading(t *testing.T) {
 	g.Expect(pids[1]).To(Equal(pids[0]), whyUnfit(program))
 }
 
+func TestARehearsalWarmsBotocoreAndTouchesNoClientOfTheHandlers(t *testing.T) {
+	r := start(t, inline(t, "python3.12", `
+import boto3
+client, sent = boto3.client("dynamodb"), []
+client.meta.events.register("before-send", lambda **_: sent.append(1))
+def store(): client.put_item()
+def handler(event, context): return ["_error_code_cache" in vars(client.meta.service_model), bool(sent)]`))
+	g := NewWithT(t)
+	g.Expect(result[[]bool](r, "", "")).To(Equal([]bool{true, false}))
+	g.Expect(r.seen).To(BeEmpty())
+	g.Expect(r.Logs()).To(BeEmpty())
+}
+
 func TestAPythonImportThatCanDifferRunsInEachProcess(t *testing.T) {
 	for _, value := range []string{
 		"uuid.uuid4()", "random.random()", "secrets.token_hex()", "os.getpid()", "datetime.datetime.now()",

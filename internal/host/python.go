@@ -30,6 +30,8 @@ type pythonSurvey struct {
 	Imports []string `json:"imports"`
 	// Services are the AWS services that it names to boto3.
 	Services []string `json:"services"`
+	// Methods are the names of all that it calls, among them the operations of those services.
+	Methods []string `json:"methods"`
 	// Hashes is set if it calls hash(), whose results differ between real processes but not between forks.
 	Hashes bool `json:"hashes"`
 	// Missing are the top-level modules that are neither beside the code nor in the standard library.

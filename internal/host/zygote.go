@@ -56,7 +56,7 @@ func (r *pythonRuntime) startZygote(ctx context.Context, survey pythonSurvey) (*
 	}
 	z := &zygote{reaper: p.host.reaper, control: control, started: make(chan forked, 1)}
 	z.env = p.environment(r, instance{address: zygoteAddress, tmp: tmp, seed: 1})
-	preload, _ := json.Marshal(map[string]any{"imports": survey.Imports, "services": survey.Services})
+	preload, _ := json.Marshal(map[string]any{"imports": survey.Imports, "services": survey.Services, "methods": survey.Methods})
 	z.process, err = spawn(append(slices.Clone(r.argv), string(preload)), p.dir, z.env, output, theirs)
 	theirs.Close()
 	if err != nil {

@@ -26,6 +26,7 @@ class Source:
         self.path = [Path(folder) for folder in path]
         self.imports: set[str] = set()
         self.services: set[str] = set()
+        self.methods: set[str] = set()
         self.hashes = False
         self.imports_by_name = False
         self._seen: set[Path] = set()
@@ -75,6 +76,8 @@ class Source:
 
     def _note_call(self, call: ast.Call) -> None:
         name = getattr(call.func, "attr", None) or getattr(call.func, "id", None)
+        if isinstance(call.func, ast.Attribute):
+            self.methods.add(call.func.attr)
         self.hashes |= name == "hash"
         self.imports_by_name |= name in ("import_module", "__import__")
         if name and name.endswith(("client", "resource")):
@@ -110,6 +113,7 @@ def survey(handler: str, path: list[str]) -> dict[str, object]:
         "vendored": sorted(source.vendored),
         "importsByName": source.imports_by_name,
         "services": sorted(source.services | implied),
+        "methods": sorted(source.methods),
         "hashes": source.hashes,
     }
 

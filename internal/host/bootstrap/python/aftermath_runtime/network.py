@@ -20,9 +20,14 @@ _first_address = os.environ["AWS_LAMBDA_RUNTIME_API"]
 
 
 def attach() -> None:
-    global _address, _port
+    global _address
     _address = os.environ["AWS_LAMBDA_RUNTIME_API"]
-    _port = int(_address.rpartition(":")[2])
+    lead_to(int(_address.rpartition(":")[2]))
+
+
+def lead_to(port: int) -> None:
+    global _port
+    _port = port
 
 
 class Connection:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import _thread
 import contextlib
-import functools
 import importlib
 import importlib.machinery
 import os
@@ -16,7 +15,7 @@ import traceback
 from collections.abc import Callable, Iterator
 from typing import Any, NoReturn
 
-from . import clock, runtime
+from . import clock, rehearsal, runtime
 
 # Packages whose import makes nothing that ought to differ between processes.
 LIBRARIES = {
@@ -34,7 +33,7 @@ OUTSIDE_EVENTS = (
 STANDARD_LIBRARY = sysconfig.get_path("stdlib")
 
 
-def libraries(imports: list[str], services: list[str]) -> None:
+def libraries(imports: list[str], services: list[str], methods: list[str]) -> None:
     if any(name.startswith("aws_lambda_powertools") and name.endswith(".Tracer") for name in imports):
         imports = [*imports, "aws_xray_sdk.core"]
     for name in imports + LATE_IMPORTS:
@@ -45,23 +44,12 @@ def libraries(imports: list[str], services: list[str]) -> None:
                 importlib.import_module(name)
     if "botocore.session" in sys.modules:
         with contextlib.suppress(Exception):
-            _warm_botocore(services)
+            rehearsal.rehearse(services, methods)
 
 
 def _is_standard(name: str) -> bool:
     spec = importlib.machinery.PathFinder.find_spec(name)
     return bool(spec and spec.origin and spec.origin.startswith(STANDARD_LIBRARY) and "-packages" not in spec.origin)
-
-
-def _warm_botocore(services: list[str]) -> None:
-    """Has all sessions share one loader, and fills it: parsing its JSON is most of a client's cost."""
-    sessions: Any = sys.modules["botocore.session"]
-    sessions.create_loader = functools.cache(sessions.create_loader)
-    session = importlib.import_module("boto3").Session()
-    for service in set(services) & set(session.get_available_services()):
-        session.client(service)
-        if service in session.get_available_resources():
-            session.resource(service)
 
 
 def handler_if_pure(give_up: Callable[[str], NoReturn]) -> runtime.Handler:

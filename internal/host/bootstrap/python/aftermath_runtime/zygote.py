@@ -18,11 +18,11 @@ CONTROL_FD = 3
 IMPORT_SECONDS = 5
 
 
-def serve(imports: list[str], services: list[str]) -> runtime.Handler | None:
+def serve(imports: list[str], services: list[str], methods: list[str]) -> runtime.Handler | None:
     """Returns in each forked process, with the handler if that could be preloaded."""
     control = socket.socket(fileno=CONTROL_FD)
     gc.disable()
-    preload.libraries(imports, services)
+    preload.libraries(imports, services, methods)
     handler, unsafe = _try_handler()
     # Each process prints what the import printed, as it would have by itself.
     printed = os.pread(1, 1 << 20, 0) if handler else b""
