@@ -21,6 +21,8 @@ type Label struct {
 	MayAlso                 []ledger.Kind `yaml:"mayAlso"`
 	// Resources must each have an error of their own.
 	Resources []string
+	// Excused are rules that must have let a difference pass.
+	Excused []string
 	// Mentions must each be in a summary, fix or doubt, and Omits in none.
 	Mentions, Omits []string
 	// Settles is set when the gate must pass once its suggestions are in the config. Only a live run tries that.
@@ -34,6 +36,7 @@ type outcome struct {
 	verdict  ledger.Verdict
 	findings []ledger.Finding
 	doubts   []string
+	excused  []ledger.Excuse
 }
 
 func (o outcome) has(severity ledger.Severity, kind ledger.Kind) bool {
@@ -47,6 +50,9 @@ func (o outcome) String() string {
 	}
 	for _, doubt := range o.doubts {
 		lines = append(lines, "\n  doubt: "+doubt)
+	}
+	for _, e := range o.excused {
+		lines = append(lines, "\n  excused as "+e.Rule+": "+e.Resource)
 	}
 	slices.Sort(lines)
 	// Other runs say the same of other items.
@@ -85,6 +91,9 @@ func (l Label) misses(o outcome) []string {
 	for _, resource := range l.Resources {
 		miss(!slices.Contains(blamed, resource), "no error on %s", resource)
 	}
+	for _, rule := range l.Excused {
+		miss(!slices.ContainsFunc(o.excused, func(e ledger.Excuse) bool { return e.Rule == rule }), "nothing is excused as %s", rule)
+	}
 	said := strings.Join(o.doubts, "\n")
 	for _, f := range o.findings {
 		said += "\n" + f.Summary + "\n" + f.Fix
@@ -112,8 +121,8 @@ func TestALabelCatchesEachKindOfMiss(t *testing.T) {
 	right.Mentions, right.Omits = []string{"key"}, []string{"lock"}
 	g.Expect(right.misses(got)).To(BeEmpty())
 	wrong := Label{Verdict: "pass", Errors: repeat, Warnings: duplicate, Never: repeat, Resources: []string{"Log"}, ids: []string{"lost-1"}}
-	wrong.Mentions, wrong.Omits = right.Omits, right.Mentions
+	wrong.Mentions, wrong.Omits, wrong.Excused = right.Omits, right.Mentions, []string{"lock"}
 	g.Expect(wrong.misses(got)).To(ConsistOf("the verdict should be pass", "no repeat error", "no duplicate warning",
-		"a false duplicate error", "a false repeat warning", "no error on Log", `nothing says "lock"`, `something says "key"`,
+		"a false duplicate error", "a false repeat warning", "no error on Log", `nothing says "lock"`, `something says "key"`, "nothing is excused as lock",
 		"no finding has the released id lost-1"))
 }

@@ -39,7 +39,7 @@ func (e entry) play(t *testing.T, o gate.Options) *reports.Report {
 func (e entry) scenarios() []string { return append([]string{"clean"}, e.Play...) }
 
 func outcomeOf(r *reports.Report) outcome {
-	o := outcome{verdict: r.Verdict, findings: r.Findings, doubts: r.Doubts}
+	o := outcome{verdict: r.Verdict, findings: r.Findings, doubts: r.Doubts, excused: r.Excused}
 	for _, q := range r.Questions {
 		o.doubts = append(o.doubts, q.Summary)
 	}

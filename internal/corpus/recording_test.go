@@ -94,6 +94,7 @@ func (e entry) replay(t *testing.T) outcome {
 		}
 		o.verdict = o.verdict.Worse(result.Verdict())
 		o.findings, o.doubts = append(o.findings, result.Findings...), append(o.doubts, result.Doubts...)
+		o.excused = append(o.excused, result.Excused...)
 		for _, q := range result.Questions {
 			o.doubts = append(o.doubts, q.Summary)
 		}

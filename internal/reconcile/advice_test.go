@@ -3,6 +3,7 @@ package reconcile
 import (
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/aftermath/aftermath/ledger"
 	"github.com/aftermath/aftermath/stack"
@@ -75,4 +76,10 @@ func TestAMissingObjectGetsAHint(t *testing.T) {
 
 	j.Calls[0].Entries[0] = ledger.Entry{Resource: "Archive", Key: `{"key":"copy.csv"}`, Content: `{"key":"copy.csv","source":"uploads/in/a.csv"}`}
 	wantText(t, new(Model).hints(j, 0), "looked for in/a.csv in uploads")
+}
+
+func TestADurationIsToldInAUnitThatDividesIt(t *testing.T) {
+	for d, want := range map[time.Duration]string{30 * time.Minute: "30 minutes", 90 * time.Second: "90 seconds", 96 * time.Hour: "4 days"} {
+		wantText(t, inWords(d), want)
+	}
 }

@@ -3,6 +3,7 @@ package reconcile
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/aftermath/aftermath/ledger"
@@ -54,6 +55,8 @@ func (h *history) quarantining(t *trail, capture *ledger.Event) []breach {
 		b.summary = fmt.Sprintf("the retries ran out before the outage ended, and healthy work went to %s", place)
 	case len(hits) > 0:
 		return nil
+	case delivered && t.lastEvent(ledger.Hit) != nil && strings.Contains(d.in.Response, "RecursiveInvocationException"):
+		return nil // The handler kept sending its failure back, until Lambda ended the chain (RT-16).
 	case tooOld && h.waitedForBadRecord(capture):
 		b.how, b.warning = agedOut, false
 		b.summary = fmt.Sprintf("healthy records passed their maximum age while a bad one blocked their shard, and went to %s with it", place)

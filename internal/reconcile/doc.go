@@ -4,12 +4,13 @@
 //
 // It has five stages:
 //
-//   - Infer makes a Model from clean runs. All inference is there: model.go, rules.go and noise.go.
+//   - Infer makes a Model from clean runs. All inference is there: model.go, rules.go, links.go, sums.go and noise/.
 //   - project folds a journal into a world of facts, with noise masked: world.go.
-//   - diff lists every difference between two worlds, and decide gives each its ruling: diff.go, ruling.go, excuses.go.
+//   - diff lists every difference between two worlds, and compare gives each its ruling: diff.go, ruling.go, excuses.go.
+//     nearest.go chooses the clean run to compare with.
 //   - The checks read a run's history and those differences, and give breaches: check_*.go. The clean runs
 //     have checks of their own: clean_*.go.
-//   - advise adds the fix, from what the journal and the stack show: advice*.go.
+//   - advise adds the fix, from what the journal and the stack show: advice*.go and suggestions.go.
 //
 // It works from records alone. Clean runs come through a CleanRuns function, which may start handlers or
 // read saved journals.

@@ -30,14 +30,14 @@ func (h *history) writesAfterExpiry() map[*write]bool {
 	return found
 }
 
-// excuseExpiry excuses the extra calls that expired rows led to, and any difference in the rows that they changed.
+// excuseExpiry excuses the calls of their own that expired rows led to, and any difference in the rows that they changed.
 func (h *history) excuseExpiry(differences []*difference) {
 	changedRows := map[string]bool{}
 	for w := range h.afterExpiry {
 		changedRows[w.target] = changedRows[w.target] || w.landed() && w.Class == ledger.State
 	}
 	for _, d := range unexcused(differences) {
-		if changedRows[d.either().target] || d.shape == extra && h.afterExpiry[d.got.last()] {
+		if changedRows[d.either().target] || d.shape == extra && d.cleanCopies == 0 && h.afterExpiry[d.got.last()] {
 			d.excuse = afterExpiry
 		}
 	}
