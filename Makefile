@@ -9,7 +9,7 @@ FUZZTIME ?= 30s
 # `make mutants SHARE=5` runs one mutant in five.
 SHARE ?= 1
 
-.PHONY: demo build install test corpus mutants suites suites-localstack lint bench soak flake fuzz dist readme clean
+.PHONY: demo build install test test-all corpus mutants suites suites-localstack lint bench soak flake fuzz dist readme clean
 
 demo: build
 	@echo "== The correct ledger"
@@ -31,6 +31,10 @@ install:
 test: export GOGC ?= 400
 test:
 	go test -vet=off -timeout 15m $(TESTFLAGS) ./...
+
+# Also runs the tests that start package managers and the aws CLI, and fails where a tool is missing.
+test-all:
+	AFTERMATH_REQUIRE_TOOLS=1 $(MAKE) test
 
 # Runs every app of the corpus, and saves the journals that `make test` replays.
 corpus:

@@ -87,6 +87,7 @@ func TestEachManagersSettingsAreRead(t *testing.T) {
 }
 
 func TestEachNodeLockfileHoldsForIndirectPackages(t *testing.T) {
+	testenv.Dear(t, "fetches and runs four package managers")
 	testenv.Need(t, "npm")
 	for name, m := range map[string]packageManager{"npm": npm, "pnpm": pnpm, "yarn 1": yarnClassic, "yarn 4": yarnModern} {
 		t.Run(name, func(t *testing.T) {

@@ -19,6 +19,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/aftermath/aftermath/internal/testenv"
 	"github.com/aftermath/aftermath/stack"
 )
 
@@ -156,6 +157,7 @@ const registryToken = "s3cr3t-t0ken"
 var toolVariable = regexp.MustCompile(`(?i)^(npm_config|yarn|pip|pipenv|uv|poetry|xdg)_|^VIRTUAL_ENV$`)
 
 func newRegistries(t *testing.T, names ...string) registries {
+	testenv.Dear(t, "runs a package manager with an empty cache")
 	r := registries{private: newRegistry(t, "private", registryToken), public: newRegistry(t, "public", ""), t: t}
 	for _, name := range names {
 		r.private.publish(release{name: name, version: "1.0.0"})

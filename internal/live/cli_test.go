@@ -28,6 +28,7 @@ func (r *rig) aws(player string, args ...string) string {
 }
 
 func TestPlayingTheZeroConcurrencyDrillWithTheAWSCLI(t *testing.T) {
+	testenv.Dear(t, "starts the aws CLI a dozen times")
 	testenv.Need(t, "aws")
 	t.Parallel()
 	r := playLive(t, "zero-concurrency")

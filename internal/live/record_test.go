@@ -116,7 +116,7 @@ func TestStopWithWorkInQuarantineIsInconclusive(t *testing.T) {
 }
 
 func TestWrongAmountsArePutDownToTheItemsThatHadThem(t *testing.T) {
-	for _, amount := range []json.Number{"99999"} {
+	for _, amount := range []json.Number{"99999", "7"} {
 		t.Run(string(amount), func(t *testing.T) {
 			t.Parallel()
 			r := afterTheOutage(t, shared)

@@ -26,8 +26,18 @@ func Need(t T, program string) string {
 // Missing skips the test, or fails it where every tool is meant to be present.
 func Missing(t T, reason string) {
 	t.Helper()
-	if os.Getenv("AFTERMATH_REQUIRE_TOOLS") == "1" {
+	if everything() {
 		t.Fatal(reason)
 	}
 	t.Skip(reason)
 }
+
+// Dear skips a test that costs too much for every run, except where nothing is meant to skip.
+func Dear(t T, reason string) {
+	t.Helper()
+	if !everything() {
+		t.Skip(reason + ": run `make test-all`")
+	}
+}
+
+func everything() bool { return os.Getenv("AFTERMATH_REQUIRE_TOOLS") == "1" }
