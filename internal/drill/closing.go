@@ -153,14 +153,29 @@ func (g *Game) reconcile(ctx context.Context) error {
 func (g *Game) asPlayed(result ledger.Result) ledger.Result {
 	j := g.run.Journal()
 	g.read(j)
-	lines := slices.Clone(result.Ledger.Items)
+	lines, told := slices.Clone(result.Ledger.Items), g.retell(result.Findings)
+	lostBefore, lost := lostIn(result.Findings), lostIn(told)
 	for i, line := range lines {
-		if j.Items[i].Malformed && line.Fate == ledger.Completed && g.of(line.ID).fate() == ledger.Lost {
+		switch {
+		case j.Items[i].Malformed && line.Fate == ledger.Completed && g.of(line.ID).fate() == ledger.Lost:
 			lines[i].Fate = ledger.Lost
+		case line.Fate == ledger.Lost && lostBefore[line.ID] && !lost[line.ID] && g.of(line.ID).fate() == ledger.Completed:
+			// It was booked with too small an amount, which has a finding of its own.
+			lines[i].Fate = ledger.Completed
 		}
 	}
-	result.Ledger, result.Findings = total(lines), g.retell(result.Findings)
+	result.Ledger, result.Findings = total(lines), told
 	return result
+}
+
+func lostIn(findings []ledger.Finding) map[string]bool {
+	lost := map[string]bool{}
+	for _, f := range findings {
+		for _, item := range f.Items {
+			lost[item] = lost[item] || f.Kind == ledger.KindLost || f.Kind == ledger.KindCapture
+		}
+	}
+	return lost
 }
 
 // blocks is false for a finding that tells how work was treated on the way, and not how it ended.
@@ -228,6 +243,9 @@ func (g *Game) openLines(l ledger.Ledger, fate ledger.Fate) (lines []ledger.Line
 }
 
 func describeFinding(f ledger.Finding) string {
+	if len(f.Items) == 0 {
+		return fmt.Sprintf("%s: %s", f.Kind, f.Summary)
+	}
 	return fmt.Sprintf("%s, in %s: %s", f.Kind, draw.Count(len(f.Items), "item"), f.Summary)
 }
 

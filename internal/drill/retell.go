@@ -87,6 +87,7 @@ func (g *Game) retell(findings []ledger.Finding) (told []ledger.Finding) {
 			add(wrong)
 			continue
 		}
+		f = g.asEdited(f)
 		if len(f.Items) == 0 {
 			add(f)
 		}
@@ -112,14 +113,56 @@ func (g *Game) asHappenedTo(item string, f ledger.Finding) ledger.Finding {
 	return f
 }
 
-// asWrongAmounts retells a wrong value that altered items went into. The judge lists every item that wrote the row.
+// asEdited retells a finding whose rows were all changed by hand.
+func (g *Game) asEdited(f ledger.Finding) ledger.Finding {
+	untouched := func(d ledger.Difference) bool { return g.lastEdit(d) == nil }
+	if len(f.Differences) == 0 || slices.ContainsFunc(f.Differences, untouched) {
+		return f
+	}
+	last := g.lastEdit(f.Differences[0])
+	if f.Kind == ledger.KindDuplicate {
+		// The judge lists every item that wrote the row, and none of them is to blame.
+		f.Kind, f.Items = ledger.KindDiverged, nil
+	}
+	f.Summary = fmt.Sprintf("%s changed %s %s by hand, and it is not as it would be without the incident", last.Who, last.Resource, last.Key)
+	f.Fix = "Make the row what the clean run leaves."
+	return f
+}
+
+func (g *Game) lastEdit(row ledger.Difference) *ledger.Edit {
+	for _, edit := range slices.Backward(g.run.Journal().Edits) {
+		if edit.Resource == row.Resource && edit.Key == row.Key {
+			return &edit
+		}
+	}
+	return nil
+}
+
+// alteredIn lists the altered items that were written to the rows which differ. The judge cannot tell them from the
+// rows' other writers.
+func (g *Game) alteredIn(differences []ledger.Difference) (items []string) {
+	for _, call := range g.run.Journal().Calls {
+		for _, e := range call.Entries {
+			differs := func(d ledger.Difference) bool { return d.Resource == e.Resource && d.Key == e.Key }
+			for _, item := range e.Items {
+				if _, altered := g.altered[item]; altered && e.Outcome == ledger.Landed && slices.ContainsFunc(differences, differs) {
+					items = append(items, item)
+				}
+			}
+		}
+	}
+	slices.Sort(items)
+	return slices.Compact(items)
+}
+
+// asWrongAmounts retells a wrong value that altered items went into.
 func (g *Game) asWrongAmounts(f ledger.Finding) (ledger.Finding, bool) {
 	absent := func(d ledger.Difference) bool { return d.Clean == "" || d.Faulty == "" }
 	aboutValues := f.Kind == ledger.KindDuplicate || f.Kind == ledger.KindDiverged || f.Kind == ledger.KindLost
 	if !aboutValues || len(f.Differences) == 0 || slices.ContainsFunc(f.Differences, absent) {
 		return f, false
 	}
-	f.Items = slices.DeleteFunc(slices.Clone(f.Items), func(item string) bool { return g.altered[item] == alteration{} })
+	f.Items = g.alteredIn(f.Differences)
 	var people, examples []string
 	for _, item := range f.Items {
 		a := g.altered[item]

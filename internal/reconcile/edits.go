@@ -6,6 +6,9 @@ import (
 	"github.com/aftermath/aftermath/ledger"
 )
 
+// editByHand stands for the operation of a person's write.
+const editByHand = "an edit by hand"
+
 // readEdits takes the rows that people changed by hand as writes of no item, so that a repair is judged by its result.
 func (h *history) readEdits() {
 	if len(h.journal.Invocations) == 0 {
@@ -13,7 +16,7 @@ func (h *history) readEdits() {
 	}
 	for _, edit := range h.journal.Edits {
 		e := &ledger.Entry{Class: ledger.State, Outcome: ledger.Landed, Resource: edit.Resource, Key: edit.Key, Before: edit.Before, After: edit.After}
-		w := &write{entry: entry{e, &ledger.Call{Seq: edit.Seq, Operation: "an edit by hand"}, edit.Who}, identity: h.identify("", e)}
+		w := &write{entry: entry{e, &ledger.Call{Seq: edit.Seq, Operation: editByHand}, edit.Who}, identity: h.identify("", e)}
 		// What the config says of the handlers' writes to a row holds for the edit too.
 		if i := slices.IndexFunc(h.all, func(other *write) bool { return other.kind == w.kind }); i >= 0 {
 			e.Expect = h.all[i].Expect

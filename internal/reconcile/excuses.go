@@ -101,6 +101,8 @@ func (m *Model) isFailureRecord(d *difference, clean *world) bool {
 	switch got := d.got; {
 	case d.shape != extra || d.cleanCopies > 0 || got.class == ledger.Action || got.isDeletion():
 		return false
+	case got.last().call.Operation == editByHand:
+		return false
 	case got.class == ledger.Message:
 		return !m.copiesSibling(d) && !m.handsOnCall(got, clean)
 	case m.addsAmount(got):
