@@ -194,7 +194,7 @@ func FuzzParse(f *testing.F) {
 			f.Fatal(err)
 		}
 	}
-	known := func(_ string, at place, ref string) (stack.App, error) {
+	known := func(_ string, at keyPath, ref string) (stack.App, error) {
 		if app, ok := apps[ref]; ok {
 			return app, nil
 		}

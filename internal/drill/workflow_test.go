@@ -16,7 +16,7 @@ func TestTrafficGivesEachEntityItsStepsInOrder(t *testing.T) {
 	for i := range 5 {
 		d.arrivals = append(d.arrivals, arrival{item: stack.Item{To: "OrderEvents", Malformed: i == 1}})
 	}
-	g.Expect(d.makeItems(place{})).To(Succeed())
+	g.Expect(d.makeItems(keyPath{})).To(Succeed())
 	var ids []string
 	for _, a := range d.arrivals {
 		ids = append(ids, a.item.ID)
