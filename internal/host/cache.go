@@ -65,7 +65,7 @@ func cached(ctx context.Context, kind string, key []string, fill func(dir string
 		err = errors.Join(writeInventory(partial), os.RemoveAll(dir))
 	}
 	if err != nil && exists(dir) {
-		return "", fmt.Errorf("the cache entry %s is damaged (%v), and could not be made again: %w", dir, damage, err)
+		return "", fmt.Errorf("the cache entry %s is damaged (%w), and could not be made again: %w", dir, damage, err)
 	} else if err != nil {
 		return "", err
 	}

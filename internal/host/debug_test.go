@@ -80,7 +80,8 @@ func stopByAdapter(g *WithT, address, file string, line int) io.Closer {
 // stopByInspector does the same by the DevTools protocol.
 func stopByInspector(g *WithT, address, file string, line int) io.Closer {
 	dial(g, address).Close()
-	listed := must(http.Get("http://" + address + "/json"))
+	listed, err := http.Get("http://" + address + "/json")
+	g.Expect(err).NotTo(HaveOccurred())
 	defer listed.Body.Close()
 	var targets []struct{ WebSocketDebuggerURL string }
 	g.Expect(json.NewDecoder(listed.Body).Decode(&targets)).To(Succeed())

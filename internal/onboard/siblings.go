@@ -33,7 +33,7 @@ func (a *app) importedTables() (tables []outsideTable) {
 		return nil
 	}
 	for _, sibling := range a.ranked(a.siblings()) {
-		t := a.project.template(sibling)
+		t := a.template(sibling)
 		exports, all := t.Exports(), t.Outline().Tables
 		open = slices.DeleteFunc(open, func(name string) bool {
 			value := exported(exports, name)
@@ -75,7 +75,7 @@ func (a *app) hasTable(open string) bool {
 func (a *app) tableLike(name string, attributes []string) (outsideTable, bool) {
 	var fitting []outsideTable
 	for _, sibling := range a.ranked(a.siblings()) {
-		for _, t := range a.project.template(sibling).Outline().Tables {
+		for _, t := range a.template(sibling).Outline().Tables {
 			hasKey := slices.Contains(attributes, t.Key.Partition.Name)
 			isRepeat := slices.ContainsFunc(fitting, func(other outsideTable) bool { return other.ID == t.ID && other.Key == t.Key })
 			if !t.External && !isRepeat && (t.Name == name || hasKey && shared(stems(name), stems(t.ID, t.Name)) > 0) {

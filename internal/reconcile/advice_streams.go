@@ -28,6 +28,11 @@ func (h *history) adviseStream(b breach, m stack.StreamMapping) (a advice, cover
 	case b.how == pointerOnly:
 		a = setting(m.Resource, "DestinationConfig", "pointer",
 			"Name a bucket in the mapping's %s, which gets the records too. Or alarm on %s, and read them back in time.", b.resource)
+	case b.how == captureFailed && b.warning:
+		a = advice{change: "second copy", fix: "Alarm on DestinationDeliveryFailures, and read the records back from the stream before they expire."}
+	case b.how == captureFailed:
+		a = setting(m.Resource, "DestinationConfig", "capture "+b.resource,
+			"Make the mapping's %s name a standard queue, topic or bucket that the function's role may write to (STREAM-19): %s", b.event.Detail)
 	case b.how == endless && !b.event.Expires.IsZero():
 		a = setting(m.Resource, "MaximumRetryAttempts", "stream-unlimited-retries",
 			"Set the mapping's %s to about 5, so that a bad record goes to its on-failure destination and the shard moves on (STREAM-15).")

@@ -83,7 +83,8 @@ func bundleScript(path, absolute string) ([]byte, scriptSources, error) {
 		EntryPoints: []string{absolute}, AbsWorkingDir: filepath.Dir(absolute), Bundle: true, Platform: api.PlatformNode,
 		Format: api.FormatCommonJS, Packages: api.PackagesExternal, Plugins: []api.Plugin{keepPlaces},
 	})
-	for _, problem := range result.Errors {
+	if len(result.Errors) > 0 {
+		problem := result.Errors[0]
 		err := &yamlfile.Error{File: path, Msg: "it does not build: " + problem.Text}
 		if at := problem.Location; at != nil {
 			err.File, err.Line = filepath.Join(filepath.Dir(path), at.File), at.Line
