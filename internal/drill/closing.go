@@ -183,8 +183,6 @@ func (c criteria) blocks(f ledger.Finding) bool {
 	switch f.Kind {
 	case ledger.KindCollateral, ledger.KindRetrySet:
 		return false
-	case ledger.KindCapture:
-		return true
 	case ledger.KindRepeat:
 		return !c.RepeatedMessages
 	}
