@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/aftermath/aftermath/internal/reconcile"
 	"github.com/aftermath/aftermath/ledger"
 	"github.com/aftermath/aftermath/reports"
 	"github.com/aftermath/aftermath/stack"
@@ -62,6 +63,9 @@ func (g *gate) scope(stages []*stage) *reports.Scope {
 	}
 	for _, st := range stages {
 		s.Assumptions = appendNew(s.Assumptions, st.assumptions...)
+		if st.name == cleanScenario && st.target != nil && st.reference.Sound() {
+			s.Assumptions = appendNew(s.Assumptions, reconcile.EarlyExits(st.reference.Journal())...)
+		}
 	}
 	if g.keepSchedules {
 		return s

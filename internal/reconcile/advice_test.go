@@ -70,6 +70,19 @@ func TestAContrastNamesOnlyWhatDiffers(t *testing.T) {
 	}
 }
 
+func TestAnEarlyExitIsTold(t *testing.T) {
+	call := func(operation string, class ledger.Class) ledger.Call {
+		return ledger.Call{Operation: operation, Entries: []ledger.Entry{{Class: class, Resource: "Payees", Outcome: ledger.Landed}}}
+	}
+	put, get := call("dynamodb:PutItem", ledger.State), call("dynamodb:GetItem", ledger.Read)
+	j := &ledger.Journal{Invocations: []ledger.Invocation{{Function: "Pay"}}, Calls: []ledger.Call{get, put}}
+	if told := EarlyExits(j); told != nil {
+		t.Errorf("a run that ends in a write: %q", told)
+	}
+	j.Calls = []ledger.Call{put, get, call("cloudwatch:PutMetricData", ledger.Telemetry)}
+	wantText(t, strings.Join(EarlyExits(j), ""), "Pay ends at dynamodb:GetItem Payees")
+}
+
 func TestAMissingObjectGetsAHint(t *testing.T) {
 	j := &ledger.Journal{Invocations: make([]ledger.Invocation, 1), Calls: []ledger.Call{{Operation: "s3:GetObject", Status: 404, Entries: make([]ledger.Entry, 1)}}}
 	wantText(t, new(Model).hints(j, 0), "if that object must exist first, add it under `objects`")

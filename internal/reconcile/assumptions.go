@@ -23,6 +23,23 @@ func Assumptions(j *ledger.Journal) (all []string) {
 	return all
 }
 
+// EarlyExits lists where a clean run's handlers stopped on what a store or service told them, as for a row that is not there.
+func EarlyExits(clean *ledger.Journal) (all []string) {
+	last := make([]*entry, len(clean.Invocations))
+	for e := range entries(clean) {
+		if e.Class != ledger.Telemetry && e.Class != ledger.Bookkeeping {
+			last[e.call.Invocation] = &e
+		}
+	}
+	for _, e := range last {
+		if e != nil && (e.Class == ledger.Read || e.Outcome == ledger.Declined) {
+			all = appendNew(all, fmt.Sprintf("In a clean run %s ends at %s. If real work goes further, the rest is not tested: "+
+				"add what it looks for under `tables`, `objects` or `stubs`.", e.function, e.effect()))
+		}
+	}
+	return all
+}
+
 func madeUpAnswer(e entry) string {
 	return fmt.Sprintf("%s has no stub, and got a made-up answer.", e.effect())
 }
