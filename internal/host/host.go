@@ -51,6 +51,8 @@ type Host struct {
 	busy sync.WaitGroup
 	// goBuilds has one build for each Go package, however many functions it serves.
 	goBuilds sync.Map
+	// failedInstalls holds the error of each, since one can take minutes and the next function would ask again.
+	failedInstalls sync.Map
 
 	mu        sync.Mutex
 	closed    bool

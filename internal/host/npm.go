@@ -47,7 +47,9 @@ func (p *nodePackage) wanted() []string {
 	names := slices.Collect(maps.Keys(p.imported))
 	if p.whole && !p.project.partial {
 		declared := slices.AppendSeq(slices.Collect(maps.Keys(p.manifest.Dependencies)), maps.Keys(p.manifest.OptionalDependencies))
-		names = append(names, slices.DeleteFunc(declared, deploymentTool.MatchString)...)
+		names = append(names, slices.DeleteFunc(declared, func(name string) bool {
+			return deploymentTool.MatchString(name) || slices.Contains(p.project.unavailable, name)
+		})...)
 	}
 	slices.Sort(names)
 	return slices.Compact(names)

@@ -140,3 +140,16 @@ func TestADeclaredPackageThatIsLoadedByNameIsInstalled(t *testing.T) {
 	}))).To(Equal("public 1.9.0"))
 	g.Expect(r.public.requests()).NotTo(ContainElement("/aws-cdk-lib"))
 }
+
+func TestOnePackageThatCannotBeHadDoesNotTakeTheOthersWithIt(t *testing.T) {
+	testenv.Need(t, "npm")
+	g, r := NewWithT(t), newRegistries(t, "word", "plugin")
+	code := nodeCode("app.handler")
+	dir := r.project(map[string]string{
+		"src/package.json": `{"dependencies": {"word": "1", "plugin": "1", "absent": "1"}}`,
+		"src/app.js":       "require('word'); exports.handler = async () => module['require']('plug' + 'in'.trim())",
+	})
+	g.Expect(r.answer(code, dir)).To(Equal("public 1.9.0"))
+	code.Dir = dir + "/src"
+	g.Expect(must(r.host.Prepare(t.Context(), function(code))).Notes()).To(ContainElement(ContainSubstring("absent, which it does not import, is left out")))
+}

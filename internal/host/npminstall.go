@@ -27,7 +27,9 @@ type nodeProject struct {
 	// near is the folder whose registry settings come first.
 	near     string
 	packages []*nodePackage
-	// partial is set once the whole has failed to install, so that only what is imported is tried.
+	// unavailable are the packages that a failed install named. They are left out, unless they are imported.
+	unavailable []string
+	// partial is set once that has not helped, so that only what is imported is tried.
 	partial bool
 	// installed is its cache entry.
 	installed string
@@ -121,6 +123,16 @@ func (b *nodeBuild) installProject(ctx context.Context, project *nodeProject) (m
 			err = fmt.Errorf("%w\nThe registry's credentials need the variable %s, which is not set", err, settings.unset[0])
 		}
 		failure := &InstallError{Packages: names, Settings: settings.files, Err: err}
+		for _, name := range names {
+			if regexp.MustCompile(`[\s/'"]` + regexp.QuoteMeta(name) + `[\s/@.:'"]`).MatchString(err.Error()) {
+				project.unavailable = append(project.unavailable, name)
+			}
+		}
+		if rest := project.fetched(); len(rest) < len(names) && ctx.Err() == nil {
+			left := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return slices.Contains(rest, name) })
+			b.note("%s, which it does not import, is left out: %v", listed(left), failure)
+			return b.installProject(ctx, project)
+		}
 		if project.partial = true; len(project.fetched()) == len(names) || ctx.Err() != nil {
 			return nil, failure
 		}
@@ -267,7 +279,10 @@ func (b *nodeBuild) runManager(
 	for _, name := range slices.Sorted(maps.Keys(files)) {
 		key = append(key, name, string(files[name]))
 	}
-	return cached(ctx, "node", key, func(dir string) error {
+	if err, failed := b.host.failedInstalls.Load(strings.Join(key, "\x00")); failed {
+		return "", err.(error)
+	}
+	installed, err := cached(ctx, "node", key, func(dir string) error {
 		program, err := b.findManager(ctx, m, settings)
 		if err != nil {
 			return err
@@ -286,6 +301,10 @@ func (b *nodeBuild) runManager(
 		}
 		return err
 	})
+	if err != nil && ctx.Err() == nil {
+		b.host.failedInstalls.Store(strings.Join(key, "\x00"), err)
+	}
+	return installed, err
 }
 
 // findManager fetches pnpm and Yarn from the project's registry, since the lockfile decides which release can read it.
