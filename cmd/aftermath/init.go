@@ -33,7 +33,7 @@ func newInitCommand() *cobra.Command {
 			} else {
 				cmd.PrintErrln("Installing dependencies and running your handlers on this machine, with no call to AWS (--no-run skips this).")
 				progress := newProgressLine(cmd)
-				options.Progress = progress.show
+				options.Progress = progress.count
 				err = withEngine(cmd, engine.Options{Backend: backend.Embedded, Watch: true, Progress: progress.show}, write)
 				progress.end()
 			}

@@ -7,7 +7,6 @@ import (
 
 // bestSample returns the furthest that any sample for an entrance gets, with all that the handlers were seen to need.
 func (a *app) bestSample(ctx context.Context, base plan, e entrance, serial int) trial {
-	a.progress("trying samples for " + e.to)
 	g := a.guesserFor(e, serial)
 	all := a.candidates(e, g)
 	var first []trial

@@ -47,6 +47,9 @@ func TestASampleComesFromTheBestEvidence(t *testing.T) {
 			"src/main.go": "package main\ntype row struct{ A, B string }\ntype order struct {\n ID string `json:\"orderId\"`\n Cents int64 `json:\"cents,omitempty\"`\n" +
 				" Skip string `json:\"-\"`\n Lines []struct{ SKU string }\n}\nfunc f() {\n var o order\n json.Unmarshal(b, &o)\n}",
 		}, `{"orderId":"order-1","cents":125,"Lines":[{"SKU":"sku-1"}]}`, "the type order"},
+		"a Go struct with no name": {"provided.al2023", files{
+			"src/main.go": "package main\nfunc f() {\n var o struct {\n  ID string `json:\"orderId\"`\n }\n json.Unmarshal(b, &o)\n}",
+		}, `{"orderId":"order-1"}`, "the type o"},
 		"a JSON Schema": {"python3.12", files{
 			"src/app.py":         readsOrder,
 			"schemas/order.json": `{"type": "object", "properties": {"orderId": {"type": "string"}, "frame": {"$ref": "#/$defs/f"}}, "$defs": {"f": {"enum": ["X"]}}}`,
@@ -108,6 +111,20 @@ func TestSourcesAreFoundBehindAHandlersName(t *testing.T) {
 func TestTheRootAndTheStackMostLikeProductionAreTaken(t *testing.T) {
 	nested := files{"z/all.yaml": "Resources: {Child: {Type: AWS::CloudFormation::Stack, Properties: {TemplateURL: ../child.yaml}}}", "child.yaml": shop, "b.yaml": "Resources: {}"}
 	tells(t, mustInit(t, nested.write(t)), "template: z/all.yaml")
+
+	mixed := files{"a/template.yaml": inRuntime("java21") + strings.ReplaceAll(mailer, "{Events", "{Runtime: java21, Events"), "b/template.yaml": shop}
+	tells(t, mustInit(t, mixed.write(t)), "template: b/template.yaml")
+
+	const module = `variable "fifo" { default = false }
+resource "aws_sqs_queue" "q" { fifo_queue = var.fifo }
+resource "aws_lambda_function" "f" { function_name = "f" }
+resource "aws_lambda_event_source_mapping" "m" {
+  event_source_arn = aws_sqs_queue.q.arn
+  function_name    = aws_lambda_function.f.arn
+}`
+	dir := files{"main.tf": module, "env/dev.tfvars": "fifo = false", "env/prod.tfvars": "fifo = true"}.write(t)
+	tells(t, mustInit(t, dir), "varFiles: [env/prod.tfvars]")
+	same(t, mustLoad(t, dir).Stack.Queues[0].FIFO, true)
 
 	named := strings.Replace(shop, "{Type: AWS::SQS::Queue}", "{Type: AWS::SQS::Queue, Properties: {QueueName: orders}}", 1)
 	stack := func(name string) string {

@@ -49,6 +49,13 @@ func (a *app) withPaths(t trial) entry {
 		// An id that the handler never writes cannot be what it tells operations apart by.
 		id = cmp.Or(first(config.OperationIDs(sample), &keys), id)
 	}
+	// What has a row before the work comes is an entity, such as the payee.
+	isSeeded := func(path string) bool {
+		return slices.ContainsFunc(t.seeds, func(s seed) bool { return strings.Contains(s.identity, encode(text(e.valueAt(path)))) })
+	}
+	if id != "" && isSeeded(id) {
+		id = cmp.Or(first(slices.DeleteFunc(config.OperationIDs(sample), isSeeded), &written), id)
+	}
 	e.paths.ID = id
 	e = e.identified()
 	fifo := cmp.Or(a.stack.Queue(e.to), &stack.Queue{}).FIFO || cmp.Or(a.stack.Topic(e.to), &stack.Topic{}).FIFO

@@ -34,7 +34,8 @@ type project struct {
 // reading is a template, or why it could not be read.
 type reading struct {
 	*template.Template
-	err error
+	varFile string
+	err     error
 }
 
 func openProject(dir string) *project {
@@ -95,8 +96,13 @@ func (p *project) matching(pattern *regexp.Regexp) []string {
 
 func (p *project) template(name string) reading {
 	if _, done := p.templates[name]; !done {
-		t, err := readers.Read(p.local(name), readers.Options{})
-		p.templates[name] = reading{t, err}
+		var options readers.Options
+		varFile := p.varFileOf(name)
+		if varFile != "" {
+			options.VarFiles = []string{p.local(varFile)}
+		}
+		t, err := readers.Read(p.local(name), options)
+		p.templates[name] = reading{t, varFile, err}
 	}
 	return p.templates[name]
 }

@@ -9,7 +9,7 @@ import (
 )
 
 // lackedField finds it in the errors of Python, Pydantic and JSON Schema.
-var lackedField = regexp.MustCompile(`KeyError\W+(\w+)|(\w+)\n\s*(?i:field) required|'(\w+)' is a required`)
+var lackedField = regexp.MustCompile(`KeyError\W+(\w+)|'(\w+)'", "errorType": "KeyError|(\w+)\n\s*(?i:field) required|'(\w+)' is a required`)
 
 // revisions returns other values for those that were invented, the latest first: for those that the handlers' complaint
 // names, and for the others.

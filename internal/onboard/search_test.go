@@ -78,6 +78,16 @@ def work(payout):
     post("https://pay.test/payouts", {"to": user["payee"]["S"], "id": payout["payoutId"], "note": payout.get("note")}, Bearer=secret["bankPin"])`,
 		}, says: []string{"sample: events/e.json", "{id: u-1, payee: payee-1}", "bankPin"}, hides: []string{"id: p-1", "guessed"}},
 
+		"an id that has a row already is no work id": {files: files{"src/app.py": pythonCalls + `
+def work(m): post("https://pay.test/", [table("GetItem", Key={"id": {"S": m["growerId"]}})["Item"]["iban"], m["payoutId"]])`,
+		}, says: []string{"id: payoutId"}},
+
+		"a date, in a copy of the message": {files: files{"src/app.py": pythonCalls + `import datetime
+def work(m):
+    m = dict(m.items())
+    post("https://pay.test/", [[str(datetime.date.fromisoformat(m[day])) for day in ("checkIn", "checkOut")], f"{m['hotel']}", m["stayId"]])`,
+		}, says: []string{"hotel: hotel-1", "id: stayId"}},
+
 		"a prefix, a threshold and a row to delete in a batch": {files: files{"src/app.py": pythonCalls + `
 def work(m):
     if m["ref"].startswith("cart#") and m["size"] > 40:

@@ -49,6 +49,11 @@ func (s *source) add(name string, ts tokens) {
 			s.names[t.text] = true
 			s.reads[t.text] = s.reads[t.text] || !ts.at(i+1).is(":")
 		}
+		for _, code := range interpolation.FindAllString(t.text, -1) {
+			for _, name := range identifier.FindAllString(code, -1) {
+				s.names[name], s.reads[name] = true, true
+			}
+		}
 		if tag := goTag.FindStringSubmatch(t.text); t.kind == quoted && tag != nil {
 			s.names[tag[1]], s.reads[tag[1]] = true, true
 		}
@@ -73,7 +78,9 @@ var (
 	scriptImport = regexp.MustCompile(`(?:from|import|require)\s*\(?\s*["']([^"'\n]+)["']`)
 	pythonImport = regexp.MustCompile(`(?m)^\s*(?:from\s+([\w.]+)\s+import\s+(\([^)]*|.*)|import\s+([\w.]+))`)
 	goImport     = regexp.MustCompile(`(?m)^\s*(?:import\s+)?(?:\w+\s+)?"([\w./-]+/[\w./-]+)"$`)
-	identifier   = regexp.MustCompile(`\w+`)
+	// interpolation is code inside a text, as in f"{order['id']}" and ${order.id}.
+	interpolation = regexp.MustCompile(`\{[^{}"\n]*[.[][^{}\n]*\}`)
+	identifier    = regexp.MustCompile(`\w+`)
 )
 
 // importsOf returns the project's files that one imports. A name that is not relative goes by the end of their paths,

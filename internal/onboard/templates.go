@@ -25,14 +25,14 @@ func (p *project) chooseTemplates(given string) ([]string, error) {
 		return p.ranked(p.alternativesIn(filepath.ToSlash(given))), nil
 	}
 	usual, notFound := readers.Find(p.dir)
-	if notFound == nil && (p.template(p.name(usual)).err != nil || p.consumersIn(p.name(usual)) > 0) {
+	if notFound == nil && (p.template(p.name(usual)).err != nil || len(p.consumersIn(p.name(usual))) > 0) {
 		return p.ranked(p.alternativesIn(p.name(usual))), nil
 	}
 	var found []string
 	for _, name := range readers.Search(p.dir) {
 		found = append(found, p.alternativesIn(name)...)
 	}
-	withConsumers := slices.DeleteFunc(slices.Clone(found), func(name string) bool { return p.consumersIn(name) == 0 })
+	withConsumers := slices.DeleteFunc(slices.Clone(found), func(name string) bool { return len(p.consumersIn(name)) == 0 })
 	roots := slices.DeleteFunc(slices.Clone(withConsumers), func(name string) bool {
 		return slices.ContainsFunc(withConsumers, func(other string) bool { return other != name && p.nests(other, name) })
 	})
@@ -94,18 +94,22 @@ func shellWord(word string) string {
 	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 }
 
-func (p *project) consumersIn(name string) int {
+func (p *project) consumersIn(name string) (functions []stack.Function) {
 	t := p.template(name)
 	if t.err != nil {
-		return 0
+		return nil
 	}
-	var functions []string
-	for _, e := range entrances(t.Template) {
-		if !e.lastResort {
-			functions = appendNew(functions, e.consumers...)
-		}
-	}
-	return len(functions)
+	all := entrances(t.Template)
+	return slices.DeleteFunc(slices.Clone(t.Outline().Functions), func(f stack.Function) bool {
+		return !slices.ContainsFunc(all, func(e entrance) bool { return !e.lastResort && slices.Contains(e.consumers, f.ID) })
+	})
+}
+
+// runnableIn counts the consumers that need no `command`.
+func (p *project) runnableIn(name string) int {
+	return len(slices.DeleteFunc(p.consumersIn(name), func(f stack.Function) bool {
+		return f.Code.Runtime != "" && !isGo(f.Code) && !isNode(f.Code) && !isPython(f.Code)
+	}))
 }
 
 // resources lists those of a stack that tell which files it is made of.
@@ -153,7 +157,7 @@ func (p *project) alternativesIn(name string) []string {
 	case len(stages) > 1 && !slices.Contains(stages, name):
 		return stages
 	}
-	if stacks = slices.DeleteFunc(stacks, func(name string) bool { return p.consumersIn(name) == 0 }); len(stacks) == 0 {
+	if stacks = slices.DeleteFunc(stacks, func(name string) bool { return len(p.consumersIn(name)) == 0 }); len(stacks) == 0 {
 		return []string{name}
 	}
 	return stacks
@@ -166,17 +170,40 @@ var likeness = map[string]int{
 	"test": -3, "tests": -3, "example": -3, "examples": -3, "fixtures": -3, "packaged": -4, "pipeline": -1,
 }
 
-func (p *project) ranked(names []string) []string {
-	score := func(name string) (sum int) {
-		for _, word := range config.Words(name) {
-			sum += likeness[word]
-		}
-		return sum
+func likenessOf(name string) (sum int) {
+	for _, word := range config.Words(name) {
+		sum += likeness[word]
 	}
+	return sum
+}
+
+func (p *project) ranked(names []string) []string {
 	slices.SortStableFunc(names, func(a, b string) int {
-		return cmp.Or(score(b)-score(a), p.consumersIn(b)-p.consumersIn(a), strings.Count(a, "/")-strings.Count(b, "/"))
+		return cmp.Or(likenessOf(b)-likenessOf(a), p.runnableIn(b)-p.runnableIn(a), strings.Count(a, "/")-strings.Count(b, "/"))
 	})
 	return names
+}
+
+var (
+	varFile = regexp.MustCompile(`\.tfvars(\.json)?$`)
+	// loadedVarFile is one that Terraform reads by itself.
+	loadedVarFile = regexp.MustCompile(`(^|/)terraform\.tfvars|\.auto\.tfvars`)
+)
+
+// varFileOf returns the variables most like production's, among those of a Terraform root module that must be asked for.
+func (p *project) varFileOf(module string) string {
+	isModule := func(dir string) bool {
+		return slices.ContainsFunc(p.files, func(name string) bool { return path.Dir(name) == dir && path.Ext(name) == ".tf" })
+	}
+	found := slices.DeleteFunc(p.matching(varFile), func(name string) bool {
+		dir := path.Dir(name)
+		isOwn := dir == module || path.Dir(dir) == module && !isModule(dir)
+		return !isOwn || loadedVarFile.MatchString(name)
+	})
+	if len(found) == 0 || !isModule(module) {
+		return ""
+	}
+	return slices.MaxFunc(found, func(a, b string) int { return likenessOf(a) - likenessOf(b) })
 }
 
 // choiceRemark says why a template was taken, and how to take another.
@@ -185,7 +212,7 @@ func choiceRemark(chosen string, all []string) string {
 	if len(others) == 0 {
 		return ""
 	}
-	why := "it is the most like production, and then has the most consumers"
+	why := "it is the most like production, and then has the most consumers that can be run"
 	if chosen != all[0] {
 		why = "it is the first whose handlers ran"
 	}

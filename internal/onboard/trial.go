@@ -64,7 +64,8 @@ func (t trial) compare(other trial) int {
 
 var varying = regexp.MustCompile(`[\w-]*\d[\w-]*`)
 
-// path tells apart the ways that handlers can take, whatever the values were that led there.
+// path tells apart the ways that handlers can take, whatever the values were that led there. One on which they
+// ask for more is new, though it may end in the same error.
 func (t trial) path() string {
 	complaint := t.complaint
 	for _, g := range t.invented {
@@ -72,7 +73,7 @@ func (t trial) path() string {
 			complaint = strings.ReplaceAll(complaint, value, "0")
 		}
 	}
-	return fmt.Sprint(t.invoked, t.calls, t.effects, t.failed, varying.ReplaceAllString(complaint, ""))
+	return fmt.Sprint(t.invoked, t.calls, t.effects, t.failed, len(t.invented), varying.ReplaceAllString(complaint, ""))
 }
 
 // hopeless is true when no sample could help, as when the code cannot be built or loaded.
@@ -106,6 +107,7 @@ func (a *app) try(ctx context.Context, p plan, watchSample bool) trial {
 			t.reads = append(t.reads, read{r, places[label]})
 		}
 	}
+	a.progress("trying samples for " + e.to) // in place of the line about an install, which is over
 	if t.err == nil {
 		t.study()
 	}

@@ -126,7 +126,8 @@ func pythonClass(ts tokens, i int) declaration {
 }
 
 func goType(ts tokens, i int) declaration {
-	if !ts[i].is("type") || ts.at(i+1).kind != word {
+	isUnnamed := ts[i].is("var") && ts.at(i+2).is("struct")
+	if !ts[i].is("type") && !isUnnamed || ts.at(i+1).kind != word {
 		return declaration{}
 	}
 	d := declaration{name: ts[i+1].text}

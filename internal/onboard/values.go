@@ -96,6 +96,8 @@ func (g guesser) textFor(at []string) *node {
 		return g.formatted("email")
 	case last == "at" || last == "timestamp":
 		return text(inventedTime)
+	case last == "on" || last == "dob":
+		return g.formatted("date")
 	case last == "key" && (len(words) == 1 || shared(words, []string{"s3", "object", "file"}) > 0), last == "filename", last == "path":
 		return text(fmt.Sprintf("file-%d.json", g.serial))
 	case last == "id" && len(words) > 1:
@@ -290,5 +292,5 @@ func (g guesser) choicesFor(at []string) (choices []*node) {
 
 // otherTypes returns values to try for a field whose first guess the handler may have refused.
 func (g guesser) otherTypes(at []string) []*node {
-	return []*node{g.numberFor(at), g.textFor(at), text(inventedTime), g.formatted("uuid"), list(g.textFor(at)), text(g.numberFor(at).Text)}
+	return []*node{g.numberFor(at), g.textFor(at), g.formatted("date"), text(inventedTime), g.formatted("uuid"), list(g.textFor(at)), text(g.numberFor(at).Text)}
 }

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import json
 import os
+import sys
 from collections.abc import Iterator
 from types import ModuleType
 from typing import Any, NoReturn
@@ -53,7 +54,9 @@ class Unknown(Watched):
         return True
 
     def __iter__(self) -> Iterator[str]:
-        self.report("list")
+        # The SDK goes through any dict that it is given.
+        if not sys._getframe(1).f_globals.get("__name__", "").startswith(("boto", "_collections_abc", "copy", "json")):
+            self.report("list")
         return iter(())
 
     def __getattr__(self, name: str) -> NoReturn:
