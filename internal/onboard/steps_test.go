@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"path"
 	"testing"
+
+	"github.com/aftermath/aftermath/internal/testenv"
 )
 
 func TestSavedEventsOfOneEntityArePutInOrder(t *testing.T) {
@@ -44,4 +46,27 @@ func TestSavedEventsOfOneEntityArePutInOrder(t *testing.T) {
 			same(t, got, c.want)
 		})
 	}
+}
+
+func TestStepsAreKeptIfTheyHaveAnEffectInTheirTurn(t *testing.T) {
+	testenv.Need(t, "python3")
+	result, text := initByRunning(t, files{
+		"template.yaml":         shop,
+		"events/cancelled.json": `{"eventId": "e-3", "orderId": "o-1", "type": "cancelled", "refundId": "r-1"}`,
+		"events/created.json":   `{"eventId": "e-1", "orderId": "o-1", "type": "created"}`,
+		"events/viewed.json":    `{"eventId": "e-2", "orderId": "o-1", "type": "viewed"}`,
+		"src/app.py": pythonCalls + `
+def work(e):
+    key = {"id": {"S": e["orderId"]}}
+    if e["type"] == "created":
+        table("PutItem", Item={**key, "cents": {"N": "5"}}, ConditionExpression="attribute_not_exists(id)")
+    elif e["type"] == "cancelled":
+        secret = json.loads(aws("secretsmanager", "secretsmanager.GetSecretValue", SecretId="bank")["SecretString"])
+        post("https://pay.test/refunds", {"id": e["refundId"], "cents": table("GetItem", Key=key)["Item"]["cents"]}, Bearer=secret["pin"])`,
+	})
+	same(t, result.Ready, []string{"Consumer"})
+	tells(t, text, "share their orderId", "unique: [refundId]", "not used: events/viewed.json", `"pin"`, "# Rows that a handler expects")
+	work := mustLoad(t, path.Dir(result.Path)).Work
+	same(t, []int{len(work), len(work[0].Steps)}, []int{1, 2})
+	tells(t, string(work[0].Steps[0].Sample), "created")
 }
