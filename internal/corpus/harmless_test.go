@@ -29,5 +29,7 @@ var harmless = map[string]string{
 	"messages/notice-repeated/swap-writes-1":                eitherOrder,
 	"node/charge-then-mark/drop-await-2":                    onlySaves,
 	"node/charge-then-mark/swallow-error-2":                 onlySaves,
+	"steps/events-without-ids/swap-writes-1":                eitherOrder,
+	"streams/marks-its-own-row/swap-writes-1":               "the retry gets the record as it was, without the mark",
 	"sums/row-for-each-batch/swallow-error-2":               "the row says nothing of the items but their number",
 }

@@ -23,7 +23,7 @@ type edit func(source string) []string
 
 var mutations = []mutation{
 	{"drop-condition", []string{"duplicate-delivery"}, map[string]edit{
-		"python": replacing(`\bwhen=(db\.NEW|"[^"]*")`, "when=None"),
+		"python": replacing(`\bwhen=(db\.NEW|"[^"]*")|db\.NEW`, "when=None"),
 		"node":   replacing(`\bwhen: (db\.NEW|"[^"]*")`, "when: undefined"),
 	}},
 	{"drop-token", []string{"duplicate-delivery"}, map[string]edit{
@@ -32,7 +32,8 @@ var mutations = []mutation{
 		"go":     replacing(`, order\.OrderID\)`, `, "")`),
 	}},
 	{"guard-on-message-id", []string{"resend"}, map[string]edit{
-		"python": replacing(`(, key=|, name=|"Marks", \{"id": )order\["orderId"\]`, `${1}record["messageId"]`),
+		"python": within(`@batch\.\w+\ndef handler`,
+			replacing(`(, key=|, name=|"Marks", \{"id": )(order\["orderId"\]|event\["eventId"\])`, `${1}record["messageId"]`)),
 	}},
 	{"split-transaction", []string{"sweep"}, map[string]edit{
 		"python": replacing(`\),\n( +)db\.Update\(`, ")) and db.transact(\n${1}db.Update("),
@@ -47,8 +48,13 @@ var mutations = []mutation{
 		"go":     replacing(`return (post\(.*\))`, "_ = $1\n\treturn nil"),
 	}},
 	{"mark-done-first", []string{"sweep"}, map[string]edit{
-		"python": first(wrapping(`if __import__("db").put("Marks", {"id": "done-" + order["orderId"]}, "attribute_not_exists(id)"):` +
-			"\n    %s")),
+		"python": func(source string) []string {
+			key := `order["orderId"]`
+			if strings.Contains(source, "(event, record)") {
+				key = `event["orderId"] + event["type"]`
+			}
+			return first(wrapping(`if __import__("db").put("Marks", {"id": "done-" + ` + key + `}, "attribute_not_exists(id)"):` + "\n    %s"))(source)
+		},
 		"node": first(wrapping(`const marks = await import("./db.mjs");` + "\n" +
 			`if (await marks.put("Marks", { id: "done-" + order.orderId }, { when: marks.NEW }))` + "\n    %s")),
 	}},
@@ -62,6 +68,16 @@ func replacing(pattern, replacement string) edit {
 			mutants = append(mutants, source[:match[0]]+string(re.ExpandString(nil, replacement, source, match))+source[match[1]:])
 		}
 		return mutants
+	}
+}
+
+// within leaves alone a source that lacks the pattern.
+func within(pattern string, e edit) edit {
+	return func(source string) []string {
+		if !regexp.MustCompile(pattern).MatchString(source) {
+			return nil
+		}
+		return e(source)
 	}
 }
 
