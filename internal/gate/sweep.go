@@ -87,7 +87,7 @@ func playSweep(st *stage) string {
 func (st *stage) probeCleanCalls() ([]probe, map[address]bool) {
 	var probes []probe
 	clean := map[address]bool{}
-	victims := st.victims()
+	victims := appendNew(st.victims(), st.reference.FirstComers()...)
 	order := slices.Clone(victims)
 	for _, item := range st.items {
 		order = appendNew(order, item.ID)

@@ -38,6 +38,7 @@ var plainFixes = map[mechanism]string{
 	unlinked:         "Derive the value from the work id, or store it with a condition and let a retry use the stored one.",
 	unawaited:        "Wait for every call before the handler returns: await the promise, or join the goroutine or thread.",
 	parkErased:       "Park each item under a key of its own, such as its work id, and keep it until it has been processed.",
+	unheard:          "A topic keeps nothing. Subscribe a queue to it. If another stack does, list the topic under `quarantine`.",
 	malformedDropped: "If someone should see such messages, fail them so that they reach a dead-letter queue.",
 	olderOverwrote:   "Store the version in the row, and make the write conditional on it: attribute_not_exists(version) OR version < :version.",
 	olderDeleted:     "Delete only the versions that are lower than the item's own.",
@@ -45,14 +46,18 @@ var plainFixes = map[mechanism]string{
 		"so that a late item still counts.",
 	earlyStepDropped: "Fail a step whose entity is not ready for it, so that it is retried. " +
 		"Or store what it says, for the earlier step to find.",
-	lateStepOverwrote: "Make the earlier step's write conditional on the state that it expects, or on a version, " +
-		"and take a failed condition to mean that the entity has moved on.",
+	amountOutOfOrder: "Add a step's amount whenever it comes, guarded by its own work id. Fail the step while the amount is not yet known.",
+	callOutOfOrder: "If that is wrong, fail the early step so that it is retried, or have the late one make up for it. " +
+		"An invariant can hold you to that.",
+	lateStepOverwrote: "Let the earlier step leave alone what a later one has stored: set it only if_not_exists, " +
+		"or on a condition on the state or a version. For a number that both change, ADD to it in both.",
 	lateStepRevived: "Mark the row as deleted instead of deleting it, and make the earlier step's write conditional (attribute_not_exists).",
 	followedStep:    "It cannot succeed without the step before it. Redrive both, in order.",
 	waitedInVain:    "Allow enough retries for the earlier step to arrive, or store an early step for the earlier one to find.",
 	backlogged:      "Raise the function's reserved concurrency or its maximum event age, or cap the mapping's concurrency (ESM-22, ASYNC-20).",
 	heldBehind:      "This comes with ordered batches. A smaller batch size limits it; redrive such items in order.",
 	keyShared:       "Different items share a key or token. Derive it from the work id.",
+	stepDeclined:    "If the guard is keyed on the entity, key it on each event's own id. If the step is rightly turned down, leave its `amount` out.",
 	tokenShared:     "Give each of an item's calls its own token, such as the work id with a line number.",
 	timeKeyShared:   "Put something of the invocation's own in the key, such as its first work id or its request id.",
 	sentTwice:       "Remove one of the two calls.",

@@ -54,12 +54,15 @@ const (
 	olderDeleted
 	amountSkipped
 	earlyStepDropped
+	amountOutOfOrder
+	callOutOfOrder
 	lateStepOverwrote
 	lateStepRevived
 	// In what the transport did with a failure.
 	dropped
 	captureFailed
 	pointerOnly
+	unheard
 	tooFewReturned
 	tooManyReturned
 	healthyQuarantined
@@ -74,6 +77,7 @@ const (
 	// In the clean runs.
 	keyShared
 	tokenShared
+	stepDeclined
 	timeKeyShared
 	sentTwice
 	carriedOver

@@ -23,7 +23,10 @@ func checkCollateral(h *history, _ *comparison) []breach {
 			// A handler that logs a failure and lets the item be retried has not quarantined it, and nor
 			// has one that only files what a DLQ holds.
 			inv := h.invocationOf(w.call)
-			if d, own := t.deliveryIn(inv); own && !d.Returned && h.capturedFor(t, inv) == nil {
+			// An early step may wait there for the one before it to pick it up, and a repeat may be filed as such.
+			pickedUp := h.awaited(t, inv) != nil && t.lastEvent(ledger.Redriven) == nil
+			done := t.completedAt(h.needs[t.ID], w.function)
+			if d, own := t.deliveryIn(inv); own && !d.Returned && !pickedUp && (done == 0 || done > inv.Seq) && h.capturedFor(t, inv) == nil {
 				all = append(all, h.quarantining(t, &ledger.Event{Seq: w.call.Seq, Function: w.function, Resource: w.Resource})...)
 			}
 		}

@@ -122,7 +122,7 @@ func (h *history) loss(t *trail, need *write, undone bool) breach {
 		b.effect = need.effect()
 		// The run's own attempt at it is the call to look at.
 		for _, w := range t.writes {
-			if w.target == need.target && w.effect() == b.effect {
+			if w.target == need.target && w.effect() == b.effect && (b.at == need || b.at.Occurrence != need.Occurrence || w.Occurrence == need.Occurrence) {
 				b.at = w
 			}
 		}
@@ -145,10 +145,10 @@ func (h *history) loss(t *trail, need *write, undone bool) breach {
 		b.summary = fmt.Sprintf("AWS dropped the work with no copy kept (%s). %s", cmp.Or(end.Detail, end.Rule), h.safetyNets(t))
 	case len(t.erased) > 0 && t.lastEvent(ledger.Redriven) == nil:
 		b.how, b.at = parkErased, t.erased[0]
-		b.summary = fmt.Sprintf("the handler parked the work in %s, but that copy was then overwritten or deleted", b.at.Resource)
+		b.summary = fmt.Sprintf("the handler parked the work in %s, but that copy, or the object that it names, was then overwritten or deleted", b.at.Resource)
 	case undone:
 		b.how, b.summary = effectUndone, fmt.Sprintf("%s landed, but another write then took away what it had stored", b.effect)
-	case need.Class != ledger.State && b.at != need && b.at.landed():
+	case need.Class != ledger.State && b.at != need && b.at.landed() && b.at.Occurrence == need.Occurrence:
 		b.summary = fmt.Sprintf("the work was acknowledged, but what it sent by %s is not what a clean run sends", b.effect)
 	default:
 		b.summary = fmt.Sprintf("the work was acknowledged, but its %s is missing and no copy survives", b.effect)

@@ -29,6 +29,21 @@ func checkPointers(h *history, _ *comparison) []breach {
 	return all
 }
 
+// checkUnheardParks warns of work that a handler parks on a topic, which keeps nothing for a subscriber that is not there.
+func checkUnheardParks(h *history, _ *comparison) (all []breach) {
+	for _, item := range h.journal.Items {
+		for _, w := range h.trails[item.ID].parks {
+			if topic := h.app.Stack.Topic(w.Resource); topic != nil && topic.Subscriptions == nil && !slices.Contains(h.app.Quarantine, w.Resource) {
+				all = append(all, breach{
+					kind: ledger.KindCapture, warning: true, how: unheard, effect: w.effect(), items: []string{item.ID}, at: w,
+					summary: fmt.Sprintf("failed work is handed to %s, and nothing in the stack subscribes to that", w.Resource),
+				})
+			}
+		}
+	}
+	return all
+}
+
 // isReadBack is true when the destination's own consumer followed the pointer to the stream.
 func (h *history) isReadBack(t *trail, captured *ledger.Event) bool {
 	return slices.ContainsFunc(h.journal.Calls, func(c ledger.Call) bool {

@@ -15,7 +15,7 @@ type cleanCheck func(*history) ([]breach, error)
 var cleanChecks = [][]cleanCheck{
 	{checkLateWrites},
 	{checkTimeKeys, checkSentTwice, checkCarriedOver},
-	{checkSkippedEffects, checkSharedTokens},
+	{checkSkippedEffects, checkSharedTokens, checkDeclinedSteps},
 	{checkCleanTotals},
 }
 

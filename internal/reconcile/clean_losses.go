@@ -118,6 +118,22 @@ func checkSkippedEffects(h *history) (all []breach, _ error) {
 	return all, nil
 }
 
+// checkDeclinedSteps finds a step that would store its amount, and is turned down as though it were an earlier one again.
+func checkDeclinedSteps(h *history) (all []breach, _ error) {
+	for _, item := range h.items {
+		t := h.trails[item.ID]
+		for _, w := range t.writes {
+			if t.earlier != nil && t.Amount != "" && h.needs[t.ID] == nil && w.Outcome == ledger.Declined && h.holdsAmount(document.Parse(w.Content)) {
+				all = append(all, breach{
+					kind: ledger.KindLost, how: stepDeclined, effect: w.effect(), items: []string{t.ID}, at: w,
+					summary: fmt.Sprintf("with no fault injected, step %d changes nothing: a condition turns down its %s", t.Step, w.effect()),
+				})
+			}
+		}
+	}
+	return all, nil
+}
+
 // checkSharedTokens finds an item that makes different writes under one token, so that only the first counts.
 func checkSharedTokens(h *history) (all []breach, _ error) {
 	for _, item := range h.items {

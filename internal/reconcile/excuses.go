@@ -52,7 +52,11 @@ var excuses = []*excuse{
 	}},
 	{"earlier-items", func(m *Model, d *difference, _ *world) bool {
 		r := m.rules[d.either().kind]
-		return d.shape == changed && !d.got.isRow() && d.found != nil && r != nil && r.contextual[d.field] && r.tallied == nil
+		if d.shape != changed || d.got.isRow() || d.found == nil || r == nil {
+			return false
+		}
+		// A call that now asks for the item's whole amount has lost what the earlier items took off it.
+		return r.contextual[d.field] && r.tallied == nil && (d.got.class != ledger.Action || !m.holdsAmount(d.found))
 	}},
 	{"replay-name", func(_ *Model, d *difference, _ *world) bool {
 		// EventBridge adds this to a replayed event (EB-18), and a handler may store the whole event.
@@ -104,36 +108,26 @@ func (m *Model) isFailureRecord(d *difference, clean *world) bool {
 	case got.last().call.Operation == editByHand:
 		return false
 	case got.class == ledger.Message:
-		return !m.copiesSibling(d) && !m.handsOnCall(got, clean)
+		return !m.copiesSibling(d) && !m.mayOrderWork(got)
 	case m.addsAmount(got):
 		return false
 	case !m.isStore(got.resource()) && m.mayActOutside(got, clean):
 		return false
-	case m.rules[got.kind] != nil && !m.tellsOfAnotherOutcome(got):
+	case (m.rules[got.kind] != nil || m.holdsAmount(document.Parse(got.text))) && !m.tellsOfAnotherOutcome(got):
 		return false
 	}
 	return !m.repeatsContent(d.got, clean)
 }
 
-// handsOnCall is true for a message to someone else's queue or function that says just what a clean call does.
-func (m *Model) handsOnCall(message *fact, clean *world) bool {
-	service := message.last().effect().service()
-	if service != "sqs" && service != "lambda" || m.app.Stack.Queue(message.resource()) != nil {
-		return false
-	}
-	body := func(one *fact) document.Fields {
-		fields := document.Fields{}
-		for at, v := range one.fields() {
-			if at.Head() == "body" {
-				fields[document.Path(at.String())] = v
-			}
-		}
-		return fields
-	}
-	said := body(message)
-	return len(said) > 0 && slices.ContainsFunc(clean.facts, func(one *fact) bool {
-		return one.class == ledger.Action && len(body(one).Differing(said)) == 0
+// mayOrderWork is true for a message with an amount, to someone else's queue or function. One with the item's whole body
+// only passes the failure on.
+func (m *Model) mayOrderWork(message *fact) bool {
+	w, service := message.last(), message.last().effect().service()
+	copied := slices.ContainsFunc(m.items, func(item stack.Item) bool {
+		return w.isOf(item.ID) && holdsValues(w.Content, document.Parse(item.Body))
 	})
+	outside := (service == "sqs" || service == "lambda") && m.app.Stack.Queue(w.Resource) == nil
+	return outside && !copied && m.holdsAmount(document.Parse(w.Content))
 }
 
 // addsAmount is true for a row to which a write adds an item's amount. That moves money, whatever the row is for.
@@ -163,7 +157,7 @@ func (e effect) service() string {
 }
 
 // tellsOfAnotherOutcome is true for a row with an attribute that clean ones lack, or that says FAILED or SKIPPED
-// where they say something else. One with an amount may be a second entry in a ledger, unless a call has just failed.
+// where they say something else. One with an amount may be a second entry in a ledger, unless a call has failed.
 func (m *Model) tellsOfAnotherOutcome(row *fact) bool {
 	stored := document.Parse(row.after())
 	newAttribute, newLabel := false, false
@@ -198,7 +192,11 @@ func (m *Model) repeatsContent(row *fact, clean *world) bool {
 
 // isFailureAttribute is true for an attribute of a row that only failure paths fill, such as lastError.
 func (m *Model) isFailureAttribute(d *difference, _ *world) bool {
-	if d.shape != changed || !d.got.isRow() || d.found == nil || m.app.Stack.Table(d.got.resource()) == nil {
+	if d.shape != changed || !d.got.isRow() || d.found == nil {
+		return false
+	}
+	// A time to live takes the whole row away in the end.
+	if table := m.app.Stack.Table(d.got.resource()); table == nil || table.TTLAttribute == d.field.Head() {
 		return false
 	}
 	if by := document.Movement(d.wanted, d.found); by != nil && m.holdsAmount(document.Decimal(by.Abs(by))) {

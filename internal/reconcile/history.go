@@ -86,6 +86,7 @@ func (r *Reference) historyOf(j *ledger.Journal) *history {
 		}
 	}
 	for _, t := range h.trails {
+		h.orphanNotifications(t)
 		h.readAbandoned(t)
 	}
 	return h

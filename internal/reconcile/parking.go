@@ -3,6 +3,7 @@ package reconcile
 import (
 	"encoding/base64"
 	"fmt"
+	"math/big"
 	"slices"
 	"strings"
 	"unicode/utf16"
@@ -17,6 +18,9 @@ import (
 // the item's body.
 func (r *Reference) parks(w *write, item stack.Item) bool {
 	if w.Outcome != ledger.Landed || w.call.Late || w.Class == ledger.State && w.After == "" {
+		return false
+	}
+	if r.expiresSoon(w) {
 		return false
 	}
 	if slices.Contains(r.app.Quarantine, w.Resource) {
@@ -39,6 +43,26 @@ func (r *Reference) parks(w *write, item stack.Item) bool {
 	holdsWhole := func(text string) bool { return strings.Contains(document.Canonical(document.Parse(text)), whole) }
 	alwaysKept := slices.ContainsFunc(r.needs[item.ID], func(n *write) bool { return n.Resource == w.Resource && holdsWhole(n.Content) })
 	return holdsWhole(w.Content) && !alwaysKept
+}
+
+// expiresSoon is true for a row whose time to live ends before a redrive would come.
+func (r *Reference) expiresSoon(w *write) bool {
+	table := r.app.Stack.Table(w.Resource)
+	if table == nil || table.TTLAttribute == "" {
+		return false
+	}
+	expires, isNumber := document.Number(document.FieldsOf(document.Parse(w.After))[document.Path("").Child(table.TTLAttribute)])
+	return isNumber && expires.Cmp(big.NewRat(w.call.At.Add(r.app.Horizon()).Unix(), 1)) < 0
+}
+
+// orphanNotifications erases the parks that only point to the item's object, once the handler has deleted that.
+func (r *Reference) orphanNotifications(t *trail) {
+	if t.parks == nil || r.app.Stack.Bucket(t.To) == nil {
+		return
+	}
+	if slices.ContainsFunc(t.writes, func(w *write) bool { return w.landed() && w.Resource == t.To && w.Before != "" && w.After == "" }) {
+		t.erased = append(t.erased, filter(t.parks, func(park *write) bool { return !holdsValues(park.Content+park.After, r.body(t.Item)) })...)
+	}
 }
 
 // body leaves out the envelope of an event.

@@ -12,7 +12,7 @@ type check func(*history, *comparison) []breach
 
 var checks = []check{
 	checkLosses, checkExtras, checkChanges, checkLinks, checkStragglers, checkGroupOrder, checkVersions, checkTotals,
-	checkEarlySteps, checkLateSteps, checkRetrySets, checkCollateral, checkPointers, checkCycles,
+	checkSkippedSteps, checkLateSteps, checkRetrySets, checkCollateral, checkPointers, checkUnheardParks, checkCycles,
 }
 
 // Reconcile judges a run of the reference's items, as it stands at its last inventory.

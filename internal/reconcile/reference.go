@@ -96,6 +96,17 @@ func (r *Reference) SharesRows() bool {
 	return slices.ContainsFunc(r.rows(r.whole), func(row *fact) bool { return len(row.items()) > 1 })
 }
 
+// FirstComers are the items that change a seed row which the next item's same write leaves as it is, as in using up
+// a credit. Only their retries can go wrong over it.
+func (r *Reference) FirstComers() (ids []string) {
+	for _, row := range r.rows(r.whole) {
+		if w := row.writes; len(w) > 1 && w[0].Before != "" && w[0].Before != w[0].After && w[1].Before == w[1].After && ids == nil {
+			ids = w[0].Items
+		}
+	}
+	return ids
+}
+
 // Journal returns the clean run of all the well-formed items.
 func (r *Reference) Journal() *ledger.Journal { return r.whole }
 

@@ -120,12 +120,19 @@ func deliveredOrigins(j *ledger.Journal) map[string]bool {
 	return origins
 }
 
-// holdsAmount overlooks an amount so small that a count could equal it by chance.
+// holdsAmount knows an item's amount with either sign, and in major or minor units. It overlooks one so small that a
+// count could equal it by chance.
 func (m *Model) holdsAmount(v any) (holds bool) {
 	const leastDigits = 3
 	document.EachLeaf(v, "", func(_ document.Path, leaf any) {
-		text := document.ScalarText(leaf)
-		holds = holds || len(text) >= leastDigits && m.IsAmount(text)
+		text := strings.TrimPrefix(document.ScalarText(leaf), "-")
+		n, isNumber := document.Number(document.Parse(text))
+		if len(text) < leastDigits || !isNumber {
+			return
+		}
+		for _, scale := range []*big.Rat{big.NewRat(1, 1), big.NewRat(100, 1), big.NewRat(1, 100)} {
+			holds = holds || m.IsAmount(document.Decimal(scale.Mul(scale, n)))
+		}
 	})
 	return holds
 }

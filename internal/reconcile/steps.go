@@ -50,6 +50,10 @@ func Studied(items []stack.Item, named ...string) []stack.Item {
 	return filter(items, func(item stack.Item) bool { return chosen[entityOf(item)] })
 }
 
+func (m *Model) hasSteps() bool {
+	return slices.ContainsFunc(m.items, func(item stack.Item) bool { return item.Step > 0 })
+}
+
 // like returns the studied item that stands for another.
 func (m *Model) like(item stack.Item) string {
 	if m.alone[item.ID] != nil || len(m.items) == 0 {

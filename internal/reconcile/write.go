@@ -58,7 +58,7 @@ func mayBeEffect(e *ledger.Entry) bool { return isWrite(e) && e.Expect != stack.
 type write struct {
 	entry
 	identity
-	// afterFault is set when the call before it in its invocation was for the same item, and was hit by a fault.
+	// afterFault is set when a fault hit an earlier call for the same item, in its invocation.
 	afterFault bool
 	// login is set when it says nothing of any item, and its answer goes only into the headers of later calls.
 	login bool
@@ -83,15 +83,21 @@ func (e entry) address() address { return address{e.Resource, e.Key} }
 // writes reads a journal's writes, whatever became of them.
 func (m *Model) writes(j *ledger.Journal) []*write {
 	var all []*write
-	// previous and current hold each invocation's last two calls.
-	previous, current := map[int]*ledger.Call{}, map[int]*ledger.Call{}
-	credentials := credentialsIn(j)
+	type attempt struct {
+		invocation int
+		item       string
+	}
+	firstFault, credentials := map[attempt]int{}, credentialsIn(j)
 	for e := range entries(j) {
-		if at := e.call.Invocation; current[at] != e.call {
-			previous[at], current[at] = current[at], e.call
+		afterFault := false
+		for _, id := range e.Items {
+			at := attempt{e.call.Invocation, id}
+			afterFault = afterFault || 0 < firstFault[at] && firstFault[at] < e.call.Seq
+			if e.call.Fault != "" && firstFault[at] == 0 {
+				firstFault[at] = e.call.Seq
+			}
 		}
-		if before := previous[e.call.Invocation]; isWrite(e.Entry) {
-			afterFault := before != nil && before.Fault != "" && sharesItem(before, e.Entry)
+		if isWrite(e.Entry) {
 			login := credentials[e.call.Seq] && e.Expect == "" && m.names.In(e.Content) == nil && !m.holdsAmount(document.Parse(e.Content))
 			all = append(all, &write{e, m.identify(e.call.Operation, e.Entry), afterFault, login})
 		}

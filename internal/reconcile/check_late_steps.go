@@ -8,64 +8,8 @@ import (
 	"github.com/aftermath/aftermath/ledger"
 )
 
-// Steps that arrive out of order do the same harm in a clean run of that order, so no difference shows these two.
-
-// checkEarlySteps finds a step that was acknowledged with no effect, where the steps in order end otherwise.
-func checkEarlySteps(h *history, c *comparison) []breach {
-	if !h.hasSteps() || !c.reordered {
-		return nil
-	}
-	var all []breach
-	for _, d := range unexcused(h.compare(c.inOrder, c.got)) {
-		if d.want == nil {
-			continue
-		}
-		for _, need := range d.want.writes {
-			h.each(need.Items, func(t *trail) {
-				if t.earlier == nil || h.isOpen(t) || h.tookEffect(t, need.function) || t.wasSuperseded() || len(t.deliveries) == 0 {
-					return
-				}
-				b := h.loss(t, need, false)
-				if b.on.in == nil {
-					b.on, _ = t.acknowledgement("")
-				}
-				if b.on.in == nil || h.awaited(t, b.on.in) == nil {
-					return
-				}
-				b.how, b.evidence = earlyStepDropped, []ledger.Difference{h.evidence(d)}
-				b.summary = fmt.Sprintf("step %d came before step %d was done, and was acknowledged without its %s",
-					t.Step, h.awaited(t, b.on.in).Step, b.effect)
-				all = append(all, b)
-			})
-		}
-	}
-	return all
-}
-
-func (r *Reference) hasSteps() bool { return len(r.items) > 0 && r.items[len(r.items)-1].Step > 0 }
-
-// tookEffect is true when a step left something in a function. Beside other work, the row that it always writes under
-// its own work id does not count: that only says that it was seen.
-func (h *history) tookEffect(t *trail, function string) bool {
-	needs := filter(h.needs[t.ID], func(n *write) bool { return n.function == function })
-	work := filter(needs, func(n *write) bool { return n.Class != ledger.State || !n.noisyKey && h.names.In(n.Key) == nil })
-	return slices.ContainsFunc(t.writes, func(w *write) bool {
-		same := func(n *write) bool { return n.kind == w.kind }
-		seenOnly := work != nil && slices.ContainsFunc(needs, same) && !slices.ContainsFunc(work, same)
-		unchanged := w.Class == ledger.State && w.Before != "" && w.Before == w.After
-		return w.function == function && w.landed() && !h.rules[w.kind].isOverhead() && !seenOnly && !unchanged
-	})
-}
-
-// wasSuperseded is true when a later step had written before this one's last delivery ended. It may then rightly do nothing.
-func (t *trail) wasSuperseded() bool {
-	return len(t.deliveries) > 0 && slices.ContainsFunc(t.later, func(later *trail) bool {
-		end := t.deliveries[len(t.deliveries)-1].in.EndSeq
-		return slices.ContainsFunc(later.writes, func(w *write) bool { return w.landed() && w.call.Seq < end })
-	})
-}
-
 // checkLateSteps finds a value that a later step set, or a row that it deleted, and that an earlier step then changed for good.
+// A clean run in that order does the same, so no difference shows it.
 func checkLateSteps(h *history, c *comparison) []breach {
 	if !h.hasSteps() {
 		return nil
@@ -136,18 +80,18 @@ func (h *history) overwrite(row, clean *fact, at document.Path) (late *write, un
 	return nil, nil
 }
 
-// buildsOn is true for a write that adds to a number or a list, and so replaces nothing. A number that is read and
+// buildsOn is true for a write that adds to a number or a list, and so replaces nothing. One that is read and
 // stored again is told by its result: it is not the one that the same step stores in order.
 func (h *history) buildsOn(w *write, inOrder []*write, at document.Path) bool {
 	from, to := h.changeBy(w, at)
-	if list, ok := to.([]any); ok {
-		old, _ := from.([]any)
-		return old != nil && !slices.ContainsFunc(old, func(member any) bool {
-			return !slices.ContainsFunc(list, func(kept any) bool { return document.Equal(member, kept) })
-		})
-	}
 	_, isNumber := document.Number(to)
-	return isNumber && (slices.Contains(w.Increments, at.String()) || !slices.ContainsFunc(inOrder, func(clean *write) bool {
+	old, _ := from.([]any)
+	list, _ := to.([]any)
+	keepsAll := old != nil && !slices.ContainsFunc(old, func(member any) bool {
+		return !slices.ContainsFunc(list, func(kept any) bool { return document.Equal(member, kept) })
+	})
+	asInOrder := slices.ContainsFunc(inOrder, func(clean *write) bool {
 		return clean.isOf(w.Items[0]) && document.Equal(h.fieldsAfter(clean)[at], to)
-	}))
+	})
+	return slices.Contains(w.Increments, at.String()) || (isNumber || keepsAll) && !asInOrder
 }
