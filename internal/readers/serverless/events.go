@@ -23,6 +23,9 @@ var followedEvents = []string{"sqs", "sns", "stream", "s3", "eventBridge", "clou
 func (f *function) compileEvents() {
 	cloudWatchEvents := 0
 	for i, event := range append(f.settings.get("events").items("the events of "+f.key), f.extraEvents...) {
+		if event.node.IsScalar() && event.open == "" && !slices.Contains(followedEvents, event.node.Text) {
+			continue // an event with no settings, such as alexaSkill
+		}
 		entries := event.entries("an event of " + f.key)
 		for _, e := range entries {
 			if !e.isSet() && slices.Contains(followedEvents, e.key) && len(entries) > 1 {

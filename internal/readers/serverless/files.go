@@ -20,7 +20,7 @@ func (r *resolver) inFile(at *node, name, address string) (value, miss) {
 		// A script is not executed, and a file that is kept out of the repository is on the machine that deploys.
 		return r.given(at, m.open), m
 	case !exists(file):
-		return value{r: r, at: at}, miss{why: fmt.Sprintf("the file %s does not exist", file)}
+		return r.given(at, m.open), miss{why: fmt.Sprintf("the file %s does not exist: make it, or give %s under `parameters`", file, m.open)}
 	}
 	if _, read := r.files[file]; !read {
 		r.files[file] = r.readFile(at, file)

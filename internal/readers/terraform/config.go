@@ -21,6 +21,8 @@ type config struct {
 	// order has the keys of blocks as the files do.
 	order  []string
 	locals hclsyntax.Attributes
+	// providers holds each provider's configuration, as aws or aws.west.
+	providers map[string]*hclsyntax.Block
 }
 
 // labelCounts gives the number of labels of each kind of block that we read.
@@ -29,7 +31,7 @@ var labelCounts = map[string]int{
 }
 
 func newConfig() *config {
-	return &config{blocks: map[string]*hclsyntax.Block{}, locals: hclsyntax.Attributes{}}
+	return &config{blocks: map[string]*hclsyntax.Block{}, locals: hclsyntax.Attributes{}, providers: map[string]*hclsyntax.Block{}}
 }
 
 func loadConfig(dir string) (*config, error) {
@@ -81,7 +83,10 @@ func (c *config) add(body *hclsyntax.Body, overriding bool) error {
 func (c *config) addBlock(b *hclsyntax.Block, overriding bool) error {
 	key := strings.Join(append([]string{b.Type}, b.Labels...), ".")
 	switch b.Type {
-	case "provider", "terraform":
+	case "terraform":
+		return nil
+	case "provider":
+		c.providers[strings.TrimSuffix(b.Labels[0]+"."+spelt(b.Body, "alias"), ".")] = b
 		return nil
 	case "resource":
 		key = strings.Join(b.Labels, ".")
@@ -194,12 +199,12 @@ func leadingNames(t hcl.Traversal) []string {
 
 // slipFor returns the known word that an unknown one is a near miss of, or "".
 func slipFor(word string, known []string) string {
-	const long = 8
-	slips := 1
-	if len(word) >= long {
+	const long, start = 8, 2
+	near, slips := yamlfile.Nearest(word, known), 1
+	// Words that differ in how they start, as ecs_target and sqs_target do, are often both real.
+	if len(word) >= long && strings.HasPrefix(near, word[:start]) {
 		slips = 2
 	}
-	near := yamlfile.Nearest(word, known)
 	if near == "" || slices.Contains(known, word) || yamlfile.Distance(word, near) > slips {
 		return ""
 	}

@@ -16,9 +16,11 @@ func (i *instance) otherAttributes() computedAttributes {
 	as := func(name string) func() cty.Value { return func() cty.Value { return i.attr(name) } }
 	switch i.typ {
 	case "data.aws_caller_identity":
-		return computedAttributes{"account_id": is(stack.Account), "id": is(stack.Account)}
+		return computedAttributes{"id": as("account_id"), "account_id": func() cty.Value { return i.assumed("aws_account_id", stack.Account) }}
 	case "data.aws_region":
-		return computedAttributes{"name": is(stack.Region), "region": is(stack.Region), "id": is(stack.Region)}
+		return computedAttributes{"name": i.region, "region": i.region, "id": i.region}
+	case "data.aws_default_tags":
+		return computedAttributes{"tags": i.defaultTags}
 	case "data.aws_partition":
 		return computedAttributes{"partition": is("aws"), "id": is("aws"), "dns_suffix": is("amazonaws.com")}
 	case "data.aws_service_principal":

@@ -234,24 +234,3 @@ func (i *instance) name() cty.Value {
 	}
 	return name
 }
-
-// provider names the account and region that an instance is in, as far as the sources tell them apart.
-func (i *instance) provider() string {
-	provider := i.scope.provider(cmp.Or(spelt(i.body, "provider"), "aws"))
-	if region, _ := textOf(i.get("region")); region != "" && region != stack.Region {
-		provider += "." + region
-	}
-	return provider
-}
-
-// unclaimed keeps apart resources of one name in two regions or accounts, since a run has only one of each.
-func (i *instance) unclaimed(p physical) string {
-	if i.block.Type != "resource" {
-		return p.name
-	}
-	provider, owners := i.provider(), i.scope.owners
-	if owners[p] = cmp.Or(owners[p], provider); owners[p] == provider {
-		return p.name
-	}
-	return notInName.ReplaceAllString(strings.ToLower(provider), "-") + "-" + p.name
-}

@@ -79,7 +79,7 @@ func (l *lowering) collect(m *module) error {
 		}
 		typ := typeOf(block)
 		if block.Type != "module" && kinds[typ].lower == nil && !slices.Contains(packageTypes, typ) {
-			if near := slipFor(typ, wiringTypes); near != "" && yamlfile.Distance(typ, near) == 1 {
+			if near := misspeltType(typ); near != "" {
 				return errorAt(block.TypeRange, "there is no resource type %s; did you mean %q?", typ, near)
 			}
 			continue
@@ -107,6 +107,13 @@ func (l *lowering) collect(m *module) error {
 		}
 	}
 	return nil
+}
+
+func misspeltType(typ string) string {
+	if near := slipFor(typ, wiringTypes); near != "" && yamlfile.Distance(typ, near) == 1 {
+		return near
+	}
+	return ""
 }
 
 // withoutCredentials drops the user and the query from a module's URL, since either may hold a token.
@@ -160,7 +167,7 @@ func (l *lowering) noteProviders() {
 	providers := map[string]bool{}
 	for _, i := range l.all {
 		if slices.Contains(wiringTypes, i.typ) {
-			providers[i.provider()] = true
+			providers[i.place()] = true
 		}
 	}
 	if len(providers) > 1 {

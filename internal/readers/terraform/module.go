@@ -150,22 +150,6 @@ func (m *module) attributeNames() []string {
 	return m.named("output")
 }
 
-// provider returns the root module's name for a provider configuration that this module calls name.
-func (m *module) provider(name string) string {
-	if m.caller == nil {
-		return name
-	}
-	if a := m.caller.body.Attributes["providers"]; a != nil {
-		passed, _ := a.Expr.(*hclsyntax.ObjectConsExpr)
-		for _, item := range cmp.Or(passed, &hclsyntax.ObjectConsExpr{}).Items {
-			if spelling(item.KeyExpr) == name {
-				return m.caller.scope.provider(spelling(item.ValueExpr))
-			}
-		}
-	}
-	return m.caller.scope.provider(name)
-}
-
 // expansion is what count or for_each makes of a resource, data or module block.
 type expansion struct {
 	instances []*instance

@@ -50,9 +50,13 @@ type reader struct {
 	fatal error
 }
 
+func newReader(dir string, options Options, values *template.Values) *reader {
+	return &reader{dir: dir, options: options, values: values, configs: map[string]*config{}, owners: map[physical]string{}}
+}
+
 // Read reads the root module in a folder. Every error is a *yamlfile.Error.
 func Read(dir string, options Options, values *template.Values) (template.Document, error) {
-	r := &reader{dir: dir, options: options, values: values, configs: map[string]*config{}, owners: map[physical]string{}}
+	r := newReader(dir, options, values)
 	root, err := r.root()
 	if err != nil {
 		return template.Document{}, err

@@ -1,0 +1,6 @@
+first:
+  handler: app.first
+  events:
+    - sqs:
+        arn: !GetAtt [Jobs, Arn]
+        batchSize: ${param:batch}

@@ -1,0 +1,3 @@
+visibility: 150
+flag: "1"
+nested: ${self:service}-${param:batch}
