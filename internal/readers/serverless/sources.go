@@ -83,6 +83,9 @@ func (r *resolver) lookIn(at *node, kind string, argument value, address string)
 		}
 		name = strings.TrimSuffix(name, "~true")
 		v := r.given(at, name)
+		if v.isSet() && strings.Contains(name, "ssm:") && (strings.Contains(name, "secretsmanager") || strings.HasSuffix(address, "~true")) {
+			r.values.Hide(v.node.Text)
+		}
 		return v, miss{open: name}
 	}
 }

@@ -53,8 +53,15 @@ func ownFunction(name string) callable {
 		return to(cty.Number)
 	case "tobool":
 		return to(cty.Bool)
-	case "sensitive", "nonsensitive":
+	case "nonsensitive":
 		return to(cty.DynamicPseudoType)
+	case "sensitive":
+		return taking(1, 1, func(s scope, at hcl.Range, args []cty.Value) cty.Value {
+			if s.weigh(at, args[0]); s.fatal == nil {
+				s.keepSecret(args[0])
+			}
+			return args[0]
+		})
 	case "templatefile":
 		return taking(2, 2, func(s scope, at hcl.Range, args []cty.Value) cty.Value {
 			path, _ := textOf(args[0])

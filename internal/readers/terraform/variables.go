@@ -75,6 +75,9 @@ func (m *module) variable(name string) cty.Value {
 		v = defaults.Apply(v)
 	}
 	v = m.scope().conform(at, name, v, ty)
+	if declaration.get("sensitive").RawEquals(cty.True) {
+		m.keepSecret(v)
+	}
 	return v
 }
 
@@ -190,4 +193,15 @@ func (s scope) conform(at hcl.Range, name string, v cty.Value, ty cty.Type) cty.
 		}
 	}
 	return plain.WithMarks(marks)
+}
+
+// keepSecret has the text in a value hidden from reports.
+func (r *reader) keepSecret(v cty.Value) {
+	if plain, _ := v.Unmark(); isCollection(plain) {
+		for _, element := range plain.Elements() {
+			r.keepSecret(element)
+		}
+	} else if text, ok := textOf(v); ok && !v.HasMark(madeUp) {
+		r.values.Hide(text)
+	}
 }
