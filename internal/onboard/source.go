@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/aftermath/aftermath/stack"
+
+	"github.com/aftermath/aftermath/internal/yamlfile"
 )
 
 const maxHandlerFiles = 150
@@ -17,6 +19,10 @@ type source struct {
 	tokens []tokens
 	// names are its words and strings, and reads those that it does not merely write as a key.
 	names, reads map[string]bool
+	// These remember what has been looked up, since every literal of a large project asks again.
+	constants map[string]tokens
+	kinds     map[string]yamlfile.Kind
+	compared  map[string][]string
 }
 
 func (a *app) sourceOf(functions []string) *source {

@@ -134,6 +134,10 @@ func (g guesser) formatted(word string) *node {
 
 // checkedKind returns the type that the source tests a field for, or Null.
 func (s *source) checkedKind(field string) (kind yamlfile.Kind) {
+	if known, ok := s.kinds[field]; ok {
+		return known
+	}
+	defer func() { remember(&s.kinds, field, kind) }()
 	s.mentions(field, func(ts tokens, i int) {
 		start := i
 		for ts.at(start-1).is(".", "?.", "[") {
@@ -162,6 +166,10 @@ func (s *source) checkedKind(field string) (kind yamlfile.Kind) {
 
 // comparedWith returns the texts that the source compares a field with. Those of a guard come first.
 func (s *source) comparedWith(field string) (values []string) {
+	if known, ok := s.compared[field]; ok {
+		return known
+	}
+	defer func() { remember(&s.compared, field, slices.Clip(values)) }()
 	s.mentions(field, func(ts tokens, i int) {
 		if ts.around(i, 5, 0).has("typeof") {
 			return
@@ -250,20 +258,41 @@ func (s *source) choicesIn(ts tokens) (values []string) {
 		if ts.at(1).is(".") && ts.at(2).kind == word {
 			first = ts[2]
 		}
+		if value, known := s.constant(first.text); known {
+			return s.choicesIn(value)
+		}
+	}
+	return values
+}
+
+// constant returns the first literal that the source assigns to a name. All are found in one pass, since a large
+// program asks at each of thousands of comparisons.
+func (s *source) constant(name string) (tokens, bool) {
+	if s.constants == nil {
+		s.constants = map[string]tokens{}
 		for _, file := range s.tokens {
 			for i, t := range file {
-				if !t.is(first.text) || file.at(i-1).is(".") {
+				assigned := file.at(i+1).is("=", ":") || file.at(i+2).is("=")
+				if _, known := s.constants[t.text]; known || t.kind != word || !assigned || file.at(i-1).is(".") {
 					continue
 				}
 				line := file.statement(i)
 				equals := slices.IndexFunc(line, func(t token) bool { return t.is("=") })
 				if equals > 0 && (equals <= 2 || line[1].is(":")) && (line.at(equals+1).kind != word || line.at(equals+1).is("new", "frozenset")) {
-					return s.choicesIn(literalPart(line[equals+1:]))
+					s.constants[t.text] = literalPart(line[equals+1:])
 				}
 			}
 		}
 	}
-	return values
+	value, known := s.constants[name]
+	return value, known
+}
+
+func remember[T any](memo *map[string]T, field string, value T) {
+	if *memo == nil {
+		*memo = map[string]T{}
+	}
+	(*memo)[field] = value
 }
 
 // literalPart keeps choicesIn from following one constant to another without end.
