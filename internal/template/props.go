@@ -3,6 +3,7 @@ package template
 import (
 	"cmp"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/aftermath/aftermath/internal/yamlfile"
@@ -131,7 +132,11 @@ func (p props) number(of *stack.Resource, key string, fallback int) int {
 	i, ok := v.Int()
 	if isInvented(v) || !ok && v != nil && p.t.holdsInvented(v.Scalar()) {
 		of.Assumed = append(of.Assumed, key)
-		p.t.trace.assume(fmt.Sprintf("%s of %s comes from a value that was not given, so a safe one is used", p.word(key), of.ID))
+		assumption := fmt.Sprintf("%s of %s comes from a value that was not given, so a safe one is used", p.word(key), of.ID)
+		if names := p.t.inventedIn(v.Scalar()); names != nil {
+			assumption += ": give " + strings.Join(names, " and ") + " under parameters"
+		}
+		p.t.trace.assume(assumption)
 		return fallback
 	}
 	p.t.trace.add(&read)

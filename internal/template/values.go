@@ -2,6 +2,7 @@ package template
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 )
 
@@ -50,6 +51,17 @@ func (v *Values) Invent(name string) (string, error) {
 
 // Decided notes the assumptions that a condition read. They hold for any work, since they say what is deployed.
 func (v *Values) Decided(assumptions ...string) { v.decisive.assume(assumptions...) }
+
+// inventedIn returns the names of the invented values that text was built from.
+func (v *Values) inventedIn(text string) (names []string) {
+	for value, name := range v.invented {
+		if strings.Contains(text, value) {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return names
+}
 
 // holdsInvented reports whether text was built from an invented value.
 func (v *Values) holdsInvented(text string) bool {

@@ -3,6 +3,7 @@ package serverless
 import (
 	"cmp"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -45,7 +46,7 @@ func (r *resolver) readEnvFile(file string) {
 		return
 	}
 	at := &node{File: file, Line: 1}
-	// The framework expands nothing in these files, so the library must not see a dollar sign.
+	// The library expands by other rules than the framework, so it must not see a dollar sign.
 	const dollar = "\U0010FFF1"
 	variables, err := godotenv.Unmarshal(strings.ReplaceAll(string(data), "$", dollar))
 	if err != nil {
@@ -53,8 +54,35 @@ func (r *resolver) readEnvFile(file string) {
 		r.stop(&yamlfile.Error{File: file, Msg: "each line must be NAME=value, with its quotes closed"})
 	}
 	for name, written := range variables {
-		r.env[name] = cmp.Or(r.env[name], text(at, strings.ReplaceAll(written, dollar, "$")))
+		variables[name] = strings.ReplaceAll(written, dollar, "$")
 	}
+	for name := range variables {
+		r.env[name] = cmp.Or(r.env[name], text(at, r.expandEnv(at, variables, name, 0)))
+	}
+}
+
+var envReference = regexp.MustCompile(`\\\$|\$\{?(\w+)(?::-([^}\\]*))?\}?`)
+
+// expandEnv replaces $NAME and ${NAME:-default} as dotenv-expand does, where a default comes before the file's own value.
+func (r *resolver) expandEnv(at *node, variables map[string]string, name string, depth int) string {
+	if depth > maxDepth {
+		r.stop(at.Errorf("variables refer to each other deeper than the limit of %d levels", maxDepth))
+	}
+	return envReference.ReplaceAllStringFunc(variables[name], func(reference string) string {
+		m := envReference.FindStringSubmatch(reference)
+		if m[1] == "" || r.fatal != nil {
+			return "$"
+		}
+		given, _ := r.values.Given(m[1])
+		expanded := cmp.Or(given, m[2])
+		if expanded == "" {
+			expanded = r.expandEnv(at, variables, m[1], depth+1)
+		}
+		if r.steps += 1 + len(expanded); r.steps > maxSteps {
+			r.stop(at.Errorf("the file expands to more than the limit of %d values", maxSteps))
+		}
+		return expanded
+	})
 }
 
 func (r *resolver) fromEnvFiles(at *node, name string) value {

@@ -152,7 +152,10 @@ func (f *function) sqsEvent(event value) {
 	p := f.mapping(id, event, setting{"MaximumBatchingWindowInSeconds", "maximumBatchingWindow"})
 	set(p, "ScalingConfig", holding("MaximumConcurrency", settingsOf(event).get("maximumConcurrency").out()))
 	f.calls(id, "ScalingConfig", "sqs", "MaximumConcurrency", "maximumConcurrency")
-	f.role.allow(arn.out(), "sqs:ReceiveMessage", "sqs:DeleteMessage", "sqs:GetQueueAttributes")
+	// The framework lets the shared role receive even where the function has its own.
+	for _, role := range slices.Compact([]*role{f.role, f.sharedRole}) {
+		role.allow(arn.out(), "sqs:ReceiveMessage", "sqs:DeleteMessage", "sqs:GetQueueAttributes")
+	}
 }
 
 func (f *function) streamEvent(event value) {
@@ -169,7 +172,11 @@ func (f *function) streamEvent(event value) {
 	set(p, "SAMEventType", text(p, kind))
 	f.calls(id, "DestinationConfig", "destinations", "OnFailure", "onFailure")
 	set(p, "DestinationConfig", holding("OnFailure", f.destination(s.get("destinations", "onFailure"))))
-	for _, action := range []string{"GetRecords", "GetShardIterator", "DescribeStream", "ListStreams"} {
+	actions := []string{"GetRecords", "GetShardIterator", "DescribeStream", "ListStreams"}
+	if consumer := s.get("consumer"); consumer.isSet() && !consumer.isFalse() {
+		actions = append(actions, "DescribeStreamSummary", "ListShards", "SubscribeToShard")
+	}
+	for _, action := range actions {
 		f.role.allow(arn.out(), kind+":"+action)
 	}
 }
