@@ -129,7 +129,7 @@ func (s *junitSuite) add(class, name string, verdict ledger.Verdict, message, te
 }
 
 // locate gives the last case the first of the places.
-func (s *junitSuite) locate(r *Report, places []place) {
+func (s *junitSuite) locate(r *Report, places []shownSite) {
 	if len(places) > 0 {
 		c := &s.Cases[len(s.Cases)-1]
 		c.File, c.Line = draw.Plain(r.fromRepository(places[0].site.File)), places[0].site.Line

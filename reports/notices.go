@@ -18,7 +18,7 @@ type notice struct {
 	level string
 	lines []string
 	// places start with the one at which it is shown.
-	places []place
+	places []shownSite
 	// lead is a cause's first finding.
 	lead told
 }
@@ -83,7 +83,7 @@ var (
 func WriteAnnotations(w io.Writer, r *Report) error {
 	o := outlineOf(r.public())
 	var text strings.Builder
-	annotate := func(level, title string, places []place, lines []string) {
+	annotate := func(level, title string, places []shownSite, lines []string) {
 		properties := "title=" + escapeProperty.Replace(draw.Plain("Aftermath: "+title))
 		if len(places) > 0 {
 			at := places[0].site

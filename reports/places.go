@@ -18,8 +18,8 @@ type Excerpt struct {
 	Lines []string `json:"lines"`
 }
 
-// A place is a site as it is shown, under a label that says what happened there.
-type place struct {
+// A shownSite is a site as it is shown, under a label that says what happened there.
+type shownSite struct {
 	Label string
 	// Where is FILE:LINE, from the folder in which the command ran.
 	Where   string
@@ -54,11 +54,11 @@ func (r *Report) fromRepository(file string) string {
 }
 
 // placeOf quotes the first site, and names the others as its callers.
-func (r *Report) placeOf(label string, sites []ledger.Site) []place {
+func (r *Report) placeOf(label string, sites []ledger.Site) []shownSite {
 	if len(sites) == 0 {
 		return nil
 	}
-	p := place{Label: label, Where: r.where(sites[0]), site: sites[0]}
+	p := shownSite{Label: label, Where: r.where(sites[0]), site: sites[0]}
 	if i := slices.IndexFunc(r.Excerpts, func(e Excerpt) bool { return e.Site == p.site }); i >= 0 {
 		for n, text := range r.Excerpts[i].Lines {
 			p.Lines = append(p.Lines, sourceLine{p.site.Line + n, text})
@@ -67,7 +67,7 @@ func (r *Report) placeOf(label string, sites []ledger.Site) []place {
 	for _, caller := range sites[1:min(len(sites), 1+maxCallers)] {
 		p.Callers = append(p.Callers, r.where(caller))
 	}
-	return []place{p}
+	return []shownSite{p}
 }
 
 // codeAndSetting splits a finding's sites. If its fix is a setting, the template's line is the last of them.
@@ -80,15 +80,15 @@ func codeAndSetting(f ledger.Finding) (code, setting []ledger.Site) {
 }
 
 // placesOf gives each line once: the calls that matter, then the one that was faulted, then the settings.
-func (r *Report) placesOf(findings []told) []place {
-	var calls, settings []place
+func (r *Report) placesOf(findings []told) []shownSite {
+	var calls, settings []shownSite
 	for _, f := range findings {
 		code, setting := codeAndSetting(f.Finding)
 		calls, settings = append(calls, r.placeOf("Code", code)...), append(settings, r.placeOf("Setting", setting)...)
 	}
-	var places []place
+	var places []shownSite
 	for _, p := range slices.Concat(calls, r.placeOf("Faulted", findings[0].FaultSites), settings) {
-		if !slices.ContainsFunc(places, func(shown place) bool { return shown.site == p.site }) {
+		if !slices.ContainsFunc(places, func(shown shownSite) bool { return shown.site == p.site }) {
 			places = append(places, p)
 		}
 	}

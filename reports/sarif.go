@@ -68,7 +68,7 @@ func (o outline) sarifResult(n notice) object {
 		result["locations"], result["relatedLocations"] = locations[:1], locations[1:]
 	} else {
 		// GitHub refuses a file in which a result has no location.
-		result["locations"] = []object{o.sarifLocation(place{Label: "Config", site: ledger.Site{File: "aftermath.yaml", Line: 1}})}
+		result["locations"] = []object{o.sarifLocation(shownSite{Label: "Config", site: ledger.Site{File: "aftermath.yaml", Line: 1}})}
 	}
 	if n.lead.ID == "" {
 		return result
@@ -86,7 +86,7 @@ func (o outline) sarifResult(n notice) object {
 	return result
 }
 
-func (o outline) sarifLocation(p place) object {
+func (o outline) sarifLocation(p shownSite) object {
 	file := &url.URL{Path: o.fromRepository(p.site.File)}
 	if path.IsAbs(file.Path) {
 		file.Scheme = "file"

@@ -15,7 +15,7 @@ type story struct {
 	Findings    []told
 	Cause       string
 	Scenario    string
-	Places      []place
+	Places      []shownSite
 	Faults      []string
 	Beats       []ledger.Beat
 	Differences []ledger.Difference

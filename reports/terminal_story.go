@@ -77,7 +77,7 @@ func (s *screen) labelled(label string, look style, texts ...string) {
 	}
 }
 
-func (s *screen) places(places []place) {
+func (s *screen) places(places []shownSite) {
 	for _, p := range places {
 		s.line(2, piece{bold, pad(p.Label, labelWidth)}, piece{cyan, p.Where},
 			piece{dim, strings.Join(prefixed(", from ", p.Callers...), "")})

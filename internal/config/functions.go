@@ -24,7 +24,7 @@ func (l *loader) readFunctions() error {
 			if l.root.Get("functions", key, "allowUnseen") != nil {
 				f.AllowUnseen = settings.AllowUnseen
 			}
-			if err := l.overrideCode(place{"functions", key}, &f.Code, settings); err != nil {
+			if err := l.overrideCode(keyPath{"functions", key}, &f.Code, settings); err != nil {
 				return err
 			}
 		}
@@ -32,7 +32,7 @@ func (l *loader) readFunctions() error {
 	return nil
 }
 
-func (l *loader) overrideCode(p place, code *stack.Code, settings function) error {
+func (l *loader) overrideCode(p keyPath, code *stack.Code, settings function) error {
 	here, _ := filepath.Abs(l.dir)
 	if settings.Code != "" {
 		dir, _ := filepath.Abs(l.local(settings.Code))

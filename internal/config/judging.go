@@ -27,7 +27,7 @@ func (l *loader) readQuarantine() error {
 func (l *loader) readHorizon() error {
 	const longest = 14 * 24 * time.Hour // SQS-1: no message lives longer
 	if h := l.file.RetryHorizon; !l.root.Get("retryHorizon").Is(yamlfile.Null) && (h < time.Second || h > longest) {
-		return l.errorAt(place{"retryHorizon"}, "retryHorizon must be from 1s to 336h, not %s", h)
+		return l.errorAt(keyPath{"retryHorizon"}, "retryHorizon must be from 1s to 336h, not %s", h)
 	}
 	l.app.RetryHorizon = l.file.RetryHorizon
 	return nil
@@ -59,7 +59,7 @@ func (l *loader) readEffects() error {
 }
 
 // checkMatchedTable refuses a rule on a table that does not exist, where no write could land.
-func (l *loader) checkMatchedTable(p place, match string) error {
+func (l *loader) checkMatchedTable(p keyPath, match string) error {
 	words := strings.Fields(match)
 	if len(words) != 2 || !strings.HasPrefix(words[0], "dynamodb:") || strings.Contains(words[1], "*") {
 		return nil

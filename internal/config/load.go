@@ -81,7 +81,7 @@ type loader struct {
 	external []stack.Table
 	app      stack.App
 	// samples are the places of the app's Samples.
-	samples []place
+	samples []keyPath
 }
 
 // Path returns the path of the folder's config, or "".
@@ -133,14 +133,14 @@ func (l *loader) load(choose func() (template.Part, error)) (stack.App, error) {
 	return l.app, nil
 }
 
-// place is a path of keys and indexes in the config.
-type place []string
+// keyPath is a path of keys and indexes in the config.
+type keyPath []string
 
-func at(key string, index int) place { return place{key, strconv.Itoa(index)} }
+func at(key string, index int) keyPath { return keyPath{key, strconv.Itoa(index)} }
 
-func (p place) and(keys ...string) place { return slices.Concat(p, keys) }
+func (p keyPath) and(keys ...string) keyPath { return slices.Concat(p, keys) }
 
-func (l *loader) errorAt(p place, format string, args ...any) error {
+func (l *loader) errorAt(p keyPath, format string, args ...any) error {
 	return l.root.ErrorAt(p, format, args...)
 }
 
@@ -161,7 +161,7 @@ func (l *loader) readTemplate() (err error) {
 			return err
 		}
 	} else if _, err := os.Stat(path); err != nil {
-		return l.errorAt(place{"template"}, "the template %s does not exist", path)
+		return l.errorAt(keyPath{"template"}, "the template %s does not exist", path)
 	}
 
 	values := map[string]string{}
@@ -175,7 +175,7 @@ func (l *loader) readTemplate() (err error) {
 	options := readers.Options{Values: values, Workspace: l.file.Terraform.Workspace}
 	for i, name := range l.file.Terraform.VarFiles {
 		if _, err := os.Stat(l.local(name)); err != nil {
-			return l.errorAt(place{"terraform", "varFiles", strconv.Itoa(i)}, "the file %s does not exist", l.local(name))
+			return l.errorAt(keyPath{"terraform", "varFiles", strconv.Itoa(i)}, "the file %s does not exist", l.local(name))
 		}
 		options.VarFiles = append(options.VarFiles, l.local(name))
 	}
@@ -186,14 +186,14 @@ func (l *loader) readTemplate() (err error) {
 		known := l.template.Names()
 		for _, name := range sortedKeys(values) {
 			if !slices.Contains(known, name) {
-				return l.errorAt(place{"parameters", name}, "the template has no parameter, import or dynamic reference %q%s", name, yamlfile.Hint(name, known))
+				return l.errorAt(keyPath{"parameters", name}, "the template has no parameter, import or dynamic reference %q%s", name, yamlfile.Hint(name, known))
 			}
 		}
 	}
 
 	l.outline = l.template.Outline()
 	for _, id := range sortedKeys(l.file.Functions) {
-		if err := l.checkID(place{"functions", id}, id, "function", append(ids(l.outline.Functions), everyFunction)); err != nil {
+		if err := l.checkID(keyPath{"functions", id}, id, "function", append(ids(l.outline.Functions), everyFunction)); err != nil {
 			return err
 		}
 	}
@@ -230,7 +230,7 @@ func ids[T interface{ LogicalID() string }](resources []T) []string {
 	return all
 }
 
-func (l *loader) checkID(p place, id, noun string, known []string) error {
+func (l *loader) checkID(p keyPath, id, noun string, known []string) error {
 	switch {
 	case slices.Contains(known, id):
 		return nil

@@ -30,7 +30,7 @@ var (
 )
 
 // checkMatch refuses a pattern that no call could fit.
-func (l *loader) checkMatch(p place, match string) error {
+func (l *loader) checkMatch(p keyPath, match string) error {
 	match = strings.TrimSpace(match)
 	var flaw string
 	if parts := httpMatch.FindStringSubmatch(match); parts != nil {

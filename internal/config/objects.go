@@ -14,7 +14,7 @@ const maxKeyBytes = 1024
 
 func (l *loader) readObjects() error {
 	if len(l.file.Objects) > maxObjects {
-		return l.errorAt(place{"objects"}, "there are more than the limit of %d objects", maxObjects)
+		return l.errorAt(keyPath{"objects"}, "there are more than the limit of %d objects", maxObjects)
 	}
 	type objectKey struct{ bucket, key string }
 	size, lines := 0, map[objectKey]int{}
@@ -46,7 +46,7 @@ func (l *loader) readObjects() error {
 	return nil
 }
 
-func (l *loader) objectBody(p place, written object) ([]byte, error) {
+func (l *loader) objectBody(p keyPath, written object) ([]byte, error) {
 	if written.File == "" {
 		var text string
 		if json.Unmarshal(written.Body, &text) == nil {

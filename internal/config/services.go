@@ -38,7 +38,7 @@ func (l *loader) readServices() error {
 		return cmp.Or(strings.Count(a, "*")-strings.Count(b, "*"), len(b)-len(a))
 	})
 	for _, host := range hosts {
-		given, p := l.file.Services[host], place{"services", host}
+		given, p := l.file.Services[host], keyPath{"services", host}
 		s := stack.Service{Host: strings.TrimSuffix(strings.ToLower(host), ":443"), Reads: given.Reads, Notices: given.Notices}
 		if !hostPattern.MatchString(s.Host) {
 			return l.errorAt(p, "a service is named by its host alone, as in pay.example.com, not %q", host)

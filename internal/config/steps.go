@@ -11,7 +11,7 @@ import (
 )
 
 // readWorkflow reads an entry with steps. Each step comes out with all its settings.
-func (l *loader) readWorkflow(p place, w work) (stack.Work, error) {
+func (l *loader) readWorkflow(p keyPath, w work) (stack.Work, error) {
 	switch {
 	case w.Sample != nil:
 		return stack.Work{}, l.errorAt(p.and("sample"), "an entry has either a sample or steps: make this sample one of the steps")
@@ -45,7 +45,7 @@ func (l *loader) readWorkflow(p place, w work) (stack.Work, error) {
 // stepValues are what a step's paths lead to.
 type stepValues struct{ id, entity string }
 
-func (l *loader) readStep(p place, step, entry work) (stack.Work, stepValues, error) {
+func (l *loader) readStep(p keyPath, step, entry work) (stack.Work, stepValues, error) {
 	if step.Steps != nil {
 		return stack.Work{}, stepValues{}, l.errorAt(p.and("steps"), "a step cannot have steps of its own")
 	}
@@ -86,7 +86,7 @@ func proposeEventID(sample *yamlfile.Node, group string) string {
 	return only(fields(sample, group), func(f field) bool { return f.isID() && f.has([]string{"event", "message"}) })
 }
 
-func (l *loader) checkStep(p place, step stack.Work, values stepValues, earlier []stepValues) error {
+func (l *loader) checkStep(p keyPath, step stack.Work, values stepValues, earlier []stepValues) error {
 	for i, other := range earlier {
 		if other.entity != values.entity {
 			return l.errorAt(p.and("sample"), "the steps must be of one entity, but %s is %q here and %q in step %d",

@@ -28,7 +28,7 @@ func streamsAndStores(s stack.Stack) []string {
 }
 
 // checkWatched explains why work cannot enter at a table or bucket that sets nothing off.
-func (l *loader) checkWatched(p place, to string) error {
+func (l *loader) checkWatched(p keyPath, to string) error {
 	switch s := l.outline; {
 	case slices.Contains(streamsAndStores(s), to):
 	case s.Table(to) != nil:
@@ -40,7 +40,7 @@ func (l *loader) checkWatched(p place, to string) error {
 }
 
 // asStored completes work that is a row or an object, whose sample is JSON.
-func (l *loader) asStored(p place, w stack.Work, sample *yamlfile.Node) (stack.Work, error) {
+func (l *loader) asStored(p keyPath, w stack.Work, sample *yamlfile.Node) (stack.Work, error) {
 	switch bucket := l.outline.Bucket(w.To); {
 	case bucket != nil:
 		return l.asObject(p, w, sample, *bucket)
@@ -60,7 +60,7 @@ func varies(text string, w stack.Work, sample *yamlfile.Node) bool {
 	})
 }
 
-func (l *loader) asRow(p place, w stack.Work, sample *yamlfile.Node) (_ stack.Work, err error) {
+func (l *loader) asRow(p keyPath, w stack.Work, sample *yamlfile.Node) (_ stack.Work, err error) {
 	table := l.outline.Table(w.To)
 	if table.Key.Partition.Name == "" {
 		if err := l.assumeKey(p, table, cmp.Or(w.Group, w.ID), sample); err != nil {
@@ -79,7 +79,7 @@ func (l *loader) asRow(p place, w stack.Work, sample *yamlfile.Node) (_ stack.Wo
 }
 
 // assumeKey gives a table from outside the template the entity or the work id as its key.
-func (l *loader) assumeKey(p place, table *stack.Table, path string, sample *yamlfile.Node) error {
+func (l *loader) assumeKey(p keyPath, table *stack.Table, path string, sample *yamlfile.Node) error {
 	value := sample.Get(path)
 	if value == nil {
 		return l.errorAt(p.and("to"), "the table %s is not in the template: give its key under externalTables", table.ID)
@@ -93,7 +93,7 @@ func (l *loader) assumeKey(p place, table *stack.Table, path string, sample *yam
 	return nil
 }
 
-func (l *loader) asObject(p place, w stack.Work, sample *yamlfile.Node, bucket stack.Bucket) (stack.Work, error) {
+func (l *loader) asObject(p keyPath, w stack.Work, sample *yamlfile.Node, bucket stack.Bucket) (stack.Work, error) {
 	if w.Key == "" {
 		w.Key = keyFor(bucket, ValueAt(sample, strings.Split(cmp.Or(w.ID, w.Group), ".")...).Scalar())
 		l.app.Assumptions = append(l.app.Assumptions, fmt.Sprintf("the sample's key in %s is taken to be %s", w.To, w.Key))

@@ -17,7 +17,7 @@ func (l *loader) readStubs() error {
 	return nil
 }
 
-func (l *loader) checkStub(p place, s stub) error {
+func (l *loader) checkStub(p keyPath, s stub) error {
 	if err := l.checkMatch(p.and("match"), s.Match); err != nil {
 		return err
 	}

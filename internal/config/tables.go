@@ -13,7 +13,7 @@ import (
 
 func (l *loader) readExternalTables() error {
 	for _, id := range sortedKeys(l.file.ExternalTables) {
-		declared, p := l.file.ExternalTables[id], place{"externalTables", id}
+		declared, p := l.file.ExternalTables[id], keyPath{"externalTables", id}
 		value, _ := l.template.ValueOf(id)
 		name := cmp.Or(declared.Name, value[strings.LastIndex(value, "/")+1:], id)
 		for _, other := range l.outline.Tables {
@@ -47,7 +47,7 @@ func (l *loader) readExternalTables() error {
 	return nil
 }
 
-func (l *loader) readKey(p place, k key) (stack.Key, error) {
+func (l *loader) readKey(p keyPath, k key) (stack.Key, error) {
 	var parts [2]stack.Attribute
 	for i, written := range []string{k.Partition, k.Sort} {
 		if i > 0 && written == "" {
@@ -65,17 +65,17 @@ func (l *loader) readKey(p place, k key) (stack.Key, error) {
 func (l *loader) readRows() error {
 	count := 0
 	for _, id := range sortedKeys(l.file.Tables) {
-		if err := l.checkID(place{"tables", id}, id, "table", ids(l.app.Stack.Tables)); err != nil {
+		if err := l.checkID(keyPath{"tables", id}, id, "table", ids(l.app.Stack.Tables)); err != nil {
 			return err
 		}
 		if count += len(l.file.Tables[id]); count > maxRows {
-			return l.errorAt(place{"tables", id}, "there are more than the limit of %d rows", maxRows)
+			return l.errorAt(keyPath{"tables", id}, "there are more than the limit of %d rows", maxRows)
 		}
 		type rowKey struct{ partition, sort string }
 		table, lines := l.app.Stack.Table(id), map[rowKey]int{}
 		for i, row := range l.file.Tables[id] {
 			if !row.Is(yamlfile.Map) {
-				return l.errorAt(place{"tables", id, strconv.Itoa(i)}, "a row of %s must be a map, not %s", id, row.Describe())
+				return l.errorAt(keyPath{"tables", id, strconv.Itoa(i)}, "a row of %s must be a map, not %s", id, row.Describe())
 			}
 			data, err := rowJSON(*table, row)
 			if err != nil {

@@ -20,12 +20,12 @@ var isoDate = regexp.MustCompile(`^\d{4}-\d\d-\d\d($|[T ]\d\d:\d\d:\d\d)`)
 
 func (l *loader) readWork() error {
 	if l.root != nil && len(l.file.Work) == 0 || len(l.file.Work) > maxWork {
-		return l.errorAt(place{"work"}, "work needs from 1 to %d entries", maxWork)
+		return l.errorAt(keyPath{"work"}, "work needs from 1 to %d entries", maxWork)
 	}
 	for i, w := range l.file.Work {
 		p := at("work", i)
 		if l.root.Get("work").Is(yamlfile.Map) {
-			p = place{"work"}
+			p = keyPath{"work"}
 		}
 		read := l.readEntry
 		if w.Steps != nil {
@@ -41,7 +41,7 @@ func (l *loader) readWork() error {
 }
 
 // readEntry reads work that has one sample.
-func (l *loader) readEntry(p place, w work) (stack.Work, error) {
+func (l *loader) readEntry(p keyPath, w work) (stack.Work, error) {
 	sample, err := l.readMessage(p, &w)
 	if err != nil {
 		return stack.Work{}, err
@@ -57,7 +57,7 @@ func (l *loader) readEntry(p place, w work) (stack.Work, error) {
 }
 
 // readMessage checks where an entry or a step is sent, and returns its sample.
-func (l *loader) readMessage(p place, w *work) (*yamlfile.Node, error) {
+func (l *loader) readMessage(p keyPath, w *work) (*yamlfile.Node, error) {
 	l.samples = append(l.samples, p)
 	if w.To == "" {
 		return nil, l.errorAt(p.and("to"), `an entry of work needs a value for "to"`)
@@ -86,7 +86,7 @@ func (l *loader) readMessage(p place, w *work) (*yamlfile.Node, error) {
 	return l.readSample(p.and("sample"), w)
 }
 
-func (l *loader) checkedWork(p place, w work, sample *yamlfile.Node) (stack.Work, error) {
+func (l *loader) checkedWork(p keyPath, w work, sample *yamlfile.Node) (stack.Work, error) {
 	if err := l.checkPaths(p, w, sample); err != nil {
 		return stack.Work{}, err
 	}
@@ -106,7 +106,7 @@ func (l *loader) checkedWork(p place, w work, sample *yamlfile.Node) (stack.Work
 func (l *loader) isBus(id string) bool { return l.outline.Bus(id) != nil }
 
 // readSample also gives the work the attributes of a saved event, unless it has its own.
-func (l *loader) readSample(p place, w *work) (*yamlfile.Node, error) {
+func (l *loader) readSample(p keyPath, w *work) (*yamlfile.Node, error) {
 	sample := w.Sample
 	if sample.Is(yamlfile.String) {
 		var err error
@@ -142,7 +142,7 @@ func (l *loader) readSample(p place, w *work) (*yamlfile.Node, error) {
 	return sample, nil
 }
 
-func (l *loader) checkPaths(p place, w work, sample *yamlfile.Node) error {
+func (l *loader) checkPaths(p keyPath, w work, sample *yamlfile.Node) error {
 	used := map[string]string{}
 	type setting struct{ key, path string }
 	settings := []setting{{"id", w.ID}, {"group", w.Group}, {"version", w.Version}, {"amount", w.Amount}}

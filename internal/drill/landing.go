@@ -3,7 +3,6 @@ package drill
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -65,7 +64,7 @@ func (p *planner) reach(id string) {
 	if f := p.stack.Function(id); f != nil {
 		p.reach(f.Async.OnSuccess.To)
 		for _, r := range named(p.stack) {
-			if slices.ContainsFunc(slices.Collect(maps.Values(f.Env)), func(v string) bool { return v[strings.LastIndexAny(v, "/:")+1:] == r.Name }) {
+			if namesResource(f.Env, r.Name) {
 				p.reach(r.ID)
 			}
 		}
@@ -244,4 +243,14 @@ func (p *planner) reserve(function string, reserved *int) {
 		p.say("What has landed in %s does not come back by itself (CONC-3).", cmp.Or(strings.Join(places, " or "), "a dead-letter queue"))
 	}
 	p.collect(functionOff + function)
+}
+
+// namesResource is true when a variable holds the name, or an ARN or URL that ends in it.
+func namesResource(env map[string]string, name string) bool {
+	for _, value := range env {
+		if value[strings.LastIndexAny(value, "/:")+1:] == name {
+			return true
+		}
+	}
+	return false
 }

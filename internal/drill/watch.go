@@ -107,7 +107,8 @@ func (g *Game) evaluateAlarms() {
 	all := g.run.Journal().Metrics
 	for _, m := range all[g.metricsRead:] {
 		// The successes behind an error rate are read from Invocations.
-		if slices.ContainsFunc(g.alarms, func(a stack.Alarm) bool { return a.Metric == m.Name || a.Metric == "Errors" && m.Name == "Invocations" }) {
+		reads := func(a stack.Alarm) bool { return a.Metric == m.Name || a.Metric == "Errors" && m.Name == "Invocations" }
+		if slices.ContainsFunc(g.alarms, reads) {
 			g.metrics = append(g.metrics, m)
 		}
 	}

@@ -22,13 +22,20 @@ func (iv *invoker) hold(ctx context.Context, inv *invocation, request *tap.Reque
 	call := iv.decode(inv.worker, request)
 	inv.attribution.Assign(&call.Call, firstTry.MatchString(request.Header.Get("Amz-Sdk-Request")))
 	call.CheckRole(inv.function.Role)
-	// A call left over from before a freeze was signed back then.
-	signed := call.SignedAt
-	call.Skewed = inv.worker.ownClock || !signed.IsZero() && (signed.After(iv.Now().Add(maxSkew)) || signed.Before(inv.worker.started.Add(-maxSkew)))
+	call.Skewed = inv.worker.isSkewed(call.SignedAt, iv.Now())
 
 	iv.pause(inv, iv.Now().Add(iv.callCost), func(ctx context.Context) error { return iv.release(ctx, inv, request, call) })
 	inv.inCall = inv.due.Before(inv.deadline)
 	return iv.beginOverlap(ctx, inv, call)
+}
+
+// isSkewed is true when a process shows that it is not on the run's clock. A call may have been signed at any time
+// in the process's life, since it can be left over from before a freeze.
+func (w *worker) isSkewed(signed, now time.Time) bool {
+	if w.ownClock || signed.IsZero() {
+		return w.ownClock
+	}
+	return signed.After(now.Add(maxSkew)) || signed.Before(w.started.Add(-maxSkew))
 }
 
 // release lets the faults decide on a call whose turn has come.

@@ -180,7 +180,7 @@ exports.handler = async () => {
 }
 
 func whyUnfit(program *Program) string {
-	pool := program.runtime.(*nodeRuntime).workers
+	pool := program.runtime.(*nodeRuntime).pool
 	pool.mu.Lock()
 	defer pool.mu.Unlock()
 	return pool.unfit

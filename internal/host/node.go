@@ -81,7 +81,7 @@ func (p *Program) prepareNode(ctx context.Context) (Runtime, error) {
 		p.note("every process starts cold, because the code cannot be bundled: %v", err)
 	} else {
 		r.argv = append(r.argv, bundle)
-		r.workers = newWorkerPool(r.executable)
+		r.pool = newNodePool(r.executable)
 	}
 	return r, nil
 }
@@ -90,7 +90,7 @@ func (p *Program) prepareNode(ctx context.Context) (Runtime, error) {
 type nodeRuntime struct {
 	executable
 	modules []string
-	workers *workerPool
+	pool    *nodePool
 }
 
 func (r *nodeRuntime) adjustEnv(env map[string]string, _ instance) {
@@ -103,11 +103,11 @@ func (r *nodeRuntime) adjustEnv(env map[string]string, _ instance) {
 }
 
 func (r *nodeRuntime) start(env map[string]string, launch Launch) (lease, error) {
-	if r.workers == nil || launch.RealTime {
+	if r.pool == nil || launch.RealTime {
 		return r.executable.start(env, launch)
 	}
-	w, err := r.workers.lend(env, !launch.CanWait)
-	return loan{r.workers, w}, err
+	w, err := r.pool.lend(env, !launch.CanWait)
+	return loan{r.pool, w}, err
 }
 
 // findEntry returns the source file of the handler's module.

@@ -21,7 +21,7 @@ const (
 // route serves the process's port.
 func (p *Process) route(w http.ResponseWriter, r *http.Request) {
 	if p.isKilled() {
-		// A worker may not have heard of its end yet. Any answer would let its code go on.
+		// A reused Node may not have heard of its end yet. Any answer would let its code go on.
 		_, _ = io.Copy(io.Discard, r.Body)
 		<-r.Context().Done()
 		return

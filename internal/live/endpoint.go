@@ -143,10 +143,12 @@ var moves = []string{
 
 func (s *Stage) messaging(c call) wire.Response {
 	lack := s.engine.Lacks(backend.Management)
+	reads := c.isRead() && c.Operation != "TestEventPattern"
+	movesWork := slices.Contains(moves, c.Operation) || c.request.Header.Get("X-Amz-Invocation-Type") == "Event"
 	switch {
 	case c.Operation == "PutFunctionConcurrency" || c.Operation == "DeleteFunctionConcurrency":
 		return s.setConcurrency(c, lack == "")
-	case lack == "", c.isRead() && c.Operation != "TestEventPattern", slices.Contains(moves, c.Operation), c.request.Header.Get("X-Amz-Invocation-Type") == "Event":
+	case lack == "" || reads || movesWork:
 		return c.passTo(s.run.Messaging())
 	}
 	return c.unsupported(lack)

@@ -104,13 +104,17 @@ func (r reader) filterLogEvents() (object, error) {
 		return nil, err
 	}
 	names := plain.List(r.input, "logStreamNames")
-	if len(names) > 0 && !slices.Contains(names, any(r.stream())) || !strings.HasPrefix(r.stream(), plain.Text(r.input, "logStreamNamePrefix")) {
+	named := len(names) == 0 || slices.Contains(names, any(r.stream()))
+	if !named || !strings.HasPrefix(r.stream(), plain.Text(r.input, "logStreamNamePrefix")) {
 		events = nil
 	}
 	var found []any
 	for _, e := range events {
 		if matches(e.message) {
-			found = append(found, object{"logStreamName": r.stream(), "eventId": e.id, "timestamp": e.at.UnixMilli(), "ingestionTime": e.at.UnixMilli(), "message": e.message})
+			found = append(found, object{
+				"logStreamName": r.stream(), "eventId": e.id, "message": e.message,
+				"timestamp": e.at.UnixMilli(), "ingestionTime": e.at.UnixMilli(),
+			})
 		}
 	}
 	return r.page("events", found, "limit", "nextToken", maxEvents)

@@ -175,7 +175,7 @@ function begin() {
   loader.load(file, exported, bundle).then(refuseCallback).then(serve, (error) => die("Uncaught Exception", error));
 }
 
-/** Lives one life after another, on the orders that worker.go describes. */
+/** Lives one life after another, on the orders that nodepool.go describes. */
 function takeOrders() {
   const reuse = require("./reuse.cjs");
   const control = new net.Socket({ fd: 3 });

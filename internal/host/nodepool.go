@@ -15,52 +15,52 @@ import (
 )
 
 const (
-	// endPatience is how long a worker gets to end a process. One that spins never does.
+	// endPatience is how long a Node gets to end a process. One that spins never does.
 	endPatience = 500 * time.Millisecond
-	// lendPatience is how long no worker may come back before it is clear that waiting for one does not pay.
+	// lendPatience is how long no Node may come back before it is clear that waiting for one does not pay.
 	lendPatience = time.Second
 )
 
-// worker is a Node that serves as one process after another, each with its modules evaluated afresh.
+// warmNode is a Node that serves as one process after another, each with its modules evaluated afresh.
 //
 // It takes orders as lines: the environment as JSON begins a process, and "end" ends it. To that it
 // answers with the reason why it is unfit for another, or with an empty line.
-type worker struct {
+type warmNode struct {
 	*child
 	control *net.UnixConn
 	answers *bufio.Reader
 }
 
-// workerPool keeps a program's idle workers.
-type workerPool struct {
+// nodePool keeps a program's idle Nodes.
+type nodePool struct {
 	executable
 
 	mu   sync.Mutex
-	idle []*worker
-	// A new worker costs as much as twenty processes on a warm one, so runs take turns on a few. lent counts those that
+	idle []*warmNode
+	// A new Node costs as much as twenty processes on a warm one, so runs take turns on a few. lent counts those that
 	// are out, room is how many may be, and moved is when one was last lent.
 	lent, room int
 	moved      time.Time
-	// returning counts the workers whose process has been killed, and settled tells that one is idle or gone.
+	// returning counts the Nodes whose process has been killed, and settled tells that one is idle or gone.
 	returning int
 	settled   sync.Cond
-	// unfit is the reason that a worker last gave for not being reused.
+	// unfit is the reason that a Node last gave for not being reused.
 	unfit string
 }
 
-func newWorkerPool(e executable) *workerPool {
-	pool := &workerPool{executable: e, room: runtime.GOMAXPROCS(0)}
+func newNodePool(e executable) *nodePool {
+	pool := &nodePool{executable: e, room: runtime.GOMAXPROCS(0)}
 	pool.settled.L = &pool.mu
 	return pool
 }
 
-// loan is the lease of a worker.
+// loan is the lease of a Node.
 type loan struct {
-	pool   *workerPool
-	worker *worker
+	pool *nodePool
+	node *warmNode
 }
 
-func (l loan) child() *child { return l.worker.child }
+func (l loan) child() *child { return l.node.child }
 
 func (l loan) end() bool {
 	l.pool.expect()
@@ -68,13 +68,13 @@ func (l loan) end() bool {
 }
 
 func (l loan) release() {
-	if !l.pool.takeBack(l.worker) {
-		ownChild{l.worker.child}.release()
+	if !l.pool.takeBack(l.node) {
+		ownChild{l.node.child}.release()
 	}
 }
 
-// lend begins a process on an idle worker, or on a new one.
-func (pool *workerPool) lend(env map[string]string, urgent bool) (*worker, error) {
+// lend begins a process on an idle Node, or on a new one.
+func (pool *nodePool) lend(env map[string]string, urgent bool) (*warmNode, error) {
 	pool.admit(urgent)
 	order, _ := json.Marshal(env)
 	order = append(order, '\n')
@@ -86,7 +86,7 @@ func (pool *workerPool) lend(env map[string]string, urgent bool) (*worker, error
 		w.discard()
 	}
 
-	w, err := pool.startWorker(env)
+	w, err := pool.startNode(env)
 	if err != nil {
 		pool.leave()
 		return nil, err
@@ -96,7 +96,7 @@ func (pool *workerPool) lend(env map[string]string, urgent bool) (*worker, error
 	return w, nil
 }
 
-func (pool *workerPool) startWorker(env map[string]string) (*worker, error) {
+func (pool *nodePool) startNode(env map[string]string) (*warmNode, error) {
 	control, theirs, err := socketPair()
 	if err != nil {
 		return nil, err
@@ -110,7 +110,7 @@ func (pool *workerPool) startWorker(env map[string]string) (*worker, error) {
 		control.Close()
 		return nil, err
 	}
-	w := &worker{child: started, control: control, answers: bufio.NewReader(control)}
+	w := &warmNode{child: started, control: control, answers: bufio.NewReader(control)}
 	p.host.busy.Go(func() {
 		select {
 		case <-w.ended:
@@ -122,8 +122,8 @@ func (pool *workerPool) startWorker(env map[string]string) (*worker, error) {
 	return w, nil
 }
 
-// admit waits for room. It makes more when the lent workers are held for long, as by handlers that really sleep.
-func (pool *workerPool) admit(urgent bool) {
+// admit waits for room. It makes more when the lent Nodes are held for long, as by handlers that really sleep.
+func (pool *nodePool) admit(urgent bool) {
 	pool.mu.Lock()
 	defer pool.mu.Unlock()
 	for !urgent && pool.lent >= pool.room {
@@ -140,22 +140,22 @@ func (pool *workerPool) admit(urgent bool) {
 	pool.moved = time.Now()
 }
 
-func (pool *workerPool) wake() {
+func (pool *nodePool) wake() {
 	pool.mu.Lock()
 	defer pool.mu.Unlock()
 	pool.settled.Broadcast()
 }
 
-// leave gives up the room of a worker that could not be started.
-func (pool *workerPool) leave() {
+// leave gives up the room of a Node that could not be started.
+func (pool *nodePool) leave() {
 	pool.mu.Lock()
 	defer pool.mu.Unlock()
 	pool.lent--
 	pool.settled.Broadcast()
 }
 
-// pop waits for a worker that is on its way back, which is much quicker than starting another.
-func (pool *workerPool) pop() *worker {
+// pop waits for a Node that is on its way back, which is much quicker than starting another.
+func (pool *nodePool) pop() *warmNode {
 	pool.mu.Lock()
 	defer pool.mu.Unlock()
 	for len(pool.idle) == 0 && pool.returning > 0 {
@@ -170,14 +170,14 @@ func (pool *workerPool) pop() *worker {
 }
 
 // expect announces a call of takeBack.
-func (pool *workerPool) expect() {
+func (pool *nodePool) expect() {
 	pool.mu.Lock()
 	defer pool.mu.Unlock()
 	pool.returning++
 }
 
-// takeBack ends a worker's process, and tells whether the worker lives on.
-func (pool *workerPool) takeBack(w *worker) bool {
+// takeBack ends a Node's process, and tells whether the Node lives on.
+func (pool *nodePool) takeBack(w *warmNode) bool {
 	unfit := w.endProcess()
 	pool.mu.Lock()
 	defer pool.mu.Unlock()
@@ -195,8 +195,8 @@ func (pool *workerPool) takeBack(w *worker) bool {
 	return true
 }
 
-// endProcess returns why the worker is unfit for another process, or "".
-func (w *worker) endProcess() string {
+// endProcess returns why the Node is unfit for another process, or "".
+func (w *warmNode) endProcess() string {
 	_ = w.control.SetReadDeadline(time.Now().Add(endPatience))
 	if _, err := io.WriteString(w.control, "end\n"); err != nil {
 		return "has exited"
@@ -209,7 +209,7 @@ func (w *worker) endProcess() string {
 	return strings.TrimSpace(answer)
 }
 
-func (w *worker) discard() {
+func (w *warmNode) discard() {
 	w.kill()
 	w.logs.close()
 }
