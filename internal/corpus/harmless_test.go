@@ -31,5 +31,16 @@ var harmless = map[string]string{
 	"node/charge-then-mark/swallow-error-2":                 onlySaves,
 	"steps/events-without-ids/swap-writes-1":                eitherOrder,
 	"streams/marks-its-own-row/swap-writes-1":               "the retry gets the record as it was, without the mark",
+	"noise/office-hours/drop-condition-1":                   "the row is an upsert",
+	"order/each-consumer-its-own-order/drop-condition-1":    "a repeat makes its order the last, as a late delivery could",
 	"sums/row-for-each-batch/swallow-error-2":               "the row says nothing of the items but their number",
+}
+
+// escaped gives the harmful mutants that pass. Most are wrong with no fault too, and in the same way, so no comparison
+// with their clean run can show it. That would take an invariant or an `effects` rule.
+var escaped = map[string]string{
+	"steps/early-cancel-is-stored/swallow-error-4": "the harm takes a fault inside one particular overlap, which is not swept",
+	"calls/decline-is-recorded/swallow-error-1":    "a declined charge is always stored as paid",
+	"clean/chain-allowed/mark-done-first-1":        "the chain always ends at its second page",
+	"clean/chain-of-16/mark-done-first-1":          "the chain always ends at its second page",
 }

@@ -49,11 +49,11 @@ var mutations = []mutation{
 	}},
 	{"mark-done-first", []string{"sweep"}, map[string]edit{
 		"python": func(source string) []string {
-			key := `order["orderId"]`
-			if strings.Contains(source, "(event, record)") {
-				key = `event["orderId"] + event["type"]`
+			marking := func(key string) edit {
+				return first(wrapping(`if __import__("db").put("Marks", {"id": "done-" + ` + key + `}, "attribute_not_exists(id)"):` + "\n    %s"))
 			}
-			return first(wrapping(`if __import__("db").put("Marks", {"id": "done-" + ` + key + `}, "attribute_not_exists(id)"):` + "\n    %s"))(source)
+			return append(within(`\(order, \w+\):`, marking(`order["orderId"]`))(source),
+				within(`\(event, record\):`, marking(`event["orderId"] + event["type"]`))(source)...)
 		},
 		"node": first(wrapping(`const marks = await import("./db.mjs");` + "\n" +
 			`if (await marks.put("Marks", { id: "done-" + order.orderId }, { when: marks.NEW }))` + "\n    %s")),

@@ -70,6 +70,34 @@ func (w *workflow) keptInOrder(s stack.Stack, a, b int) bool {
 	return s.Bus(to) == nil && s.Function(to) == nil
 }
 
+// probeEarlyCalls sends the step before the one ahead of it, and aims at the calls that the two make only then, such as
+// the one that stores an early cancel.
+func (st *stage) probeEarlyCalls() (probes []probe) {
+	if st.step < 2 || st.step < st.lastStep || st.flow.keptInOrder(st.subject.App().Stack, st.step-1, st.step) {
+		return nil
+	}
+	s, previous := st.schedule(), st.flow.steps[st.step-2]
+	s.Items = tidy(append(st.flow.history(st.step-2, true, middleEntity), wait, st.middleIndex(), wait, previous.middleIndex()))
+	sites := st.attempt(s)[0].sites
+	for _, aim := range []*target{st.target, previous} {
+		known := map[address]bool{}
+		for _, site := range aim.sites {
+			known[addressOf(site)] = true
+		}
+		for _, site := range sites {
+			if at := addressOf(site); !known[at] && at.occurrence <= maxOccurrences && slices.Contains(site.Entry.Items, aim.middle()) {
+				known[at] = true
+				for _, f := range faultsAt(site, aim.middle()) {
+					p := probeAt(site, f)
+					p.items = s.Items
+					probes = append(probes, p)
+				}
+			}
+		}
+	}
+	return probes
+}
+
 // staleRepeats bring the step back just after the next one: as the last thing that happens to its entity,
 // and with the rest still to come.
 func (st *stage) staleRepeats(again func(item string, after time.Duration) faults.Fault) []schedule {

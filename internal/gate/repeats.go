@@ -17,7 +17,7 @@ func leaders(probes []probe) []int {
 	}
 	first, leader := map[aim]int{}, make([]int, len(probes))
 	for i, p := range probes {
-		at := aim{p.request, p.fault.Kind, p.item(), fmt.Sprint(p.behind)}
+		at := aim{p.request, p.fault.Kind, p.item(), fmt.Sprint(p.behind, p.items)}
 		if _, known := first[at]; !known {
 			first[at] = i
 		}

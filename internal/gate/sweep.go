@@ -37,6 +37,8 @@ type probe struct {
 	request int
 	behind  []faults.Fault
 	fault   faults.Fault
+	// items are set when it is another order of the steps that leads there.
+	items []int
 }
 
 func probeAt(site engine.Site, f faults.Fault, behind ...faults.Fault) probe {
@@ -73,7 +75,7 @@ func playSweep(st *stage) string {
 	}
 	trials := st.runProbes(mine)
 	var second []probe
-	for i, p := range st.probeSecondDeliveries() {
+	for i, p := range append(st.probeSecondDeliveries(), st.probeEarlyCalls()...) {
 		if st.mine(i) {
 			second = append(second, p)
 		}
@@ -182,7 +184,11 @@ func (st *stage) runProbes(probes []probe) []*trial {
 		var all []schedule
 		for i, p := range probes {
 			if wanted(i) {
-				indexes, all = append(indexes, i), append(all, st.schedule(append(slices.Clone(p.behind), p.fault)...))
+				s := st.schedule(append(slices.Clone(p.behind), p.fault)...)
+				if p.items != nil {
+					s.Items = p.items
+				}
+				indexes, all = append(indexes, i), append(all, s)
 			}
 		}
 		for n, t := range st.attempt(all...) {
@@ -208,7 +214,7 @@ func (st *stage) runProbes(probes []probe) []*trial {
 func (st *stage) cover(p probe, verdict ledger.Verdict) {
 	st.coverage = withCoverage(st.coverage, reports.Coverage{
 		Function: p.function, Operation: p.operation, Resource: p.resource, Occurrence: p.occurrence,
-		Recovery: p.behind != nil, Faults: map[string]ledger.Verdict{p.fault.Kind: verdict},
+		Recovery: p.behind != nil || p.items != nil, Faults: map[string]ledger.Verdict{p.fault.Kind: verdict},
 	})
 }
 

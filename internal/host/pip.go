@@ -101,7 +101,8 @@ func (b *pythonBuild) install(ctx context.Context, survey pythonSurvey) error {
 	return b.installSome(ctx, b.dir, bundled, nil)
 }
 
-// mayUseSDK is true if the handler uses any library: Lambda bundles the SDK, so libraries use it without declaring it.
+// mayUseSDK is true if the handler uses any library, or loads a module by name: Lambda bundles the SDK, so they
+// use it without declaring it.
 func (b *pythonBuild) mayUseSDK(survey pythonSurvey) bool {
 	isVendored := func(module string) bool { return slices.Contains(survey.Vendored, strings.Split(module, ".")[0]) }
 	isAvailable := func(module string) bool {
@@ -110,7 +111,8 @@ func (b *pythonBuild) mayUseSDK(survey pythonSurvey) bool {
 			slices.ContainsFunc(slices.Concat(b.deployed, b.above), declares)
 	}
 	return !isVendored("boto3") &&
-		(len(b.sites) > 0 || slices.ContainsFunc(survey.Missing, isAvailable) || slices.ContainsFunc(survey.Imports, isVendored))
+		(survey.ImportsByName || len(b.sites) > 0 || slices.ContainsFunc(survey.Missing, isAvailable) ||
+			slices.ContainsFunc(survey.Imports, isVendored))
 }
 
 func (b *pythonBuild) provides(module string) bool {
