@@ -158,7 +158,7 @@ func FuzzEvidence(f *testing.F) {
 	f.Add("class A(B):\n  a: list[A] = Field(alias='b')\nx = {'a': json.dumps(x)}\nif x['type'] in T: pass")
 	f.Fuzz(func(_ *testing.T, code string) {
 		for _, name := range []string{"a.py", "a.ts", "a.go"} {
-			g := guesser{source: &source{names: map[string]bool{}, reads: map[string]bool{}}}
+			g := guesser{source: newSource()}
 			g.add(name, tokenize(name, code))
 			literalsIn(name, g.tokens[0])
 			for _, d := range g.declarations() {

@@ -53,6 +53,10 @@ func (a *app) literalsFor(e entrance, g guesser, evidence string, wanted func(li
 		if !wanted(l) || slices.Contains(g.files, l.file) || isSchema(l.value) {
 			continue
 		}
+		// Inventing values is the costly part, and most literals are plainly no message.
+		if read, _ := g.fit(l.value); read == 0 && !l.sent && shared(l.value.Keys(), envelopeKeys) == 0 {
+			continue
+		}
 		c := candidate{evidence: evidence + l.place() + ".", from: l.file}
 		event := sealed(rebuilt(l.value, nil, func(n *node, at []string) *node {
 			if n.Tag != computed {
@@ -88,6 +92,8 @@ func (a *app) literalsFor(e entrance, g guesser, evidence string, wanted func(li
 	slices.SortStableFunc(found, func(a, b candidate) int { return cmp.Compare(b.score, a.score) })
 	return found
 }
+
+var envelopeKeys = []string{"Records", "detail", "Detail", "Entries", "Message"}
 
 // isRequestParameter tells the literals that are an SDK's input or a handler's answer, and so no message.
 func isRequestParameter(name string) bool {

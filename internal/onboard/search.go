@@ -5,15 +5,20 @@ import (
 	"slices"
 )
 
-// maxTrials bounds the runs for one candidate.
-const maxTrials = 120
+// What a search may spend is counted in invocations, since one run of a long chain costs as much as many of a short one.
+const (
+	// budget is for one candidate.
+	budget = 120
+	// patience is for getting further, once there is a run that the gate could judge.
+	patience = 25
+)
 
 // search works on one candidate: it runs, reads what was missing, proposes again, and keeps what got further.
 type search struct {
 	*app
 	guesser
-	ctx    context.Context
-	trials int
+	ctx  context.Context
+	cost int
 	// open is set while the sample may be changed.
 	open bool
 }
@@ -45,12 +50,13 @@ func (s *search) pursue(p plan) trial {
 }
 
 func (s *search) run(p plan) trial {
-	s.trials++
-	return s.try(s.ctx, p, s.open)
+	t := s.try(s.ctx, p, s.open)
+	s.cost += max(1, len(t.invoked))
+	return t
 }
 
 func (s *search) spent(t trial) bool {
-	return s.trials >= maxTrials || t.hopeless() || s.ctx.Err() != nil
+	return s.cost >= budget || t.hopeless() || s.ctx.Err() != nil
 }
 
 // lead is a trial that took a path of its own, with the ideas that have yet to be tried on it.
@@ -64,7 +70,7 @@ type lead struct {
 func (s *search) explore(p plan) trial {
 	furthest := s.fill(s.run(p))
 	leads, seen := []*lead{{furthest, s.ideas(furthest)}}, map[string]bool{furthest.path(): true}
-	for !s.spent(furthest) {
+	for gained := s.cost; !s.spent(furthest) && (!furthest.sound() || s.cost < gained+patience); {
 		leads = slices.DeleteFunc(leads, func(l *lead) bool {
 			outrun := furthest.sound() && l.compare(furthest) < 0 && shared(l.calls, furthest.calls) == len(l.calls)
 			return len(l.ideas) == 0 || outrun
@@ -76,7 +82,7 @@ func (s *search) explore(p plan) trial {
 		next := s.fill(s.run(from.ideas[0](from.plan)))
 		from.ideas = from.ideas[1:]
 		if next.compare(furthest) > 0 {
-			furthest = next
+			furthest, gained = next, s.cost
 		} else if next.err != nil || seen[next.path()] || len(next.calls) < len(from.calls) {
 			continue
 		}

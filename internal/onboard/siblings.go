@@ -19,7 +19,7 @@ type outsideTable struct {
 // siblings returns the project's other templates that can be read.
 func (a *app) siblings() []string {
 	return slices.DeleteFunc(readers.Search(a.dir), func(name string) bool {
-		return name == a.templateName || a.project.template(name).err != nil
+		return name == a.templateName || a.template(name).err != nil
 	})
 }
 

@@ -6,9 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/aftermath/aftermath/stack"
-
 	"github.com/aftermath/aftermath/internal/yamlfile"
+	"github.com/aftermath/aftermath/stack"
 )
 
 const maxHandlerFiles = 150
@@ -19,10 +18,18 @@ type source struct {
 	tokens []tokens
 	// names are its words and strings, and reads those that it does not merely write as a key.
 	names, reads map[string]bool
-	// These remember what has been looked up, since every literal of a large project asks again.
-	constants map[string]tokens
-	kinds     map[string]yamlfile.Kind
-	compared  map[string][]string
+	// filesWith indexes tokens by each name in lower case.
+	filesWith map[string][]int
+	// These keep what a search of all the tokens found, by the name that was looked for.
+	kinds               map[string]yamlfile.Kind
+	compared, constants map[string][]string
+}
+
+func newSource() *source {
+	return &source{
+		names: map[string]bool{}, reads: map[string]bool{}, filesWith: map[string][]int{},
+		kinds: map[string]yamlfile.Kind{}, compared: map[string][]string{}, constants: map[string][]string{},
+	}
 }
 
 func (a *app) sourceOf(functions []string) *source {
@@ -30,7 +37,7 @@ func (a *app) sourceOf(functions []string) *source {
 	if known := a.sources[key]; known != nil {
 		return known
 	}
-	s := &source{names: map[string]bool{}, reads: map[string]bool{}}
+	s := newSource()
 	a.sources[key] = s
 	for _, id := range functions {
 		code := a.stack.Function(id).Code
@@ -53,6 +60,7 @@ func (s *source) add(name string, ts tokens) {
 	for i, t := range ts {
 		if t.isName() {
 			s.names[t.text] = true
+			s.filesWith[strings.ToLower(t.text)] = appendNew(s.filesWith[strings.ToLower(t.text)], len(s.tokens)-1)
 			s.reads[t.text] = s.reads[t.text] || !ts.at(i+1).is(":")
 		}
 		for _, code := range interpolation.FindAllString(t.text, -1) {
@@ -153,8 +161,8 @@ func (s *source) fit(sample *node) (read, foreign int) {
 
 // mentions calls visit at each place of a field, and of the variables that it is assigned to.
 func (s *source) mentions(field string, visit func(ts tokens, i int)) {
-	for _, ts := range s.tokens {
-		names := []string{field}
+	for _, n := range s.filesWith[strings.ToLower(field)] {
+		ts, names := s.tokens[n], []string{field}
 		for i, t := range ts {
 			if !t.isName() || !slices.Contains(names, t.text) && !strings.EqualFold(t.text, field) {
 				continue

@@ -133,11 +133,11 @@ func (g guesser) formatted(word string) *node {
 }
 
 // checkedKind returns the type that the source tests a field for, or Null.
-func (s *source) checkedKind(field string) (kind yamlfile.Kind) {
-	if known, ok := s.kinds[field]; ok {
-		return known
+func (s *source) checkedKind(field string) yamlfile.Kind {
+	kind, known := s.kinds[field]
+	if known {
+		return kind
 	}
-	defer func() { remember(&s.kinds, field, kind) }()
 	s.mentions(field, func(ts tokens, i int) {
 		start := i
 		for ts.at(start-1).is(".", "?.", "[") {
@@ -161,15 +161,16 @@ func (s *source) checkedKind(field string) (kind yamlfile.Kind) {
 			kind = yamlfile.List
 		}
 	})
+	s.kinds[field] = kind
 	return kind
 }
 
 // comparedWith returns the texts that the source compares a field with. Those of a guard come first.
-func (s *source) comparedWith(field string) (values []string) {
-	if known, ok := s.compared[field]; ok {
-		return known
+func (s *source) comparedWith(field string) []string {
+	values, known := s.compared[field]
+	if known {
+		return values
 	}
-	defer func() { remember(&s.compared, field, slices.Clip(values)) }()
 	s.mentions(field, func(ts tokens, i int) {
 		if ts.around(i, 5, 0).has("typeof") {
 			return
@@ -209,7 +210,8 @@ func (s *source) comparedWith(field string) (values []string) {
 			values = appendNew(values, s.choicesIn(ts.around(open-1, 0, 0))...)
 		}
 	})
-	return slices.DeleteFunc(values, func(value string) bool { return value == "" })
+	s.compared[field] = slices.Clip(slices.DeleteFunc(values, func(value string) bool { return value == "" }))
+	return s.compared[field]
 }
 
 // argument returns what follows the comma at an index, or the bracket of the method after the dot there.
@@ -258,41 +260,30 @@ func (s *source) choicesIn(ts tokens) (values []string) {
 		if ts.at(1).is(".") && ts.at(2).kind == word {
 			first = ts[2]
 		}
-		if value, known := s.constant(first.text); known {
-			return s.choicesIn(value)
+		if _, known := s.constants[first.text]; !known {
+			s.constants[first.text] = s.constant(first.text)
 		}
+		return s.constants[first.text]
 	}
 	return values
 }
 
-// constant returns the first literal that the source assigns to a name. All are found in one pass, since a large
-// program asks at each of thousands of comparisons.
-func (s *source) constant(name string) (tokens, bool) {
-	if s.constants == nil {
-		s.constants = map[string]tokens{}
-		for _, file := range s.tokens {
-			for i, t := range file {
-				assigned := file.at(i+1).is("=", ":") || file.at(i+2).is("=")
-				if _, known := s.constants[t.text]; known || t.kind != word || !assigned || file.at(i-1).is(".") {
-					continue
-				}
-				line := file.statement(i)
-				equals := slices.IndexFunc(line, func(t token) bool { return t.is("=") })
-				if equals > 0 && (equals <= 2 || line[1].is(":")) && (line.at(equals+1).kind != word || line.at(equals+1).is("new", "frozenset")) {
-					s.constants[t.text] = literalPart(line[equals+1:])
-				}
+// constant returns the texts that a name is first set to.
+func (s *source) constant(name string) []string {
+	for _, n := range s.filesWith[strings.ToLower(name)] {
+		file := s.tokens[n]
+		for i, t := range file {
+			if !t.is(name) || file.at(i-1).is(".") {
+				continue
+			}
+			line := file.statement(i)
+			equals := slices.IndexFunc(line, func(t token) bool { return t.is("=") })
+			if equals > 0 && (equals <= 2 || line[1].is(":")) && (line.at(equals+1).kind != word || line.at(equals+1).is("new", "frozenset")) {
+				return s.choicesIn(literalPart(line[equals+1:]))
 			}
 		}
 	}
-	value, known := s.constants[name]
-	return value, known
-}
-
-func remember[T any](memo *map[string]T, field string, value T) {
-	if *memo == nil {
-		*memo = map[string]T{}
-	}
-	(*memo)[field] = value
+	return nil
 }
 
 // literalPart keeps choicesIn from following one constant to another without end.

@@ -92,7 +92,7 @@ func (a *app) write(p plan, remarks func(w *writer)) string {
 	w.comment(0, "yaml-language-server: $schema=%s", config.SchemaURL)
 	w.comment(0, "%s", a.choice)
 	w.field(0, "template", optional(a.templateKey), "")
-	if name := a.project.template(a.templateName).varFile; name != "" {
+	if name := a.template(a.templateName).varFile; name != "" {
 		w.field(0, "terraform", object("varFiles", list(text(name))), "the variables most like production's")
 	}
 	w.WriteString("work:\n")

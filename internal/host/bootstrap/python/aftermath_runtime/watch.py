@@ -40,7 +40,8 @@ class Watched(dict[str, Any]):
         raise KeyError(key)
 
     def get(self, key: str, default: Any = None) -> Any:
-        return self[key] if key in self else default
+        self.__contains__(key)
+        return super().get(key, default)
 
     def pop(self, key: str, *default: Any) -> Any:
         self.__contains__(key)
@@ -121,5 +122,5 @@ def install() -> None:
         value = loads(text, **options)
         return _watch(value) if (MARK if isinstance(text, str) else MARK.encode()) in text else value
 
-    json.loads = load_and_watch
+    json.loads = load_and_watch  # type: ignore[assignment]
     when_imported("botocore.client", _watch_rows)
