@@ -23,6 +23,7 @@ type source struct {
 	// These keep what a search of all the tokens found, by the name that was looked for.
 	kinds               map[string]yamlfile.Kind
 	compared, constants map[string][]string
+	attributesRead      []string
 }
 
 func newSource() *source {
@@ -214,7 +215,12 @@ func (s *source) namesAfter(fits func(word string) bool) (names []string) {
 }
 
 // attributes are the message attributes that it reads.
-func (s *source) attributes() []string { return s.namesAfter(attributeRead.MatchString) }
+func (s *source) attributes() []string {
+	if s.attributesRead == nil {
+		s.attributesRead = append([]string{}, s.namesAfter(attributeRead.MatchString)...)
+	}
+	return s.attributesRead
+}
 
 // variables are those of the environment that it reads.
 func (s *source) variables() []string {
