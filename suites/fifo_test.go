@@ -112,7 +112,7 @@ var _ = Describe("A FIFO batch", func() {
 
 			Expect(outcome).To(HaveRetrySet("B"))
 			Expect(outcome).To(HaveLost("C", "D"))
-			Expect(findings(outcome)).To(ConsistOf("error lost C D", "error retry-set C D"))
+			Expect(findings(outcome)).To(ConsistOf("error lost C D", "error lost D", "error retry-set C D"))
 			Expect(balance(outcome)).To(Equal(100 + 200))
 		})
 	})

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -17,12 +18,13 @@ import (
 )
 
 // findings lists an outcome's findings as "error duplicate A B", so that a spec can rule out any other.
+// Those that differ only in their effect are listed once.
 func findings(outcome *Outcome) []string {
 	var all []string
 	for _, f := range outcome.Findings {
 		all = append(all, strings.TrimSpace(fmt.Sprintf("%s %s %s", f.Severity, f.Kind, strings.Join(f.Items, " "))))
 	}
-	return all
+	return slices.Compact(slices.Sorted(slices.Values(all)))
 }
 
 // finding returns the first finding of a kind.

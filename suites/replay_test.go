@@ -115,7 +115,7 @@ var _ = Describe("The replay's name (EB-18)", Label("R3"), func() {
 		outcome := replay(ctx, missABC(ctx, fixtures.KeyedByReplayName), "first")
 
 		Expect(outcome).To(And(HaveCompleted("A"), HaveLost("B", "C")))
-		Expect(findings(outcome)).To(ConsistOf("error lost B C"))
+		Expect(findings(outcome)).To(ConsistOf("error lost B C", "error lost C"))
 		Expect(finding(outcome, ledger.KindLost).Summary).To(ContainSubstring("came again and was acknowledged"))
 		Expect(balance(outcome)).To(Equal(100))
 	})

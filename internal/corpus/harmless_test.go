@@ -24,23 +24,30 @@ var harmless = map[string]string{
 	"failures/history-row-ignored/mark-done-first-1":        notJudged,
 	"failures/history-row-ignored/swallow-error-1":          notJudged,
 	"failures/history-row-ignored/swap-writes-1":            notJudged,
+	"failures/repeat-is-noted/mark-done-first-1":            "the row only tells of a repeat",
+	"failures/repeat-is-noted/swallow-error-1":              "the row only tells of a repeat",
 	"guards/lock-released/drop-condition-1":                 "the write under the lock is an upsert",
 	"guards/lock-released/swallow-error-2":                  "a lock that is not deleted lapses",
 	"messages/notice-repeated/swap-writes-1":                eitherOrder,
 	"node/charge-then-mark/drop-await-2":                    onlySaves,
 	"node/charge-then-mark/swallow-error-2":                 onlySaves,
-	"steps/events-without-ids/swap-writes-1":                eitherOrder,
-	"streams/marks-its-own-row/swap-writes-1":               "the retry gets the record as it was, without the mark",
 	"noise/office-hours/drop-condition-1":                   "the row is an upsert",
 	"order/each-consumer-its-own-order/drop-condition-1":    "a repeat makes its order the last, as a late delivery could",
+	"steps/events-without-ids/swap-writes-1":                eitherOrder,
+	"streams/inserts-only-and-marks-paid/swap-writes-1":     eitherOrder,
+	"streams/marks-its-own-row/swap-writes-1":               "the retry gets the record as it was, without the mark",
+	"streams/relay-deletes-after-sending/swallow-error-3":   "a row that stays in the outbox is not sent again",
+	"streams/sums-a-batch-with-markers/drop-condition-1":    "the markers are read first, and a shard has one invocation at a time",
 	"sums/row-for-each-batch/swallow-error-2":               "the row says nothing of the items but their number",
 }
 
 // escaped gives the harmful mutants that pass. Most are wrong with no fault too, and in the same way, so no comparison
 // with their clean run can show it. That would take an invariant or an `effects` rule.
 var escaped = map[string]string{
-	"steps/early-cancel-is-stored/swallow-error-4": "the harm takes a fault inside one particular overlap, which is not swept",
-	"calls/decline-is-recorded/swallow-error-1":    "a declined charge is always stored as paid",
-	"clean/chain-allowed/mark-done-first-1":        "the chain always ends at its second page",
-	"clean/chain-of-16/mark-done-first-1":          "the chain always ends at its second page",
+	"calls/decline-is-recorded/swallow-error-1":            "a declined charge is always stored as paid",
+	"clean/chain-allowed/mark-done-first-1":                "the chain always ends at its second page",
+	"clean/chain-of-16/mark-done-first-1":                  "the chain always ends at its second page",
+	"guards/invoice-number-taken-once/split-transaction-1": "every invoice gets the first number",
+	"steps/cancel-before-the-charge/drop-condition-1":      "a cancel never refunds",
+	"steps/early-cancel-is-stored/swallow-error-4":         "the harm takes a fault inside one particular overlap, which is not swept",
 }

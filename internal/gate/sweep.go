@@ -125,12 +125,14 @@ func (st *stage) passesOver(at address) bool {
 }
 
 // probeSecondDeliveries refuses each call of a repeat. An error path that is right for a first
-// attempt may undo finished work, or take it for new.
+// attempt may undo finished work, or take it for new. It also resends an item whose last write has failed, which
+// gets past a guard that is written last.
 func (st *stage) probeSecondDeliveries() []probe {
 	var probes []probe
 	item := st.victims()[len(st.victims())-1]
 	for _, c := range st.consumers {
 		var known []address
+		var last *engine.Site
 		for _, site := range st.sites {
 			at := addressOf(site)
 			if site.Function != c.ID || !slices.Contains(site.Entry.Items, item) || slices.Contains(known, at) || st.passesOver(at) {
@@ -139,6 +141,12 @@ func (st *stage) probeSecondDeliveries() []probe {
 			known = append(known, at)
 			repeat := faults.DuplicateDelivery(item, time.Second).In(c.ID)
 			probes = append(probes, probeAt(site, aimed(faults.Refuse(), site, item).OnAttempt(2), repeat))
+			if site.Effect {
+				last = &site
+			}
+		}
+		if last != nil && len(known) > 1 {
+			probes = append(probes, probeAt(*last, aimed(faults.Refuse(), *last, item), faults.Resend(item, time.Second)))
 		}
 	}
 	return probes
