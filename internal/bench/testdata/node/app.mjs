@@ -7,8 +7,8 @@ const sns = new SNSClient();
 const TableName = process.env.LEDGER;
 
 async function record(payment) {
-  const account = await dynamodb.send(new GetItemCommand({ TableName, Key: { id: { S: payment.account } } }));
-  const Item = { id: { S: payment.paymentId }, amount: { N: `${payment.amount}` }, currency: account.Item?.currency ?? { S: "EUR" } };
+  const quote = await dynamodb.send(new GetItemCommand({ TableName, Key: { id: { S: `quote#${payment.paymentId}` } } }));
+  const Item = { id: { S: payment.paymentId }, amount: { N: `${payment.amount}` }, currency: quote.Item?.currency ?? { S: "EUR" } };
   await dynamodb.send(new PutItemCommand({ TableName, Item }));
   await sns.send(new PublishCommand({ TopicArn: process.env.RECEIPTS, Message: payment.paymentId }));
 }

@@ -11,9 +11,9 @@ LEDGER = os.environ["LEDGER"]
 
 
 def record(payment):
-    account = dynamodb.get_item(TableName=LEDGER, Key={"id": {"S": payment["account"]}}).get("Item", {})
+    quote = dynamodb.get_item(TableName=LEDGER, Key={"id": {"S": "quote#" + payment["paymentId"]}}).get("Item", {})
     entry = {"id": {"S": payment["paymentId"]}, "amount": {"N": str(payment["amount"])}}
-    dynamodb.put_item(TableName=LEDGER, Item=entry | {"currency": account.get("currency", {"S": "EUR"})})
+    dynamodb.put_item(TableName=LEDGER, Item=entry | {"currency": quote.get("currency", {"S": "EUR"})})
     sns.publish(TopicArn=os.environ["RECEIPTS"], Message=payment["paymentId"])
 
 

@@ -19,6 +19,9 @@ Resources:
       CodeUri: .
       Handler: app.handler
       Timeout: 20
+      Policies:
+        - DynamoDBCrudPolicy: {TableName: !Ref Ledger}
+        - SNSPublishMessagePolicy: {TopicName: !GetAtt Receipts.TopicName}
       Environment:
         Variables: {LEDGER: !Ref Ledger, RECEIPTS: !Ref Receipts}
       Events:
