@@ -79,7 +79,9 @@ func moduleOf(code stack.Code) string {
 // lacksCode is also true where the folder is there and the handler is not, as before a build.
 func (p *project) lacksCode(code stack.Code) bool {
 	isFolder := code.Dir != "" && !isFile(code.Dir)
-	return code.Unavailable != "" || isFolder && (isNode(code) || isPython(code)) && p.entryFile(code) == ""
+	// Inline code is saved as index, so under another name it only stands in until a script uploads the real code.
+	isStandIn := code.Inline != "" && moduleOf(code) != "index"
+	return code.Unavailable != "" || isStandIn || isFolder && (isNode(code) || isPython(code)) && p.entryFile(code) == ""
 }
 
 // findSources looks for the file behind a handler's name. Among several, it takes the one whose path has the most
@@ -194,7 +196,7 @@ func (p *project) images() (found []location) {
 
 // apply returns a function's code as the config will change it.
 func (l location) apply(p *project, code stack.Code) stack.Code {
-	code.Dir, code.Unavailable, code.ESBuild = p.local(cmp.Or(l.code, l.goPackage)), "", nil
+	code.Dir, code.Unavailable, code.Inline, code.ESBuild = p.local(cmp.Or(l.code, l.goPackage)), "", "", nil
 	code.Handler, code.Runtime = cmp.Or(l.handler, code.Handler), cmp.Or(l.runtime, code.Runtime)
 	if l.goPackage != "" {
 		code.GoPackage = "."

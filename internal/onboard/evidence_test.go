@@ -90,6 +90,9 @@ func TestSourcesAreFoundBehindAHandlersName(t *testing.T) {
 		"S3": {files{
 			"template.yaml": elsewhere("python3.12", "s3://b/k"), "fn/app.py": "def handler(): pass", "cli/app.py": "", "tests/app.py": "handler",
 		}, "{code: fn, handler: app.handler}"},
+		"inline code that only stands in": {files{
+			"template.yaml": strings.Replace(shop, "CodeUri: src", "InlineCode: pass", 1), "fn/app.py": "def handler(): pass",
+		}, "{code: fn, handler: app.handler}"},
 		"an image": {files{
 			"template.yaml": strings.Replace(shop, "CodeUri: src\n      Handler: app.handler\n      Runtime: python3.12", "PackageType: Image", 1),
 			"fn/Dockerfile": "FROM public.ecr.aws/lambda/python:3.13\nCMD [\"main.run\"]", "fn/main.py": "def run(): pass",

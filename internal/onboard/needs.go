@@ -67,6 +67,10 @@ func (s *search) rowFor(t trial, call ledger.Call, e ledger.Entry) []seed {
 		return []string{cmp.Or(request.Get("names", written).Scalar(), written)}
 	}
 	row := cmp.Or(parse(e.Key), object())
+	// A message that holds the key of a row to delete is likely that row, whose other attributes a stream's consumer reads.
+	if message := t.last().sample.Get(t.last().payloadPath()...); deletesNothing(e) && encode(overlaid(message, row)) == encode(message) {
+		row = message
+	}
 	for _, expression := range []string{"query", "filter", "condition"} {
 		for _, found := range comparison.FindAllStringSubmatch(request.Get(expression).Scalar(), -1) {
 			value := request.Get("values", found[3])

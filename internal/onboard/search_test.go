@@ -94,6 +94,10 @@ def work(m):
         aws("dynamodb", "DynamoDB_20120810.BatchWriteItem", RequestItems={os.environ["TABLE"]: [{"DeleteRequest": {"Key": {"id": {"S": m["lineId"]}}}}]})`,
 		}, says: []string{"ref: cart#x-1", "size: 41", "- {id: line-1}"}},
 
+		"a message that is the row to delete": {files: files{"events/e.json": `{"id": "l-1", "count": 2}`, "src/app.py": pythonCalls + `
+def work(m): table("DeleteItem", Key={"id": {"S": m["id"]}})`,
+		}, says: []string{"- {id: l-1, count: 2}"}},
+
 		"a table that only a sibling has": {files: files{
 			"data/stack.yaml": "Resources: {T: {Type: AWS::Serverless::SimpleTable, Properties: {TableName: audit, PrimaryKey: {Name: k, Type: String}}}}",
 			"src/app.py": pythonCalls + `
