@@ -156,6 +156,15 @@ Outputs:
 	same(t, []string{table.Name, table.Key.Partition.Name, table.Key.Partition.Type}, []string{app.Stack.Function("Consumer").Env["TABLE"], "n", "N"})
 }
 
+func TestATableThatIsImportedTwiceIsDeclaredOnce(t *testing.T) {
+	const data = `Resources: {Rows: {Type: AWS::Serverless::SimpleTable}}
+Outputs:
+  A: {Value: !GetAtt Rows.Arn, Export: {Name: RowsTableArn}}
+  B: {Value: !Ref Rows, Export: {Name: RowsTableName}}`
+	template := strings.Replace(shop, "!Ref Accounts", "!ImportValue RowsTableName, ARN: !ImportValue RowsTableArn", 1)
+	same(t, strings.Count(mustInit(t, files{"template.yaml": template, "data/stack.yaml": data}.write(t)), "which exports it"), 1)
+}
+
 func FuzzEvidence(f *testing.F) {
 	f.Add("interface A { b: A[]; c: z.object({d: 'x'}) }\nconst m = {a, ...m}; switch (x.type) { case K.a: }")
 	f.Add("class A(B):\n  a: list[A] = Field(alias='b')\nx = {'a': json.dumps(x)}\nif x['type'] in T: pass")

@@ -1,6 +1,7 @@
 package onboard
 
 import (
+	"path"
 	"slices"
 	"strings"
 
@@ -41,11 +42,20 @@ func (a *app) importedTables() (tables []outsideTable) {
 			if i < 0 || all[i].External || a.hasTable(name) {
 				return false
 			}
-			tables = append(tables, outsideTable{id: name, Table: all[i], why: "The table " + all[i].ID + " of " + sibling + ", which exports it."})
+			// A table is often imported twice, by its name and by its ARN.
+			if !slices.ContainsFunc(tables, func(other outsideTable) bool { return a.tableNameOf(other.id) == a.tableNameOf(name) }) {
+				tables = append(tables, outsideTable{id: name, Table: all[i], why: "The table " + all[i].ID + " of " + sibling + ", which exports it."})
+			}
 			return true
 		})
 	}
 	return tables
+}
+
+// tableNameOf returns the name in an open value, which may be an ARN.
+func (a *app) tableNameOf(open string) string {
+	value, _ := a.ValueOf(open)
+	return path.Base(value)
 }
 
 // exported looks an import up. An export that starts with its stack's name, which only a deployment knows, goes by the rest.
