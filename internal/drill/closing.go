@@ -24,6 +24,8 @@ type closer struct {
 	objections []string
 	// balancedAt is when the stability window began, if one is under way.
 	balancedAt *time.Duration
+	// hurried is set when the last reconciliation may be given up.
+	hurried bool
 }
 
 // state is all that must stay the same during the stability window.

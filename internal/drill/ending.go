@@ -15,8 +15,14 @@ import (
 // hurry is how long an interrupted game waits for reconciliation, before it reports its running ledger.
 const hurry = 10 * time.Second
 
-// Interrupt ends the game and rolls its faults back. It cannot pass, and fails only for damage that is already done.
+// Interrupt is Stop for a process that is about to exit, and cannot wait long for the judge.
 func (g *Game) Interrupt(ctx context.Context, why string) {
+	g.hurried = true
+	g.Stop(ctx, why)
+}
+
+// Stop ends the game and rolls its faults back. It cannot pass, and fails only for damage that is already done.
+func (g *Game) Stop(ctx context.Context, why string) {
 	if !g.Over() {
 		g.end(ctx, incident.Interrupted, why)
 	}
@@ -45,7 +51,7 @@ func (g *Game) end(ctx context.Context, ending incident.Ending, why string) {
 	g.log(incident.Entry{Kind: incident.Closing, Text: why})
 	rollback := g.rollBack(ctx)
 	if ending != incident.Broken && unjudged == nil {
-		result, unjudged = g.judge(ending)
+		result, unjudged = g.judge()
 	}
 
 	r := g.report(result)
@@ -128,7 +134,7 @@ func (g *Game) rollBack(ctx context.Context) error {
 	return err
 }
 
-func (g *Game) judge(ending incident.Ending) (*ledger.Result, error) {
+func (g *Game) judge() (*ledger.Result, error) {
 	journal := g.run.Journal()
 	if len(journal.Items) == 0 {
 		return nil, nil
@@ -141,7 +147,7 @@ func (g *Game) judge(ending incident.Ending) (*ledger.Result, error) {
 		done <- err
 	}()
 	var late <-chan time.Time
-	if ending == incident.Interrupted {
+	if g.hurried {
 		late = time.After(hurry)
 	}
 	select {

@@ -161,7 +161,7 @@ var controls = map[string]control{
 		return s.game.TakeStep(ctx, index)
 	},
 	"stop": func(ctx context.Context, s *Stage, _ url.Values) error {
-		s.game.Interrupt(ctx, "the facilitator stopped the drill")
+		s.game.Stop(ctx, "the facilitator stopped the drill")
 		return nil
 	},
 }

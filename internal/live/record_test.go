@@ -173,8 +173,9 @@ func TestALiveDrillOnLocalStack(t *testing.T) {
 	})
 	t.Run("a purge fails it", func(t *testing.T) {
 		r := afterTheOutage(t, e)
-		r.onFailures("PurgeQueue")
+		r.Expect(r.onFailures("PurgeQueue")).To(BeEmpty())
 		r.Expect(r.stop()).To(And(
+			HaveField("Reasons", ContainElement(HaveSuffix(" lost"))),
 			HaveField("Verdict", ledger.Fail), HaveField("Findings", ContainElement(HaveField("Summary", HavePrefix("oncall purged"))))))
 	})
 }
