@@ -70,8 +70,9 @@ func TestEveryCommandAndFlagIsInTheManual(t *testing.T) {
 
 func TestTheManualsLinksLeadSomewhere(t *testing.T) {
 	link, pages := regexp.MustCompile(`\]\(([^):#]*)(?:#([^):]*))?\)`), readPages(t)
+	code := regexp.MustCompile("(?s)```.*?```")
 	for path, text := range pages {
-		for _, match := range link.FindAllStringSubmatch(text, -1) {
+		for _, match := range link.FindAllStringSubmatch(code.ReplaceAllString(text, ""), -1) {
 			target, anchor := path, match[2]
 			if match[1] != "" {
 				target = filepath.Join(filepath.Dir(path), match[1])
