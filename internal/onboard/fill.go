@@ -9,7 +9,7 @@ import (
 )
 
 // missing returns the members that the handlers asked for in vain. Libraries ask for others, which the source never names.
-func (s *search) missing(t trial) (places []place) {
+func (s *search) missing(t trial) (places []slot) {
 	for _, r := range t.reads {
 		at := r.and(r.Name)
 		known := slices.ContainsFunc(places, at.equal) || slices.ContainsFunc(t.omitted, at.equal)
@@ -36,7 +36,7 @@ func (s *search) fill(t trial) trial {
 // stopsSooner is true if a trial with one more member did less than the one before, and nothing new.
 func (s *search) stopsSooner(t, before trial) bool {
 	asked, askedBefore := s.missing(t), s.missing(before)
-	asksAnew := slices.ContainsFunc(asked, func(at place) bool { return !slices.ContainsFunc(askedBefore, at.equal) })
+	asksAnew := slices.ContainsFunc(asked, func(at slot) bool { return !slices.ContainsFunc(askedBefore, at.equal) })
 	if asksAnew || shared(t.calls, before.calls) < len(t.calls) || t.compare(before) > 0 {
 		return false
 	}
@@ -44,7 +44,7 @@ func (s *search) stopsSooner(t, before trial) bool {
 }
 
 // add gives a member the kind of value that the handler takes it for.
-func (s *search) add(p plan, at place) plan {
+func (s *search) add(p plan, at slot) plan {
 	if e := p.last(); at.document == inSample {
 		e.watched = appendNew(slices.Clone(e.watched), strings.Join(at.path, "."))
 		p = p.withLast(e)
@@ -53,7 +53,7 @@ func (s *search) add(p plan, at place) plan {
 }
 
 // shape learns what a value is taken for by putting an empty object in its place, which reports each use.
-func (s *search) shape(p plan, at place) plan {
+func (s *search) shape(p plan, at slot) plan {
 	const deepest = 10
 	var uses []host.Use
 	var compared string

@@ -19,7 +19,7 @@ type plan struct {
 	// invented are the values of the last entry, and of its seeds, that are mere guesses, the latest last.
 	invented []guess
 	// omitted are the members that the handlers ask for, and are better off without.
-	omitted []place
+	omitted []slot
 }
 
 type setting struct {
@@ -51,15 +51,15 @@ type seed struct {
 	why   string
 }
 
-// place is a value of a plan that init may invent, in the last entry's sample or attributes, or in a seed.
-type place struct {
+// slot is a value of a plan that init may invent, in the last entry's sample or attributes, or in a seed.
+type slot struct {
 	// document is inSample, inAttributes or a seed's index.
 	document int
 	path     []string
 }
 
 type guess struct {
-	place
+	slot
 	// blind is set if no use of the value has been seen, as when the handler failed before it got that far.
 	blind bool
 }
@@ -69,9 +69,9 @@ const (
 	inAttributes = -2
 )
 
-func (at place) and(step string) place { return place{at.document, extended(at.path, step)} }
+func (at slot) and(step string) slot { return slot{at.document, extended(at.path, step)} }
 
-func (at place) equal(other place) bool {
+func (at slot) equal(other slot) bool {
 	return at.document == other.document && slices.Equal(at.path, other.path)
 }
 
@@ -97,11 +97,11 @@ func (p plan) withEntry(e entry) plan {
 }
 
 func (p plan) inventing(g guess) plan {
-	p.invented = append(slices.DeleteFunc(slices.Clone(p.invented), func(known guess) bool { return known.equal(g.place) }), g)
+	p.invented = append(slices.DeleteFunc(slices.Clone(p.invented), func(known guess) bool { return known.equal(g.slot) }), g)
 	return p
 }
 
-func (p plan) omitting(at place) plan {
+func (p plan) omitting(at slot) plan {
 	p.omitted = append(slices.Clone(p.omitted), at)
 	return p
 }
@@ -135,7 +135,7 @@ func (p plan) withSetting(function string, value *node, why string) plan {
 	return p
 }
 
-func (p plan) get(at place) *node {
+func (p plan) get(at slot) *node {
 	switch at.document {
 	case inSample:
 		return p.last().sample.Get(at.path...)
@@ -146,7 +146,7 @@ func (p plan) get(at place) *node {
 }
 
 // set takes the value out if it is nil.
-func (p plan) set(at place, value *node) plan {
+func (p plan) set(at slot, value *node) plan {
 	switch e := p.last(); at.document {
 	case inSample:
 		e.sample, e.file, e.guessed = with(e.sample, at.path, value), "", true

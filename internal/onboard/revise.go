@@ -17,17 +17,17 @@ func (s *search) revisions(t trial) (blamed, others []idea) {
 	// A handler that copies a message before it reads it cannot be watched, but says what it lacked.
 	for _, found := range lackedField.FindAllStringSubmatch(t.complaint, -1) {
 		name := strings.Join(found[1:], "")
-		if at := (place{inSample, extended(t.last().payloadPath(), name)}); s.open && s.names[name] && t.get(at) == nil {
+		if at := (slot{inSample, extended(t.last().payloadPath(), name)}); s.open && s.names[name] && t.get(at) == nil {
 			blamed = append(blamed, func(p plan) plan { return s.add(p, at) })
 		}
 	}
 	var lastResorts []idea
 	for _, g := range slices.Backward(t.invented) {
-		if !t.get(g.place).IsScalar() {
+		if !t.get(g.slot).IsScalar() {
 			continue
 		}
 		likely, unlikely := s.revisionsOf(t, g)
-		if t.blames(g.place) {
+		if t.blames(g.slot) {
 			blamed, others = append(blamed, likely...), append(others, unlikely...)
 		} else {
 			others, lastResorts = append(others, likely...), append(lastResorts, unlikely...)
@@ -42,34 +42,34 @@ func (s *search) revisions(t trial) (blamed, others []idea) {
 }
 
 func (s *search) revisionsOf(t trial, g guess) (likely, unlikely []idea) {
-	current := t.get(g.place)
+	current := t.get(g.slot)
 	setting := func(values ...*node) (ideas []idea) {
 		for _, value := range values {
 			if encode(value) != encode(current) {
-				ideas = append(ideas, func(p plan) plan { return p.set(g.place, value).inventing(guess{place: g.place}) })
+				ideas = append(ideas, func(p plan) plan { return p.set(g.slot, value).inventing(guess{slot: g.slot}) })
 			}
 		}
 		return ideas
 	}
 	// It may be used further on than the handlers got when it was invented.
 	if g.blind && (t.failed || t.complaint != "") {
-		likely = append(likely, func(p plan) plan { return s.shape(p, g.place) })
+		likely = append(likely, func(p plan) plan { return s.shape(p, g.slot) })
 	}
 	likely = append(likely, setting(s.choicesFor(g.path)...)...)
 	if flag, _ := current.Bool(); current.Is(yamlfile.Bool) {
 		likely = append(likely, setting(boolean(!flag))...)
 	}
-	if t.failed || t.blames(g.place) {
+	if t.failed || t.blames(g.slot) {
 		unlikely = setting(append(s.otherTypes(g.path), boolean(true))...)
 	}
 	if !t.sound() {
-		unlikely = append(unlikely, func(p plan) plan { return p.set(g.place, nil).omitting(g.place) })
+		unlikely = append(unlikely, func(p plan) plan { return p.set(g.slot, nil).omitting(g.slot) })
 	}
 	return likely, unlikely
 }
 
 // blames reports whether the handlers' complaint names a value or its field.
-func (t trial) blames(at place) bool {
+func (t trial) blames(at slot) bool {
 	const shortest = 3
 	return slices.ContainsFunc([]string{nameAt(at.path), t.get(at).Scalar()}, func(text string) bool {
 		return len(text) >= shortest && strings.Contains(t.complaint, text)

@@ -32,11 +32,11 @@ func (s *search) pursue(p plan) trial {
 	read, _ := s.fit(e.sample)
 	s.open = e.guessed || read == 0
 	for _, path := range leaves(e.attributes) {
-		p = p.inventing(guess{place: place{inAttributes, path}})
+		p = p.inventing(guess{slot: slot{inAttributes, path}})
 	}
 	for _, path := range leaves(e.sample) {
 		if e.guessed && (e.rule == nil || path[0] == "detail") {
-			p = p.inventing(guess{place: place{inSample, path}})
+			p = p.inventing(guess{slot: slot{inSample, path}})
 		}
 	}
 	t := s.explore(p)

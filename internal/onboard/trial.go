@@ -34,10 +34,10 @@ type trial struct {
 	complaint string
 }
 
-// read is a host.Read, with the place of its object.
+// read is a host.Read, with the slot of its object.
 type read struct {
 	host.Read
-	place
+	slot
 }
 
 // sound is true of a trial that the gate could judge.
@@ -69,7 +69,7 @@ var varying = regexp.MustCompile(`[\w-]*\d[\w-]*`)
 func (t trial) path() string {
 	complaint := t.complaint
 	for _, g := range t.invented {
-		if value := t.get(g.place).Scalar(); len(value) > 1 {
+		if value := t.get(g.slot).Scalar(); len(value) > 1 {
 			complaint = strings.ReplaceAll(complaint, value, "0")
 		}
 	}
@@ -115,9 +115,9 @@ func (a *app) try(ctx context.Context, p plan, watchSample bool) trial {
 }
 
 // mark puts host.WatchMark in each object, and returns their places, by label.
-func (a *app) mark(p plan, sample bool) (plan, []place) {
-	var places []place
-	markAll := func(root place) {
+func (a *app) mark(p plan, sample bool) (plan, []slot) {
+	var places []slot
+	markAll := func(root slot) {
 		if p.get(root) == nil {
 			return
 		}
@@ -125,15 +125,15 @@ func (a *app) mark(p plan, sample bool) (plan, []place) {
 			if !n.Is(yamlfile.Map) {
 				return n
 			}
-			places = append(places, place{root.document, path})
+			places = append(places, slot{root.document, path})
 			return with(n, []string{host.WatchMark}, text(strconv.Itoa(len(places)-1)))
 		}))
 	}
 	if sample {
-		markAll(place{inSample, p.last().payloadPath()})
+		markAll(slot{inSample, p.last().payloadPath()})
 	}
 	for i := range p.seeds {
-		markAll(place{document: i})
+		markAll(slot{document: i})
 	}
 	return p, places
 }
