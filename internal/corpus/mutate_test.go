@@ -32,7 +32,7 @@ var mutations = []mutation{
 		"go":     replacing(`, order\.OrderID\)`, `, "")`),
 	}},
 	{"guard-on-message-id", []string{"resend"}, map[string]edit{
-		"python": within(`@batch\.\w+\ndef handler`,
+		"python": within(`@batch\.\w+\ndef handler\(\w+, record\)`,
 			replacing(`(, key=|, name=|"Marks", \{"id": )(order\["orderId"\]|event\["eventId"\])`, `${1}record["messageId"]`)),
 	}},
 	{"split-transaction", []string{"sweep"}, map[string]edit{
