@@ -58,13 +58,12 @@ var harmless = map[string]string{
 	"sums/row-for-each-batch/swallow-error-2":                      "the row says nothing of the items but their number",
 }
 
-// escaped gives the harmful mutants that pass. Most are wrong with no fault too, and in the same way, so no comparison
-// with their clean run can show it. That would take an invariant or an `effects` rule.
+// escaped gives the harmful mutants that pass. Each is wrong with no fault too, and in the same way, so no comparison
+// with its clean run can show it. That would take an invariant or an `effects` rule.
 var escaped = map[string]string{
 	"calls/decline-is-recorded/swallow-error-1":            "a declined charge is always stored as paid",
 	"clean/chain-allowed/mark-done-first-1":                "the chain always ends at its second page",
 	"clean/chain-of-16/mark-done-first-1":                  "the chain always ends at its second page",
 	"guards/invoice-number-taken-once/split-transaction-1": "every invoice gets the first number",
 	"steps/cancel-before-the-charge/drop-condition-1":      "a cancel never refunds",
-	"steps/early-cancel-is-stored/swallow-error-4":         "the harm takes a fault inside one particular overlap, which is not swept",
 }
