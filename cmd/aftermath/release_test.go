@@ -127,8 +127,12 @@ const releasedScenarios = "--scenario=mid-batch,resend,sweep"
 
 func TestAReleasedBaselineKnowsTheSameApp(t *testing.T) {
 	p := releasedProject(t)
-	c := p.gate(exitPass, "known findings", releasedScenarios, "--baseline", released+"failed/report.json").Baseline
-	NewWithT(t).Expect(c).To(And(HaveField("New", BeEmpty()), HaveField("Fixed", BeEmpty()), HaveField("Unchecked", BeEmpty())))
+	g, r := NewWithT(t), p.gate(exitPass, "known findings", releasedScenarios, "--baseline", released+"failed/report.json")
+	g.Expect(r.Baseline).To(And(HaveField("Fixed", BeEmpty()), HaveField("Unchecked", BeEmpty())))
+	// The release did not check a role's permissions, and this app's role has none.
+	for _, remark := range r.Baseline.New {
+		g.Expect(r.Findings).To(ContainElement(And(HaveField("ID", remark.ID), HaveField("Rule", "role-permission"))))
+	}
 	p.gate(exitFindings, "duplicate-", "--scenario=resend", "--baseline", released+"passed/report.json")
 }
 

@@ -132,7 +132,7 @@ func TestBadUsageAndInputExitWithTheCause(t *testing.T) {
 		p.expect(exitBadInput, says, args...)
 	}
 	p.edit("template.yaml", "Timeout: 20", "Timeout: soon")
-	p.expect(exitBadInput, "template.yaml:21", "run", p.dir)
+	p.expect(exitBadInput, "template.yaml:23", "run", p.dir)
 }
 
 func TestVersionAndCompletion(t *testing.T) {

@@ -17,6 +17,8 @@ Resources:
     Properties:
       Runtime: provided.al2023
       CodeUri: .
+      Policies:
+        - DynamoDBCrudPolicy: {TableName: !Ref Bills}
       Handler: bootstrap
       Timeout: 20
       Environment:
