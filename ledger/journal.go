@@ -52,6 +52,8 @@ type Invocation struct {
 	// Response is the start of what the handler answered, or of the error.
 	Response string   `json:"response,omitempty"`
 	Logs     []string `json:"logs,omitempty"`
+	// Raised holds the user's frames of the last traceback that it printed, innermost first.
+	Raised []Site `json:"raised,omitempty"`
 	// FullLogs is all that the handler printed, where Logs is cut short. It is not saved.
 	FullLogs []string `json:"-"`
 }

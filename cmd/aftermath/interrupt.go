@@ -26,7 +26,7 @@ func endingPromptly(cmd *cobra.Command) *cobra.Command {
 		case err := <-ended:
 			return err
 		case <-time.After(grace):
-			return harnessFailure(errors.New("interrupted, with no time to write a report"))
+			return harnessFailure(errors.New("interrupted, with no time to write its files"))
 		}
 	}
 	return cmd

@@ -69,7 +69,7 @@ Exit codes: 0 pass, 1 error findings, 2 bad usage or input, 3 inconclusive or th
 		return fmt.Errorf("%w (see %s --help)", err, cmd.CommandPath())
 	})
 	root.AddCommand(
-		newInitCommand(),
+		endingPromptly(newInitCommand()),
 		newLintCommand(),
 		endingPromptly(newRunCommand()),
 		endingPromptly(newReproCommand()),

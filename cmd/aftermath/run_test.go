@@ -158,7 +158,7 @@ func TestTwoGatesThatShareAFolderLeaveOneWholeReport(t *testing.T) {
 	sound.check(err)
 	summary, err := os.ReadFile(filepath.Join(sound.out, "summary.md"))
 	sound.check(err)
-	if bytes.Contains(summary, []byte("duplicate")) != (kept.Verdict == ledger.Fail) {
+	if bytes.Contains(summary, []byte("more than once")) != (kept.Verdict == ledger.Fail) {
 		t.Errorf("report.json says %s, beside this summary:\n%s", kept.Verdict, summary)
 	}
 }

@@ -46,7 +46,7 @@ func TestEverySettingReachesTheApp(t *testing.T) {
 	dir := withConfig(full).write(t)
 	app := mustLoad(t, dir)
 	same(t, app, stack.App{
-		Name: filepath.Base(dir),
+		Name: filepath.Base(dir), Dir: dir, OtherConsumers: []string{"Mailer", "Pricer"},
 		Work: []stack.Work{{
 			To: "Orders", Sample: []byte(`{"orderId":"o-1","account":"a-1","seq":1,"amount":12.50}`),
 			ID: "orderId", Group: "account", Version: "seq", Amount: "amount", Attributes: map[string]string{"tier": "1"},

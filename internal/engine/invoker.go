@@ -220,7 +220,7 @@ func (iv *invoker) finish(ctx context.Context, inv *invocation, ending ledger.En
 	if w := inv.worker; w != nil {
 		logs := w.process.Logs()
 		if iv.variant == "" || ending != ledger.Succeeded || len(iv.journal.Items) <= loggedItems {
-			record.Logs = trimLogs(w.sites.InLogs(logs, false))
+			record.Logs, record.Raised = trimLogs(w.sites.InLogs(logs, false)), w.sites.Raised(logs)
 		}
 		if iv.variant == "" && len(iv.journal.Items) <= loggedItems && !slices.Equal(logs, record.Logs) {
 			record.FullLogs = w.sites.InLogs(logs, true)

@@ -2,6 +2,7 @@ package reconcile
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"strings"
 
@@ -65,6 +66,9 @@ func (h *history) report(breaches []breach) (findings []ledger.Finding, question
 		if f.Sites = h.sitesOf(lead); f.Sites == nil {
 			f.Sites = f.FaultSites
 		}
+		if f.Sites == nil {
+			f.Sites = h.failureSites(lead)
+		}
 		findings = append(findings, f.Identify())
 	}
 	return findings, questions
@@ -119,6 +123,25 @@ func (h *history) sitesOf(b breach) []ledger.Site {
 		return nil
 	}
 	return b.at.call.Sites
+}
+
+// failureSites are for an attempt that failed with no fault: where it raised, or else its item's last call.
+func (h *history) failureSites(b breach) (sites []ledger.Site) {
+	h.each(b.items[:min(len(b.items), 1)], func(t *trail) {
+		d, failed := t.deliveryBefore(math.MaxInt, b.function)
+		if !failed {
+			return
+		}
+		for _, e := range h.entriesOf(t, d.in.Function) {
+			if h.invocationOf(e.call) == d.in {
+				sites = e.call.Sites
+			}
+		}
+		if d.in.Raised != nil {
+			sites = d.in.Raised
+		}
+	})
+	return sites
 }
 
 // faultSites are those of the first faulted call of the breach's own delivery, or else of its story.

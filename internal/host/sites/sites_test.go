@@ -125,4 +125,7 @@ func TestTracebacksKeepTheUsersFrames(t *testing.T) {
 		"Error: refused", "    at async handler (app.js:7) {",
 	}))
 	g.Expect(finder.InLogs(logs, true)).To(And(HaveLen(len(logs)), ContainElement("    at async handler (app.js:7)")))
+	g.Expect(finder.Raised(logs)).To(ConsistOf(HaveField("File", "app.js")))
+	outer := `  File "` + root + `/app.py", line 2, in <module>`
+	g.Expect(finder.Raised(append([]string{logs[0], outer}, logs[1:7]...))).To(HaveExactElements(HaveField("Line", 4), HaveField("Line", 2)))
 }

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/aftermath/aftermath/ledger"
 )
 
 var (
@@ -46,24 +48,49 @@ func (f *Finder) InLogs(lines []string, whole bool) []string {
 
 // rewrite returns false for a library's frame.
 func (f *Finder) rewrite(line string) (string, bool) {
+	if _, rewritten, own := f.frameIn(line); rewritten != "" {
+		return rewritten, own
+	}
+	return line, !nodeBuiltIn.MatchString(line)
+}
+
+// frameIn reads one line of a traceback. For any other line, rewritten is empty.
+func (f *Finder) frameIn(line string) (site ledger.Site, rewritten string, own bool) {
 	if !strings.HasPrefix(line, " ") && !strings.HasPrefix(line, "\t") {
-		return line, true
+		return site, "", false
 	}
 	number := func(digits string) int {
 		n, _ := strconv.Atoi(digits)
 		return n
 	}
 	if m := pythonFrame.FindStringSubmatch(line); m != nil {
-		site, own := f.At(m[2], number(m[3]), 0)
-		return fmt.Sprintf(`%s%s", line %d%s`, m[1], site.File, site.Line, m[4]), own
+		site, own = f.At(m[2], number(m[3]), 0)
+		rewritten = fmt.Sprintf(`%s%s", line %d%s`, m[1], site.File, site.Line, m[4])
+	} else if m := nodeFrame.FindStringSubmatch(line); m != nil {
+		site, own = f.At(m[2], number(m[3]), number(m[4]))
+		rewritten = fmt.Sprintf("%s%s:%d%s", m[1], site.File, site.Line, m[5])
+	} else if m := goFrame.FindStringSubmatch(line); m != nil {
+		site, own = f.At(m[1], number(m[2]), 0)
+		rewritten = fmt.Sprintf("\t%s:%d", site.File, site.Line)
 	}
-	if m := nodeFrame.FindStringSubmatch(line); m != nil {
-		site, own := f.At(m[2], number(m[3]), number(m[4]))
-		return fmt.Sprintf("%s%s:%d%s", m[1], site.File, site.Line, m[5]), own
+	return site, rewritten, own
+}
+
+// Raised returns the user's frames in the last traceback of a handler's output that has any, innermost first.
+func (f *Finder) Raised(lines []string) (last []ledger.Site) {
+	var frames []ledger.Site
+	for _, line := range lines {
+		switch site, _, own := f.frameIn(line); {
+		case own && pythonFrame.MatchString(line):
+			frames = slices.Insert(frames, 0, site)
+		case own:
+			frames = append(frames, site)
+		case strings.Contains(line, "Traceback (") || strings.HasPrefix(line, "goroutine ") || strings.Contains(line, "Error: ") && line[0] != ' ':
+			frames = nil
+		}
+		if frames != nil {
+			last = frames
+		}
 	}
-	if m := goFrame.FindStringSubmatch(line); m != nil {
-		site, own := f.At(m[1], number(m[2]), 0)
-		return fmt.Sprintf("\t%s:%d", site.File, site.Line), own
-	}
-	return line, !nodeBuiltIn.MatchString(line)
+	return last
 }

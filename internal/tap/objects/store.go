@@ -2,12 +2,15 @@
 package objects
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"io"
 	"maps"
+	"mime"
 	"net/http"
 	"net/url"
+	"path"
 	"strconv"
 	"strings"
 	"time"
@@ -76,7 +79,7 @@ func (s *Store) ensureBucket(name string) {
 
 // Seed stores an object.
 func (s *Store) Seed(bucket, key string, body []byte) error {
-	header := http.Header{"Content-Length": {strconv.Itoa(len(body))}, "Content-Type": {http.DetectContentType(body)}}
+	header := http.Header{"Content-Length": {strconv.Itoa(len(body))}, "Content-Type": {cmp.Or(mime.TypeByExtension(path.Ext(key)), http.DetectContentType(body))}}
 	if json.Valid(body) {
 		header.Set("Content-Type", "application/json")
 	}
