@@ -55,9 +55,9 @@ func newRootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "aftermath",
 		Short: "Inject failures into AWS event consumers, and reconcile the outcome",
-		Long: `Aftermath runs your unmodified Lambda handlers behind SQS, SNS, EventBridge and asynchronous
-invocation, injects faults, and checks for lost work, duplicate effects and wrong retry sets.
-It never calls AWS.
+		Long: `Aftermath runs your unmodified Lambda handlers behind SQS, SNS, EventBridge, streams, S3 and
+asynchronous invocation. It injects faults, and checks for lost work, duplicate effects and
+wrong retry sets. It never calls AWS.
 
 Exit codes: 0 pass, 1 error findings, 2 bad usage or input, 3 inconclusive or the harness failed.`,
 		Example:       "  aftermath init\n  aftermath run",

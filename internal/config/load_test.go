@@ -123,7 +123,7 @@ func TestSavedEventsAreUnwrappedForTheirEntry(t *testing.T) {
 func TestBadConfigsArePlacedAndExplained(t *testing.T) {
 	for _, c := range []struct{ right, wrong, want string }{
 		{"work:", "worx:", `:1: unknown key "worx" in the file; did you mean "work"?`},
-		{"to: Orders", "to: Order", `:2: there is no queue, topic, bus, stream or function "Order"; did you mean "Orders"?`},
+		{"to: Orders", "to: Order", `:2: there is no queue, topic, bus, stream, table, bucket or function "Order"; did you mean "Orders"?`},
 		{"to: Orders", "to: Parked", ":2: work sent to Parked reaches no function"},
 		{"to: Orders", "to: Consumer", ":8: only a queue or a topic takes message attributes"},
 		{"sample: {", "sample: gone.json #", ":3: the sample file"},

@@ -70,7 +70,7 @@ func (l *loader) readMessage(p keyPath, w *work) (*yamlfile.Node, error) {
 	if err := l.checkWatched(p.and("to"), w.To); err != nil {
 		return nil, err
 	}
-	if err := l.checkID(p.and("to"), w.To, "queue, topic, bus, stream or function", entries); err != nil {
+	if err := l.checkID(p.and("to"), w.To, "queue, topic, bus, stream, table, bucket or function", entries); err != nil {
 		return nil, err
 	}
 	if len(w.Attributes) > 0 && s.Queue(w.To) == nil && s.Topic(w.To) == nil {

@@ -63,9 +63,9 @@ func (c *retries) countAttempt(item string, delivery *backend.Invocation, m back
 }
 
 func (c *retries) countReturns(inv *invocation, attempts []ledger.Attempt) {
-	// A fault that will run out is no reason to stop.
+	// A fault that will run out is no reason to stop. An overlap that finds no partner never does.
 	for s := range inv.struck {
-		if s.fault.Limit > 0 {
+		if s.fault.Limit > 0 && !s.fault.overlaps() {
 			c.quietUntil = len(c.journal.Invocations) + cycleReturns
 			return
 		}

@@ -101,6 +101,18 @@ func TestAFaultThatNeverFiresIsInconclusive(t *testing.T) {
 	}
 }
 
+func TestAnOverlapThatNeverFormsDoesNotHideAnEndlessRetry(t *testing.T) {
+	app := With(QueueLedger, func(app *stack.App) {
+		queue := app.Stack.Queue(app.Work[0].To)
+		queue.DeadLetter, queue.MaxReceiveCount = "", 0
+	})
+	s := schedule{Items: []int{1, 3}, Faults: []faults.Fault{faults.Poison("pay-2"), faults.Overlap("pay-2", "pay-4")}}
+	r := Reproduce(t.Context(), shared, app, Token{Scenario: searchScenario, Schedule: s})
+	if !slices.Contains(errorKinds(r), ledger.KindSnowball) {
+		explain(t, r, "want a snowball")
+	}
+}
+
 func TestAnInterruptedGateIsNotAPass(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	r, err := Run(ctx, shared, QueueLedger, Options{Progress: func(text string) {
