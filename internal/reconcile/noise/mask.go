@@ -219,6 +219,8 @@ func (m Masker) tokens(text string) []string {
 				end = len(text)
 			} else if end == 0 {
 				_, end = utf8.DecodeRuneInString(text)
+			} else if strings.Trim(text[end:], "=") == "" {
+				end = len(text) // Base64's padding comes and goes with the length of what it encodes.
 			}
 			tokens, text = append(tokens, text[:end]), text[end:]
 		}

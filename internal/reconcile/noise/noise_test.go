@@ -115,3 +115,11 @@ func FuzzLearnAndMask(f *testing.F) {
 		}
 	})
 }
+
+func TestBase64sPaddingIsPartOfTheNoise(t *testing.T) {
+	m := New(items)
+	m.Contrast(nil).Learn("", "YTJiNmMyMTItYTk4OSA=", "ODE1NzEwYzItZjMzMCA=")
+	if got := m.Mask("", "MGMyY2I3MDM5MzkzIDEw", nil); got != mark {
+		t.Errorf("got %q", got)
+	}
+}
