@@ -46,6 +46,14 @@ func (e entry) record(t *testing.T) outcome {
 	r.Subject.Name = e.digest()
 
 	g := NewWithT(t)
+	// A runtime's error names the files of libraries, and so this machine's home folder.
+	home, err := os.UserHomeDir()
+	g.Expect(err).NotTo(HaveOccurred())
+	for _, j := range r.Journals {
+		for i := range j.Invocations {
+			j.Invocations[i].Response = strings.ReplaceAll(j.Invocations[i].Response, home+"/", "~/")
+		}
+	}
 	dir := t.TempDir()
 	g.Expect(reports.Save(dir, r)).To(Succeed())
 	saved, err := os.ReadFile(filepath.Join(dir, journalsFile))
