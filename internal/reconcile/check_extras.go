@@ -29,6 +29,8 @@ func checkExtras(h *history, c *comparison) []breach {
 			b.how, b.summary = failurePathCall, fmt.Sprintf("Only a failure path calls %s. Does that do the work a second time, or undo it?", b.effect)
 		case d.kind == ledger.KindRepeat:
 			b.warning, b.summary = true, fmt.Sprintf("%s sent the same message more than once", b.effect)
+		case h.hasSteps() && d.shape == extra && !d.got.isRow() && d.copies == 1 && h.needs[d.got.owner()] == nil:
+			b.summary = fmt.Sprintf("%s was accepted for a step that makes no such call when the steps come in order", b.effect)
 		case !d.got.isRow():
 			b.summary = fmt.Sprintf("%s was accepted more than once for the same work", b.effect)
 		case d.shape == extra:
