@@ -87,6 +87,8 @@ func (l *loader) readMessage(p keyPath, w *work) (*yamlfile.Node, error) {
 }
 
 func (l *loader) checkedWork(p keyPath, w work, sample *yamlfile.Node) (stack.Work, error) {
+	// Several findings may suggest the same path.
+	w.Unique = slices.Compact(slices.Sorted(slices.Values(w.Unique)))
 	if err := l.checkPaths(p, w, sample); err != nil {
 		return stack.Work{}, err
 	}
