@@ -54,6 +54,9 @@ type injection struct {
 	copied map[string]bool
 	// lifted holds the functions that a step has taken out of its reach.
 	lifted []string
+	// missed is set when an overlap repeated a delivery that then could not run beside the first. Trying again on that
+	// repeat would go on without end.
+	missed bool
 }
 
 func (f *injection) active() bool { return f.started && !f.ended }

@@ -15,7 +15,7 @@ const maxDeferred = 16
 // beginOverlap starts a second delivery when an item makes its first call, so that the two run side by side.
 func (iv *invoker) beginOverlap(ctx context.Context, inv *invocation, call *tap.Call) error {
 	for _, f := range iv.injector.injected {
-		if !f.active() || !f.overlaps() || f.exhausted() || !f.covers(inv.Function) || len(iv.running) > max(1, iv.settings.Parallel) {
+		if !f.active() || !f.overlaps() || f.exhausted() || f.missed || !f.covers(inv.Function) || len(iv.running) > max(1, iv.settings.Parallel) {
 			continue
 		}
 		i := slices.IndexFunc(f.Items, func(id string) bool {
@@ -44,6 +44,7 @@ func (iv *invoker) beginOverlap(ctx context.Context, inv *invocation, call *tap.
 			partner, err = iv.findDelivery(ctx, "", other)
 		}
 		if err != nil || partner == nil {
+			f.missed = item == other
 			return err
 		}
 		f.fired++

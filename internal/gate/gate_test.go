@@ -113,6 +113,14 @@ func TestAnOverlapThatNeverFormsDoesNotHideAnEndlessRetry(t *testing.T) {
 	}
 }
 
+func TestAnOverlapThatIsHeldUpRepeatsItsItemOnlyOnce(t *testing.T) {
+	s := schedule{Items: []int{0, 3}, Faults: []faults.Fault{faults.ThrottleInvoke().Of("pay-1"), faults.Overlap("pay-4")}}
+	s.Settings.Choices.MaxBatch = 1
+	if r := Reproduce(t.Context(), shared, QueueLedger, Token{Scenario: searchScenario, Schedule: s}); errorKinds(r) != nil {
+		explain(t, r, "want no error")
+	}
+}
+
 func TestAnInterruptedGateIsNotAPass(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	r, err := Run(ctx, shared, QueueLedger, Options{Progress: func(text string) {
