@@ -65,25 +65,12 @@ func (c *checker) checkFunction(f stack.Function) {
 	}
 }
 
+// invokedAsync reports whether anything but a mapping, which waits for the answer, hands work to a function.
 func (c *checker) invokedAsync(f stack.Function) bool {
-	var receivers []string
-	for _, w := range c.app.Samples() {
-		receivers = append(receivers, w.To)
-	}
-	for _, t := range c.Topics {
-		for _, s := range t.Subscriptions {
-			receivers = append(receivers, s.To)
-		}
-	}
-	for _, r := range c.Rules {
-		for _, t := range r.Targets {
-			receivers = append(receivers, t.To)
-		}
-	}
-	for _, other := range c.Functions {
-		receivers = append(receivers, other.Async.OnFailure.To, other.Async.OnSuccess.To)
-	}
-	return f.InvokedAsync || slices.Contains(receivers, f.ID)
+	unmapped := c.Stack
+	unmapped.Mappings, unmapped.StreamMappings = nil, nil
+	return slices.Contains(unmapped.Consumers(), f.ID) ||
+		slices.ContainsFunc(c.app.Samples(), func(w stack.Work) bool { return w.To == f.ID })
 }
 
 // isFIFO reports whether the id is that of a FIFO queue or topic of the template.

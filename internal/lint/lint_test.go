@@ -7,9 +7,11 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/aftermath/aftermath/internal/config"
 	"github.com/aftermath/aftermath/ledger"
+	"github.com/aftermath/aftermath/stack"
 )
 
 // sound sits exactly on the right side of every threshold, so each case below is one step from its twin.
@@ -211,5 +213,19 @@ func TestTheManualListsEveryRule(t *testing.T) {
 		if rule := strings.Fields(c.want)[1]; !strings.Contains(string(manual), "| `"+rule+"` |") {
 			t.Errorf("docs/lint.md lacks %s", rule)
 		}
+	}
+}
+
+// An app that is written in Go has no permissions that would set InvokedAsync.
+func TestABucketInvokesAFunctionAsynchronously(t *testing.T) {
+	const id = "Resize"
+	async := stack.Async{Retries: stack.DefaultAsyncRetries, MaxAge: stack.DefaultAsyncMaxAge}
+	notification := stack.Notification{Destination: stack.Destination{To: id}, Events: []string{"s3:ObjectCreated:*"}}
+	found := Check(stack.App{Stack: stack.Stack{
+		Functions: []stack.Function{{Resource: stack.Resource{ID: id}, Timeout: time.Second, Async: async}},
+		Buckets:   []stack.Bucket{{Resource: stack.Resource{ID: "Photos"}, Notifications: []stack.Notification{notification}}},
+	}})
+	if len(found) != 1 || found[0].Rule != "no-async-capture" {
+		t.Errorf("want no-async-capture alone, got %+v", found)
 	}
 }
