@@ -25,12 +25,12 @@ func HaveNoFindings() types.GomegaMatcher {
 }
 
 func haveNone(expectation string, counts func(findings, ledger.Finding) bool) types.GomegaMatcher {
-	return matcher[findings]{expectation, asFindings, func(all findings) (verdict, error) {
+	return matcher[findings]{expectation, asFindings, func(all findings) (matchResult, error) {
 		found := where(all.list, func(f ledger.Finding) bool { return counts(all, f) })
 		if len(found) == 0 {
-			return verdict{true, "no finding stands against that", nil}, all.undecided()
+			return matchResult{true, "no finding stands against that", nil}, all.undecided()
 		}
-		return verdict{false, "there is " + headlines(found), itemsOf(found)}, nil
+		return matchResult{false, "there is " + headlines(found), itemsOf(found)}, nil
 	}}
 }
 
@@ -53,13 +53,13 @@ func HaveWarning(kind ledger.Kind, ids ...string) types.GomegaMatcher {
 
 func haveFinding(kind ledger.Kind, severity ledger.Severity, ids []string) types.GomegaMatcher {
 	expectation := "have " + headline(ledger.Finding{Kind: kind, Severity: severity, Items: ids})
-	return matcher[findings]{expectation, asFindings, func(all findings) (verdict, error) {
+	return matcher[findings]{expectation, asFindings, func(all findings) (matchResult, error) {
 		if !slices.Contains(kinds, kind) {
-			return verdict{}, misuse("there is no kind of finding %q: choose from %v", kind, kinds)
+			return matchResult{}, misuse("there is no kind of finding %q: choose from %v", kind, kinds)
 		}
 		if outcome, ok := all.evidence.(*Outcome); ok {
 			if err := checkItems(outcome.Journal, ids); err != nil {
-				return verdict{}, err
+				return matchResult{}, err
 			}
 		}
 		found := where(all.list, func(f ledger.Finding) bool {
@@ -67,19 +67,19 @@ func haveFinding(kind ledger.Kind, severity ledger.Severity, ids []string) types
 		})
 		named := itemsOf(found)
 		unnamed := where(ids, func(id string) bool { return !slices.Contains(named, id) })
-		return verdict{len(found) > 0 && len(unnamed) == 0, "there is " + headlines(all.list), slices.Concat(ids, named)}, nil
+		return matchResult{len(found) > 0 && len(unnamed) == 0, "there is " + headlines(all.list), slices.Concat(ids, named)}, nil
 	}}
 }
 
 // BreakRule succeeds when there is a finding under that rule: one of lint's, such as
 // visibility-margin, or an unspecified rule of AWS's that a finding rests on, such as ESM-15.
 func BreakRule(rule string) types.GomegaMatcher {
-	return matcher[findings]{"break the rule " + rule, asFindings, func(all findings) (verdict, error) {
+	return matcher[findings]{"break the rule " + rule, asFindings, func(all findings) (matchResult, error) {
 		if rule == "" {
-			return verdict{}, misuse("BreakRule needs the name of a rule")
+			return matchResult{}, misuse("BreakRule needs the name of a rule")
 		}
 		found := where(all.list, func(f ledger.Finding) bool { return f.Rule == rule })
-		return verdict{len(found) > 0, "there is " + headlines(all.list), itemsOf(found)}, nil
+		return matchResult{len(found) > 0, "there is " + headlines(all.list), itemsOf(found)}, nil
 	}}
 }
 

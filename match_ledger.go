@@ -13,12 +13,12 @@ import (
 // HaveRetrySet succeeds when a batch returned items to its queue, and every batch that did returned
 // exactly these. With no ids, it succeeds when none did.
 func HaveRetrySet(ids ...string) types.GomegaMatcher {
-	return matchOutcome("retry "+list(ids), func(o *Outcome) (verdict, error) {
+	return matchOutcome("retry "+list(ids), func(o *Outcome) (matchResult, error) {
 		if len(o.stack.Mappings) == 0 {
-			return verdict{}, misuse("a retry set is part of a queue's batch, and no function here reads a queue")
+			return matchResult{}, misuse("a retry set is part of a queue's batch, and no function here reads a queue")
 		}
 		sets := o.Journal.RetrySets()
-		v := verdict{len(sets) > 0 || len(ids) == 0, "no batch returned anything", ids}
+		v := matchResult{len(sets) > 0 || len(ids) == 0, "no batch returned anything", ids}
 		for _, set := range sets {
 			v.found = "a batch returned " + list(set)
 			if !sameItems(set, ids) {
@@ -32,30 +32,30 @@ func HaveRetrySet(ids ...string) types.GomegaMatcher {
 
 // HaveNoLostWork succeeds when every item completed, was filtered out, or still has a copy somewhere.
 func HaveNoLostWork() types.GomegaMatcher {
-	return matchOutcome("have no lost work", func(o *Outcome) (verdict, error) {
+	return matchOutcome("have no lost work", func(o *Outcome) (matchResult, error) {
 		lost := o.itemsWhere(fated(ledger.Lost))
-		return verdict{len(lost) == 0, "the run lost " + list(lost), lost}, o.checkSent()
+		return matchResult{len(lost) == 0, "the run lost " + list(lost), lost}, o.checkSent()
 	})
 }
 
 // HaveNoDuplicateEffects succeeds when there is no finding of the kind duplicate. An extra message that
 // leaves the stack is a repeat, which AWS gives no way to rule out; HaveNoFindings refuses that too.
 func HaveNoDuplicateEffects() types.GomegaMatcher {
-	return matchOutcome("have no duplicate effects", func(o *Outcome) (verdict, error) {
+	return matchOutcome("have no duplicate effects", func(o *Outcome) (matchResult, error) {
 		duplicates := where(o.Findings, func(f ledger.Finding) bool { return f.Kind == ledger.KindDuplicate })
 		items := itemsOf(duplicates)
-		return verdict{len(duplicates) == 0, "the run duplicated the effects of " + list(items), items}, o.checkSent()
+		return matchResult{len(duplicates) == 0, "the run duplicated the effects of " + list(items), items}, o.checkSent()
 	})
 }
 
 // HaveCompletedInOrder succeeds when these items all completed, in this order. Others may come between.
 func HaveCompletedInOrder(ids ...string) types.GomegaMatcher {
-	return matchOutcome("complete "+list(ids)+" in that order", func(o *Outcome) (verdict, error) {
+	return matchOutcome("complete "+list(ids)+" in that order", func(o *Outcome) (matchResult, error) {
 		if len(ids) == 0 {
-			return verdict{}, misuse("HaveCompletedInOrder needs the ids of the items")
+			return matchResult{}, misuse("HaveCompletedInOrder needs the ids of the items")
 		}
 		order := where(o.CompletionOrder, func(id string) bool { return slices.Contains(ids, id) })
-		return verdict{slices.Equal(order, ids), "the run completed " + list(order), ids}, checkItems(o.Journal, ids)
+		return matchResult{slices.Equal(order, ids), "the run completed " + list(order), ids}, checkItems(o.Journal, ids)
 	})
 }
 
@@ -72,10 +72,10 @@ func HavePending(ids ...string) types.GomegaMatcher { return haveFate(ledger.Pen
 func HaveLost(ids ...string) types.GomegaMatcher { return haveFate(ledger.Lost, ids) }
 
 func haveFate(fate ledger.Fate, ids []string) types.GomegaMatcher {
-	return matchOutcome(fmt.Sprintf("have %s %s", list(ids), fate), func(o *Outcome) (verdict, error) {
+	return matchOutcome(fmt.Sprintf("have %s %s", list(ids), fate), func(o *Outcome) (matchResult, error) {
 		have := o.itemsWhere(fated(fate))
 		found := fmt.Sprintf("the ledger has %s %s", list(have), fate)
-		return verdict{sameItems(have, ids), found, differing(ids, have)}, checkItems(o.Journal, ids)
+		return matchResult{sameItems(have, ids), found, differing(ids, have)}, checkItems(o.Journal, ids)
 	})
 }
 
@@ -85,41 +85,42 @@ func fated(fate ledger.Fate) func(ledger.Line) bool {
 
 // HaveDelivered succeeds when an item was delivered exactly that many times, over all its consumers.
 func HaveDelivered(id string, times int) types.GomegaMatcher {
-	return matchOutcome(fmt.Sprintf("deliver %s %d times", id, times), func(o *Outcome) (verdict, error) {
+	return matchOutcome(fmt.Sprintf("deliver %s %d times", id, times), func(o *Outcome) (matchResult, error) {
 		if err := checkItems(o.Journal, []string{id}); err != nil {
-			return verdict{}, err
+			return matchResult{}, err
 		}
 		n := len(o.Attempts(id))
-		return verdict{n == times, fmt.Sprintf("its deliveries came to %d", n), []string{id}}, nil
+		return matchResult{n == times, fmt.Sprintf("its deliveries came to %d", n), []string{id}}, nil
 	})
 }
 
 // HaveLedger succeeds when the ledger has the counts of want, and its amounts if it has any.
 func HaveLedger(want ledger.Ledger) types.GomegaMatcher {
-	return matchOutcome("have the ledger "+totals(want), func(o *Outcome) (verdict, error) {
+	return matchOutcome("have the ledger "+totals(want), func(o *Outcome) (matchResult, error) {
 		if want.Expected != want.Completed+want.Quarantined+want.Pending+want.Filtered+want.Lost {
-			return verdict{}, misuse("no ledger can be %s: the fates must add up to Expected", totals(want))
+			return matchResult{}, misuse("no ledger can be %s: the fates must add up to Expected", totals(want))
 		}
 		if want.Items != nil {
-			return verdict{}, misuse("HaveLedger compares counts and amounts, not Items")
+			return matchResult{}, misuse("HaveLedger compares counts and amounts, not Items")
 		}
 		have := o.Ledger
 		if want.Amounts == nil {
 			have.Amounts = nil
 		}
-		return verdict{matched: totals(have) == totals(want), found: "it is " + totals(have)}, nil
+		return matchResult{matched: totals(have) == totals(want), found: "it is " + totals(have)}, nil
 	})
 }
 
 // CloseTheLedger succeeds on the outcome of Watch when the incident is over: there is no error finding,
 // every well-formed item completed or was filtered out, and nothing moved within the window.
 func CloseTheLedger() types.GomegaMatcher {
-	return matchOutcome("close the ledger", func(o *Outcome) (verdict, error) {
+	return matchOutcome("close the ledger", func(o *Outcome) (matchResult, error) {
 		if !o.watched {
-			return verdict{}, misuse("a ledger closes only after a stability window: pass the outcome of Watch")
+			return matchResult{}, misuse("a ledger closes only after a stability window: pass the outcome of Watch")
 		}
 		open := o.itemsWhere(func(line ledger.Line) bool {
-			return line.Fate == ledger.Pending || !o.isMalformed(line.ID) && (line.Fate == ledger.Lost || line.Fate == ledger.Quarantined)
+			failed := line.Fate == ledger.Lost || line.Fate == ledger.Quarantined
+			return line.Fate == ledger.Pending || failed && !o.isMalformed(line.ID)
 		})
 		broken := where(o.Findings, isError)
 
@@ -137,9 +138,9 @@ func CloseTheLedger() types.GomegaMatcher {
 			reasons = append(reasons, "rows changed within the window")
 		}
 		if len(reasons) == 0 {
-			return verdict{matched: true, found: "it closes"}, o.checkSent()
+			return matchResult{matched: true, found: "it closes"}, o.checkSent()
 		}
-		return verdict{false, strings.Join(reasons, ", and "), slices.Concat(open, itemsOf(broken), o.moved)}, nil
+		return matchResult{false, strings.Join(reasons, ", and "), slices.Concat(open, itemsOf(broken), o.moved)}, nil
 	})
 }
 

@@ -9,8 +9,8 @@ import (
 	"github.com/onsi/gomega/types"
 )
 
-// verdict is what a matcher makes of a value.
-type verdict struct {
+// matchResult is what a matcher makes of a value.
+type matchResult struct {
 	matched bool
 	// found says what is so, for the failure message.
 	found string
@@ -23,7 +23,7 @@ type matcher[E evidence] struct {
 	// expectation follows "Expected to".
 	expectation string
 	read        func(actual any) (E, error)
-	check       func(E) (verdict, error)
+	check       func(E) (matchResult, error)
 }
 
 // evidence is a result that can be in doubt, and can explain itself.
@@ -33,7 +33,7 @@ type evidence interface {
 	secrets() []string
 }
 
-func matchOutcome(expectation string, check func(*Outcome) (verdict, error)) types.GomegaMatcher {
+func matchOutcome(expectation string, check func(*Outcome) (matchResult, error)) types.GomegaMatcher {
 	return matcher[*Outcome]{expectation, asOutcome, check}
 }
 
@@ -56,13 +56,13 @@ func (m matcher[E]) Match(actual any) (bool, error) {
 	return v.matched && err == nil, err
 }
 
-func (m matcher[E]) judge(actual any) (E, verdict, error) {
+func (m matcher[E]) judge(actual any) (E, matchResult, error) {
 	e, err := m.read(actual)
 	if err != nil {
-		return e, verdict{}, err
+		return e, matchResult{}, err
 	}
 	if doubt := e.doubt(); doubt != nil {
-		return e, verdict{}, errors.New(refusal(doubt, e.secrets()))
+		return e, matchResult{}, errors.New(refusal(doubt, e.secrets()))
 	}
 	v, err := m.check(e)
 	return e, v, err

@@ -97,21 +97,21 @@ func haveStatistic(statistic string, of func(Series) float64, resource, name str
 	if !ok {
 		wanted = gomega.BeNumerically("==", want)
 	}
-	return matchOutcome(fmt.Sprintf("match the %s of %s for %s", statistic, name, resource), func(o *Outcome) (verdict, error) {
+	return matchOutcome(fmt.Sprintf("match the %s of %s for %s", statistic, name, resource), func(o *Outcome) (matchResult, error) {
 		series, err := o.metric(resource, name)
 		if err != nil {
-			return verdict{}, err
+			return matchResult{}, err
 		}
 		value := of(series)
 		matched, err := wanted.Match(value)
 		if err != nil {
-			return verdict{}, misuse("%w", err)
+			return matchResult{}, misuse("%w", err)
 		}
 		detail := wanted.FailureMessage
 		if matched {
 			detail = wanted.NegatedFailureMessage
 		}
-		return verdict{matched: matched, found: fmt.Sprintf("it is %v:\n%s", value, detail(value))}, nil
+		return matchResult{matched: matched, found: fmt.Sprintf("it is %v:\n%s", value, detail(value))}, nil
 	})
 }
 
@@ -152,13 +152,13 @@ func (o *Outcome) alarm(id string) ([]AlarmChange, error) {
 
 // HaveFiredAlarm succeeds when one of the stack's alarms entered the state ALARM.
 func HaveFiredAlarm(id string) types.GomegaMatcher {
-	return matchOutcome("fire the alarm "+id, func(o *Outcome) (verdict, error) {
+	return matchOutcome("fire the alarm "+id, func(o *Outcome) (matchResult, error) {
 		changes, err := o.alarm(id)
 		for _, change := range changes {
 			if change.State == "ALARM" {
-				return verdict{matched: true, found: fmt.Sprintf("it fired after %s", change.At.Sub(o.Journal.Start))}, nil
+				return matchResult{matched: true, found: fmt.Sprintf("it fired after %s", change.At.Sub(o.Journal.Start))}, nil
 			}
 		}
-		return verdict{found: "it never fired"}, err
+		return matchResult{found: "it never fired"}, err
 	})
 }

@@ -27,7 +27,7 @@ var (
 	page = template.Must(template.New("").Funcs(draw.Funcs()).Funcs(template.FuncMap{
 		"upper": func(v ledger.Verdict) string { return strings.ToUpper(string(v)) },
 		"sides": sides, "totals": draw.Totals, "items": draw.Items,
-		"steps": func(beats []ledger.Beat) []step { return stepsOf(beats, maxPageBeats, draw.LabelLength) },
+		"steps": func(beats []ledger.Beat) []labelledBeat { return stepsOf(beats, maxPageBeats, draw.LabelLength) },
 	}).Parse(pageText))
 )
 
@@ -45,7 +45,7 @@ type storyView struct {
 
 // A runView is the run whose ledger a scenario shows.
 type runView struct {
-	row
+	scenarioLine
 	Drawing *drawing
 	Beats   []ledger.Beat
 	Faults  []ledger.FaultUse
@@ -87,7 +87,7 @@ func (r *Report) storyViews(stories []story) []storyView {
 }
 
 // runViews opens the first of the runs with the worst verdict.
-func (r *Report) runViews(rows []row) []runView {
+func (r *Report) runViews(rows []scenarioLine) []runView {
 	var views []runView
 	open := 0
 	for _, line := range rows {
@@ -95,7 +95,7 @@ func (r *Report) runViews(rows []row) []runView {
 		if line.Ledger == nil && j == nil {
 			continue
 		}
-		view := runView{row: line, Drawing: drawingOf(j, line.Ledger, nil)}
+		view := runView{scenarioLine: line, Drawing: drawingOf(j, line.Ledger, nil)}
 		if j != nil {
 			view.Faults = j.Faults
 			view.Beats = j.Story(view.Drawing.Timeline.Items...)

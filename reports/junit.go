@@ -52,7 +52,8 @@ type junitResult struct {
 // writeJUnit has a failure exactly when the gate fails, and an error for what is inconclusive.
 func writeJUnit(w io.Writer, r *Report) error {
 	o := outlineOf(r)
-	suite := junitSuite{junitCounts: junitCounts{Name: draw.Plain(cmp.Or(r.App, "aftermath")), Time: float64(int(r.Stats.WallSeconds*1000)) / 1000}}
+	seconds := float64(int(r.Stats.WallSeconds*1000)) / 1000
+	suite := junitSuite{junitCounts: junitCounts{Name: draw.Plain(cmp.Or(r.App, "aftermath")), Time: seconds}}
 	for _, st := range slices.Concat(o.Failures, o.Others) {
 		var s screen
 		s.story(st)
@@ -63,13 +64,13 @@ func writeJUnit(w io.Writer, r *Report) error {
 			verdict = ledger.Skipped
 		}
 		suite.add("findings", lead.Title()+" ["+lead.ID+"]", verdict, join(": ", r.excuse(lead.Finding), lead.Summary), s.String())
-		suite.locate(r, st.Places)
+		suite.locate(r, st.Sites)
 	}
 	for _, q := range o.Asked {
 		var s screen
 		s.question(q)
 		suite.add("questions", join(" ", q.Title(), q.Operation, q.Resource), ledger.Inconclusive, q.Summary, s.String())
-		suite.locate(r, q.Places)
+		suite.locate(r, q.Sites)
 	}
 	for _, line := range o.Rows {
 		var s screen
@@ -128,10 +129,10 @@ func (s *junitSuite) add(class, name string, verdict ledger.Verdict, message, te
 	s.Cases = append(s.Cases, c)
 }
 
-// locate gives the last case the first of the places.
-func (s *junitSuite) locate(r *Report, places []shownSite) {
-	if len(places) > 0 {
+// locate gives the last case the first of the sites.
+func (s *junitSuite) locate(r *Report, sites []shownSite) {
+	if len(sites) > 0 {
 		c := &s.Cases[len(s.Cases)-1]
-		c.File, c.Line = draw.Plain(r.fromRepository(places[0].site.File)), places[0].site.Line
+		c.File, c.Line = draw.Plain(r.fromRepository(sites[0].site.File)), sites[0].site.Line
 	}
 }

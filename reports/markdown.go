@@ -69,7 +69,7 @@ func markdownStory(st story) string {
 }
 
 func markdownQuestion(q asked) string {
-	body := markdownBody(story{Places: q.Places, Answers: q.Answers, Repro: q.Command})
+	body := markdownBody(story{Sites: q.Sites, Answers: q.Answers, Repro: q.Command})
 	return join("\n\n", "### "+draw.Prose(q.Title()), draw.Prose(q.Summary), body)
 }
 
@@ -93,14 +93,14 @@ func markdownBody(st story) string {
 
 // briefLine tells a story in one line, without its evidence.
 func briefLine(st story) string {
-	var findings, places []string
+	var findings, sites []string
 	for _, f := range st.Findings {
 		findings = append(findings, f.heading()+" "+f.footnote()+": "+strings.TrimSuffix(f.Summary, "."))
 	}
-	for _, p := range st.Places {
-		places = append(places, p.Label+": "+p.Where)
+	for _, p := range st.Sites {
+		sites = append(sites, p.Label+": "+p.Where)
 	}
-	return join(". ", strings.Join(findings, ". Also "), strings.Join(places, ". "), strings.Join(st.Fixes, " "))
+	return join(". ", strings.Join(findings, ". Also "), strings.Join(sites, ". "), strings.Join(st.Fixes, " "))
 }
 
 func (t told) heading() string { return t.Standing() + ": " + join(", ", t.Title(), t.Subject()) }

@@ -17,8 +17,8 @@ type notice struct {
 	// level is "error" or "warning".
 	level string
 	lines []string
-	// places start with the one at which it is shown.
-	places []shownSite
+	// sites start with the one at which it is shown.
+	sites []shownSite
 	// lead is a cause's first finding.
 	lead told
 }
@@ -27,7 +27,7 @@ func (o outline) notices() []notice {
 	var all []notice
 	for _, st := range slices.Concat(o.Failures, o.Others) {
 		lead := st.Findings[0]
-		n := notice{rule: string(lead.Kind), title: lead.Title(), level: "warning", places: st.Places, lead: lead}
+		n := notice{rule: string(lead.Kind), title: lead.Title(), level: "warning", sites: st.Sites, lead: lead}
 		if lead.Kind == ledger.KindConfig {
 			n.rule = join("/", n.rule, lead.Rule)
 		}
@@ -43,7 +43,7 @@ func (o outline) notices() []notice {
 	}
 	for _, q := range o.Asked {
 		lines := slices.Concat([]string{q.Summary}, answerLines(q.Answers), prefixed("Repro: ", q.Command))
-		all = append(all, notice{rule: "question", title: q.Title(), level: "warning", lines: lines, places: q.Places})
+		all = append(all, notice{rule: "question", title: q.Title(), level: "warning", lines: lines, sites: q.Sites})
 	}
 	return all
 }
@@ -83,17 +83,17 @@ var (
 func WriteAnnotations(w io.Writer, r *Report) error {
 	o := outlineOf(r.public())
 	var text strings.Builder
-	annotate := func(level, title string, places []shownSite, lines []string) {
+	annotate := func(level, title string, sites []shownSite, lines []string) {
 		properties := "title=" + escapeProperty.Replace(draw.Plain("Aftermath: "+title))
-		if len(places) > 0 {
-			at := places[0].site
+		if len(sites) > 0 {
+			at := sites[0].site
 			properties += fmt.Sprintf(",file=%s,line=%d", escapeProperty.Replace(draw.Plain(o.fromRepository(at.File))), at.Line)
 		}
 		fmt.Fprintf(&text, "::%s %s::%s\n", level, properties, escapeMessage.Replace(plainLines(lines)))
 	}
 	for _, n := range o.notices() {
 		if label := cmp.Or(n.lead.Label, n.level); label == "error" || label == "warning" {
-			annotate(n.level, n.title, n.places, n.lines)
+			annotate(n.level, n.title, n.sites, n.lines)
 		}
 	}
 	for _, d := range o.Unsettled {

@@ -23,7 +23,7 @@ type outline struct {
 	// Failures fail the gate. Others do not: warnings, and what is accepted or known.
 	Failures, Others []story
 	Asked            []asked
-	Rows             []row
+	Rows             []scenarioLine
 	// Unsettled says what is inconclusive or has regressed, and why.
 	Unsettled []doubt
 }
@@ -53,8 +53,8 @@ func firstLine(text string) string {
 	return strings.TrimSpace(line)
 }
 
-// A row is a scenario with its standing in this report.
-type row struct {
+// A scenarioLine is a scenario with its standing in this report.
+type scenarioLine struct {
 	Scenario
 	Counted ledger.Verdict
 	Remark  string
@@ -76,10 +76,12 @@ func outlineOf(r *Report) outline {
 		o.Unsettled = append(o.Unsettled, doubt{reason: reason})
 	}
 	for _, s := range r.Scenarios {
-		line := r.rowOf(s)
+		line := r.lineOf(s)
 		o.Rows = append(o.Rows, line)
 		onlyAsks := s.Reason == "" && len(r.Questions) > 0
-		if r.regression(s) != "" || line.Counted == ledger.Inconclusive && !onlyAsks || line.Counted == ledger.Fail && s.Reason != "" {
+		inDoubt := line.Counted == ledger.Inconclusive && !onlyAsks
+		failedWithReason := line.Counted == ledger.Fail && s.Reason != ""
+		if inDoubt || failedWithReason || r.regression(s) != "" {
 			o.doubt(s.Name, cmp.Or(join(": ", r.regression(s), s.Reason), "no reason was recorded"))
 		}
 	}
@@ -94,7 +96,7 @@ func (o *outline) doubt(scenario, reason string) {
 	o.Unsettled[i].scenarios = append(o.Unsettled[i].scenarios, scenario)
 }
 
-func (r *Report) rowOf(s Scenario) row {
+func (r *Report) lineOf(s Scenario) scenarioLine {
 	var kinds, warnings []string
 	for _, f := range r.shownBy(s) {
 		if r.grave(f) {
@@ -108,11 +110,11 @@ func (r *Report) rowOf(s Scenario) row {
 	if s.Verdict == ledger.Fail && r.excused(s) {
 		shown += " (accepted or known)"
 	}
-	return row{s, r.counted(s), join("; ", r.regression(s), shown, strings.Join(warnings, "; "), firstLine(s.Reason))}
+	return scenarioLine{s, r.counted(s), join("; ", r.regression(s), shown, strings.Join(warnings, "; "), firstLine(s.Reason))}
 }
 
 // Title says whose items the row's ledger counts.
-func (line row) Title() string {
+func (line scenarioLine) Title() string {
 	if line.Work == "" {
 		return line.Name
 	}
@@ -248,7 +250,7 @@ func (o outline) Figures(l *ledger.Ledger) []draw.Figure {
 	var used []draw.Figure
 	for i, f := range draw.Figures(l) {
 		rare := f.Name == "pending" || f.Name == "filtered"
-		if slices.ContainsFunc(o.Rows, func(r row) bool { return r.Ledger != nil && (!rare || draw.Figures(r.Ledger)[i].Count > 0) }) {
+		if slices.ContainsFunc(o.Rows, func(r scenarioLine) bool { return r.Ledger != nil && (!rare || draw.Figures(r.Ledger)[i].Count > 0) }) {
 			used = append(used, f)
 		}
 	}

@@ -12,7 +12,7 @@ import (
 // asked is a question as it is shown.
 type asked struct {
 	ledger.Question
-	Places  []shownSite
+	Sites   []shownSite
 	Answers []answer
 	// Command reproduces it.
 	Command string

@@ -61,7 +61,7 @@ func writeSARIF(w io.Writer, r *Report) error {
 func (o outline) sarifResult(n notice) object {
 	result := object{"ruleId": n.rule, "level": n.level, "message": sarifMessage(n.lines...)}
 	var locations []object
-	for _, p := range n.places {
+	for _, p := range n.sites {
 		locations = append(locations, o.sarifLocation(p))
 	}
 	if len(locations) > 0 {

@@ -15,7 +15,7 @@ type story struct {
 	Findings    []told
 	Cause       string
 	Scenario    string
-	Places      []shownSite
+	Sites       []shownSite
 	Faults      []string
 	Beats       []ledger.Beat
 	Differences []ledger.Difference
@@ -62,7 +62,10 @@ func (r *Report) storyOf(findings []told) story {
 	lead := findings[0]
 	// A lint error has no run of its own, but a warning of its cause may.
 	run := findings[max(slices.IndexFunc(findings, func(f told) bool { return f.Kind != ledger.KindConfig }), 0)]
-	s := story{Findings: findings, Cause: lead.Cause, Scenario: run.Scenario, Places: r.placesOf(findings), Repro: r.reproCommand(run.Repro)}
+	s := story{
+		Findings: findings, Cause: lead.Cause, Scenario: run.Scenario,
+		Sites: r.sitesOf(findings), Repro: r.reproCommand(run.Repro),
+	}
 	for _, f := range findings {
 		// In a report from before there were sites, a cause was one run, and could need several fixes.
 		if f.Fix != "" && (len(s.Fixes) == 0 || len(lead.Sites)+len(f.Sites) == 0) {

@@ -25,7 +25,7 @@ const labelWidth = 8
 func (s *screen) story(st story) {
 	s.headings(st)
 	s.evidence(st)
-	if len(st.Places)+len(st.Beats)+len(st.Differences) > 0 {
+	if len(st.Sites)+len(st.Beats)+len(st.Differences) > 0 {
 		s.gap()
 	}
 	s.advice(st)
@@ -35,7 +35,7 @@ func (s *screen) story(st story) {
 func (s *screen) briefly(st story) {
 	s.headings(st)
 	if slices.ContainsFunc(st.Findings, func(f told) bool { return f.Label == "warning" }) {
-		s.places(st.Places)
+		s.sites(st.Sites)
 		s.advice(st)
 	}
 }
@@ -43,7 +43,7 @@ func (s *screen) briefly(st story) {
 func (s *screen) question(q asked) {
 	s.line(0, piece{bold + ";" + yellow, q.Title()})
 	s.line(2, piece{normal, q.Summary})
-	s.places(q.Places)
+	s.sites(q.Sites)
 	s.advice(story{Answers: q.Answers, Repro: q.Command})
 }
 
@@ -77,8 +77,8 @@ func (s *screen) labelled(label string, look style, texts ...string) {
 	}
 }
 
-func (s *screen) places(places []shownSite) {
-	for _, p := range places {
+func (s *screen) sites(sites []shownSite) {
+	for _, p := range sites {
 		s.line(2, piece{bold, pad(p.Label, labelWidth)}, piece{cyan, p.Where},
 			piece{dim, strings.Join(prefixed(", from ", p.Callers...), "")})
 		for _, line := range p.Lines {
@@ -96,9 +96,9 @@ func (s *screen) advice(st story) {
 }
 
 func (s *screen) evidence(st story) {
-	if len(st.Places) > 0 {
+	if len(st.Sites) > 0 {
 		s.gap()
-		s.places(st.Places)
+		s.sites(st.Sites)
 	}
 	if len(st.Faults)+len(st.Beats) > 0 {
 		s.gap()
@@ -122,14 +122,14 @@ func (s *screen) evidence(st story) {
 	}
 }
 
-// A step is a beat with a short name for its item.
-type step struct {
+// A labelledBeat is a beat with a short name for its item.
+type labelledBeat struct {
 	ledger.Beat
 	Label string
 }
 
 // stepsOf keeps the start and the end of a long story.
-func stepsOf(beats []ledger.Beat, limit, labelLength int) []step {
+func stepsOf(beats []ledger.Beat, limit, labelLength int) []labelledBeat {
 	if len(beats) > limit {
 		head, tail := limit*2/3, len(beats)-limit/3
 		cut := ledger.Beat{Seconds: beats[head].Seconds, Text: "… " + draw.Count(tail-head, "more step") + " …"}
@@ -140,14 +140,14 @@ func stepsOf(beats []ledger.Beat, limit, labelLength int) []step {
 		items = append(items, b.Item)
 	}
 	labels := draw.Labels(items, labelLength)
-	steps := make([]step, len(beats))
+	steps := make([]labelledBeat, len(beats))
 	for i, b := range beats {
-		steps[i] = step{b, labels[b.Item]}
+		steps[i] = labelledBeat{b, labels[b.Item]}
 	}
 	return steps
 }
 
-func (s *screen) beats(steps []step) {
+func (s *screen) beats(steps []labelledBeat) {
 	itemWidth := 0
 	for _, b := range steps {
 		itemWidth = max(itemWidth, width(b.Label))

@@ -107,7 +107,8 @@ func joinEntries(marks []mark) []mark {
 }
 
 func eventMark(e ledger.Event) mark {
-	m := mark{seq: e.Seq, at: e.At, shape: cmp.Or(eventShapes[e.Kind], "other"), what: string(e.Kind) + " " + e.Resource, detail: e.Detail}
+	drawnAs := cmp.Or(eventShapes[e.Kind], "other")
+	m := mark{seq: e.Seq, at: e.At, shape: drawnAs, what: string(e.Kind) + " " + e.Resource, detail: e.Detail}
 	if e.Kind == ledger.Hit {
 		m.what = cmp.Or(e.Fault, "fault")
 	}

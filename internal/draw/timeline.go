@@ -176,7 +176,8 @@ func (a axis) percent(steps int) string {
 func (a axis) waits() []shape {
 	var bands []shape
 	for _, step := range slices.Sorted(maps.Keys(a.pauses)) {
-		bands = append(bands, shape{X: a.percent(step), Width: a.percent(waitSteps), Label: "+" + Span(a.pauses[step].Round(time.Second).Seconds())})
+		length := Span(a.pauses[step].Round(time.Second).Seconds())
+		bands = append(bands, shape{X: a.percent(step), Width: a.percent(waitSteps), Label: "+" + length})
 	}
 	return bands
 }

@@ -14,21 +14,21 @@ func TestEachBuiltInDrillCloses(t *testing.T) {
 	shows := map[string]func(*WithT, *incident.Report){
 		"poison-snowball": func(g *WithT, r *incident.Report) {
 			g.Expect(r.Ledger.Quarantined).To(Equal(30))
-			g.Expect(r.Samples).To(ContainElement(Satisfy(func(s incident.Sample) bool { return s.Sent > 0 && s.Invocations > 2*s.Sent })))
+			g.Expect(r.Readings).To(ContainElement(Satisfy(func(s incident.Reading) bool { return s.Sent > 0 && s.Invocations > 2*s.Sent })))
 		},
 		"blocked-fifo-group": func(g *WithT, r *incident.Report) {
 			// At 0:25 the first account has sent 34 items since the poison, and the second has not waited.
-			g.Expect(r.Samples[24].Backlog).To(BeNumerically("~", 34, 1))
+			g.Expect(r.Readings[24].Backlog).To(BeNumerically("~", 34, 1))
 			g.Expect(r.Ledger.Repeated).To(Equal(1))
 		},
 		"blocked-shard": func(g *WithT, r *incident.Report) {
-			g.Expect(r.Samples[24].Backlog).To(BeNumerically("~", 45, 1), "every account waits")
-			g.Expect(r.Samples[29]).To(And(HaveField("Backlog", BeNumerically("<=", 1)), HaveField("DeadLetters", 1)))
+			g.Expect(r.Readings[24].Backlog).To(BeNumerically("~", 45, 1), "every account waits")
+			g.Expect(r.Readings[29]).To(And(HaveField("Backlog", BeNumerically("<=", 1)), HaveField("DeadLetters", 1)))
 			g.Expect(timeline(r)).To(And(ContainElement(HaveSuffix("payments-shard-behind fired")), Not(ContainElement(ContainSubstring("book-errors")))))
 		},
 		"zero-concurrency": func(g *WithT, r *incident.Report) {
-			g.Expect(r.Samples[29].Invocations).To(BeZero())
-			g.Expect(r.Samples[43].DeadLetters).To(Equal(54), "restoring concurrency brings nothing back (CONC-3)")
+			g.Expect(r.Readings[29].Invocations).To(BeZero())
+			g.Expect(r.Readings[43].DeadLetters).To(Equal(54), "restoring concurrency brings nothing back (CONC-3)")
 			g.Expect(r.Findings).To(ConsistOf(
 				And(HaveField("Summary", ContainSubstring("retries ran out")), HaveField("Items", HaveLen(4))),
 				And(HaveField("Summary", ContainSubstring("without ever being tried")), HaveField("Items", HaveLen(50)))))
@@ -36,12 +36,12 @@ func TestEachBuiltInDrillCloses(t *testing.T) {
 			g.Expect([]float64{*r.BeganSeconds, *r.DetectSeconds, *r.RecoverSeconds}).To(Equal([]float64{10 * 60, 2 * 60, 36 * 60}))
 		},
 		"denied-destination": func(g *WithT, r *incident.Report) {
-			g.Expect(r.CaptureFailures).To(ConsistOf(And(HaveField("Destination", "BookFailures"), HaveField("Items", HaveLen(r.Samples[45].Lost)))))
-			g.Expect(r.Samples).To(HaveEach(HaveField("DeadLetters", 0)))
+			g.Expect(r.CaptureFailures).To(ConsistOf(And(HaveField("Destination", "BookFailures"), HaveField("Items", HaveLen(r.Readings[45].Lost)))))
+			g.Expect(r.Readings).To(HaveEach(HaveField("DeadLetters", 0)))
 		},
 		"degraded-database": func(g *WithT, r *incident.Report) {
-			g.Expect(r.Samples[15].DeadLetters).To(And(BeNumerically(">", 0), Equal(r.Samples[35].DeadLetters)), "the cap ends the failures")
-			g.Expect(r.Samples[24].Backlog).To(BeNumerically(">", 100))
+			g.Expect(r.Readings[15].DeadLetters).To(And(BeNumerically(">", 0), Equal(r.Readings[35].DeadLetters)), "the cap ends the failures")
+			g.Expect(r.Readings[24].Backlog).To(BeNumerically(">", 100))
 		},
 	}
 	NewWithT(t).Expect(builtin.Names()).To(HaveLen(len(shows)))

@@ -20,7 +20,7 @@ type closer struct {
 	// waitingFor says what keeps the incident open.
 	waitingFor []string
 	// judged is the state that was last reconciled, and objections what was wrong with it.
-	judged     *state
+	judged     *steadyState
 	objections []string
 	// balancedAt is when the stability window began, if one is under way.
 	balancedAt *time.Duration
@@ -28,15 +28,15 @@ type closer struct {
 	hurried bool
 }
 
-// state is all that must stay the same during the stability window.
-type state struct {
+// steadyState is all that must stay the same during the stability window.
+type steadyState struct {
 	lines       []ledger.Line
 	invocations int
 	rows        [][]json.RawMessage
 }
 
-func (g *Game) state() *state {
-	s := &state{lines: g.ledgerLines, invocations: g.invocations}
+func (g *Game) state() *steadyState {
+	s := &steadyState{lines: g.ledgerLines, invocations: g.invocations}
 	for _, t := range g.stack.Tables {
 		s.rows = append(s.rows, g.run.Rows(t.ID))
 	}
@@ -46,7 +46,7 @@ func (g *Game) state() *state {
 // hasMoved is true until the stack has been reconciled as it now is.
 func (g *Game) hasMoved() bool { return !reflect.DeepEqual(g.state(), g.judged) }
 
-// tryToClose follows a sample. It reconciles only a stack that is at rest, and only when that has changed.
+// tryToClose follows a reading. It reconciles only a stack that is at rest, and only when that has changed.
 func (g *Game) tryToClose(ctx context.Context) (err error) {
 	if g.waitingFor, err = g.unrest(ctx); err != nil {
 		return err
@@ -62,7 +62,7 @@ func (g *Game) tryToClose(ctx context.Context) (err error) {
 	}
 	if moved && g.balancedAt != nil {
 		g.balancedAt = nil
-		g.log(incident.Entry{Kind: incident.Closing, Text: "the ledger moved, and the stability window was given up"})
+		g.log(incident.TimelineEntry{Kind: incident.Closing, Text: "the ledger moved, and the stability window was given up"})
 	}
 
 	switch c, now := g.drill.Close, g.elapsed(); {
@@ -71,7 +71,7 @@ func (g *Game) tryToClose(ctx context.Context) (err error) {
 	case g.balancedAt != nil:
 	case len(g.waitingFor) == 0 && now < c.By+tick:
 		g.balancedAt = &now
-		g.log(incident.Entry{Kind: incident.Closing, Text: "the ledger balanced, and a stability window of " + span(c.StableFor) + " began"})
+		g.log(incident.TimelineEntry{Kind: incident.Closing, Text: "the ledger balanced, and a stability window of " + span(c.StableFor) + " began"})
 	case now >= c.By:
 		g.end(ctx, incident.Overdue, "the incident was not closed by "+span(c.By))
 	}
@@ -158,10 +158,11 @@ func (g *Game) asPlayed(result ledger.Result) ledger.Result {
 	lines, told := slices.Clone(result.Ledger.Items), g.retell(result.Findings)
 	lostBefore, lost := lostIn(result.Findings), lostIn(told)
 	for i, line := range lines {
+		retold := lostBefore[line.ID] && !lost[line.ID]
 		switch {
 		case j.Items[i].Malformed && line.Fate == ledger.Completed && g.of(line.ID).fate() == ledger.Lost:
 			lines[i].Fate = ledger.Lost
-		case line.Fate == ledger.Lost && lostBefore[line.ID] && !lost[line.ID] && g.of(line.ID).fate() == ledger.Completed:
+		case line.Fate == ledger.Lost && retold && g.of(line.ID).fate() == ledger.Completed:
 			// It was booked with too small an amount, which has a finding of its own.
 			lines[i].Fate = ledger.Completed
 		}

@@ -39,7 +39,7 @@ func (g *Game) end(ctx context.Context, ending incident.Ending, why string) {
 	var result *ledger.Result
 	var unjudged error
 	if ending == incident.Broken {
-		_ = g.look(ctx) // A broken run may not answer, and then the last sample stands.
+		_ = g.look(ctx) // A broken run may not answer, and then the last reading stands.
 	} else {
 		unjudged = errors.Join(g.run.Checkpoint(ctx), g.look(ctx))
 	}
@@ -48,7 +48,7 @@ func (g *Game) end(ctx context.Context, ending incident.Ending, why string) {
 		off, err := g.notServing(ctx)
 		failures, unjudged = off, errors.Join(unjudged, err)
 	}
-	g.log(incident.Entry{Kind: incident.Closing, Text: why})
+	g.log(incident.TimelineEntry{Kind: incident.Closing, Text: why})
 	rollback := g.rollBack(ctx)
 	if ending != incident.Broken && unjudged == nil {
 		result, unjudged = g.judge()
@@ -127,9 +127,9 @@ func (g *Game) rollBack(ctx context.Context) error {
 		}
 	}
 	if err != nil {
-		g.log(incident.Entry{Kind: incident.Closing, Text: "the rollback failed", Refused: err.Error()})
+		g.log(incident.TimelineEntry{Kind: incident.Closing, Text: "the rollback failed", Refused: err.Error()})
 	} else if needed {
-		g.log(incident.Entry{Kind: incident.Closing, Text: "the faults and reserved concurrency were rolled back"})
+		g.log(incident.TimelineEntry{Kind: incident.Closing, Text: "the faults and reserved concurrency were rolled back"})
 	}
 	return err
 }

@@ -7,19 +7,19 @@ const Version = 1
 
 // file is a drill file. The published JSON Schema is generated from these structs and their tags.
 type file struct {
-	Version     int       `json:"version" jsonschema:"The format of this file: 1."`
-	Name        string    `json:"name,omitempty" jsonschema:"By default, the file's name."`
-	Summary     string    `json:"summary,omitempty" jsonschema:"The incident, in one line."`
-	Hypothesis  string    `json:"hypothesis" jsonschema:"What the team believes will happen."`
-	App         string    `json:"app,omitempty" jsonschema:"The folder of aftermath.yaml, relative to this file, or builtin:NAME. By default, this file's folder."`
-	Seed        int64     `json:"seed,omitempty" jsonschema:"Decides message ids and the simulator's choices. By default, 0."`
-	Parallel    int       `json:"parallel,omitempty" jsonschema:"How many handler processes may run at once. By default, 20."`
-	Traffic     []traffic `json:"traffic" jsonschema:"The work that arrives. Entries may overlap."`
-	Faults      []fault   `json:"faults,omitempty" jsonschema:"What goes wrong, and when."`
-	Containment []step    `json:"containment,omitempty" jsonschema:"Steps that limit the damage, in order."`
-	Recovery    []step    `json:"recovery,omitempty" jsonschema:"Steps that bring the work back, in order, after those of containment."`
-	StopWhen    limits    `json:"stopWhen,omitzero" jsonschema:"Limits that stop the drill, roll back its faults and fail it."`
-	Close       criteria  `json:"close,omitzero" jsonschema:"What must hold for the incident to be over."`
+	Version     int           `json:"version" jsonschema:"The format of this file: 1."`
+	Name        string        `json:"name,omitempty" jsonschema:"By default, the file's name."`
+	Summary     string        `json:"summary,omitempty" jsonschema:"The incident, in one line."`
+	Hypothesis  string        `json:"hypothesis" jsonschema:"What the team believes will happen."`
+	App         string        `json:"app,omitempty" jsonschema:"The folder of aftermath.yaml, relative to this file, or builtin:NAME. By default, this file's folder."`
+	Seed        int64         `json:"seed,omitempty" jsonschema:"Decides message ids and the simulator's choices. By default, 0."`
+	Parallel    int           `json:"parallel,omitempty" jsonschema:"How many handler processes may run at once. By default, 20."`
+	Traffic     []traffic     `json:"traffic" jsonschema:"The work that arrives. Entries may overlap."`
+	Faults      []fault       `json:"faults,omitempty" jsonschema:"What goes wrong, and when."`
+	Containment []runbookStep `json:"containment,omitempty" jsonschema:"Steps that limit the damage, in order."`
+	Recovery    []runbookStep `json:"recovery,omitempty" jsonschema:"Steps that bring the work back, in order, after those of containment."`
+	StopWhen    limits        `json:"stopWhen,omitzero" jsonschema:"Limits that stop the drill, roll back its faults and fail it."`
+	Close       criteria      `json:"close,omitzero" jsonschema:"What must hold for the incident to be over."`
 }
 
 type traffic struct {
@@ -47,7 +47,7 @@ type fault struct {
 
 type faultKind string
 
-type step struct {
+type runbookStep struct {
 	At      *time.Duration `json:"at,omitempty" jsonschema:"When it is taken, from the start of the drill."`
 	OnAlarm string         `json:"onAlarm,omitempty" jsonschema:"Wait until this alarm has fired."`
 	After   time.Duration  `json:"after,omitempty" jsonschema:"Wait this long after the alarm, or else after the step before."`

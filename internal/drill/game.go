@@ -43,7 +43,7 @@ type Game struct {
 	// What the script has yet to do.
 	arrivals             []arrival
 	injections, expiries []injection
-	steps                []step
+	steps                []runbookStep
 	lastStep, nextTick   time.Duration
 
 	// began is when the first fault was injected or malformed item sent.
@@ -99,7 +99,7 @@ func Start(ctx context.Context, e *engine.Engine, d *Drill, o Options) (*Game, e
 	if g.run, err = g.subject.Start(ctx, engine.Settings{Seed: d.Seed, Parallel: d.Parallel}); err != nil {
 		return nil, err
 	}
-	// Starting on a whole minute puts each sample where an alarm's period ends.
+	// Starting on a whole minute puts each reading where an alarm's period ends.
 	g.start = slices.MaxFunc([]time.Time{g.run.Now(), o.Start.UTC()}, time.Time.Compare).Truncate(tick).Add(tick)
 	if err := g.run.RunUntil(context.WithoutCancel(ctx), g.start); err != nil {
 		return nil, errors.Join(err, g.Close())
@@ -113,7 +113,7 @@ var needs = map[string]backend.Capability{
 }
 
 // lacks says why the backend cannot take a step.
-func (g *Game) lacks(s step) string {
+func (g *Game) lacks(s runbookStep) string {
 	if key, _ := s.action(); needs[key] != "" {
 		return g.engine.Lacks(needs[key])
 	}
@@ -129,7 +129,8 @@ func (g *Game) unplayable() string {
 		alarms = append(alarms, s.OnAlarm)
 	}
 	for _, a := range g.stack.Alarms {
-		if reason := signals.Unknowable(g.stack, a, g.engine.Lacks(backend.Metrics) != ""); reason != "" && slices.Contains(alarms, a.ID) {
+		partialMetrics := g.engine.Lacks(backend.Metrics) != ""
+		if reason := signals.Unknowable(g.stack, a, partialMetrics); reason != "" && slices.Contains(alarms, a.ID) {
 			return "it waits for " + a.ID + ", and " + reason
 		}
 	}
@@ -219,7 +220,7 @@ func (g *Game) nextStep() time.Duration {
 	return never
 }
 
-// playMoment does all that the script has for an instant. The sample is of the minute that ends there.
+// playMoment does all that the script has for an instant. The reading is of the minute that ends there.
 func (g *Game) playMoment(ctx context.Context, at time.Time) error {
 	if err := g.run.RunUntil(ctx, at); err != nil {
 		return err
@@ -233,7 +234,7 @@ func (g *Game) playMoment(ctx context.Context, at time.Time) error {
 	}
 	for ; len(g.expiries) > 0 && g.expiries[0].at <= now; g.expiries = g.expiries[1:] {
 		g.expiries[0].Period = 0
-		g.log(incident.Entry{Kind: incident.Observation, Text: "the fault ended: " + describe(g.expiries[0].Fault)})
+		g.log(incident.TimelineEntry{Kind: incident.Observation, Text: "the fault ended: " + describe(g.expiries[0].Fault)})
 	}
 	for ; len(g.injections) > 0 && g.injections[0].at <= now; g.injections = g.injections[1:] {
 		if err := g.inject(ctx, "", g.injections[0].Fault); err != nil {
@@ -254,7 +255,7 @@ func (g *Game) playMoment(ctx context.Context, at time.Time) error {
 }
 
 func (g *Game) watch(ctx context.Context) error {
-	if err := g.sample(ctx); err != nil {
+	if err := g.takeReading(ctx); err != nil {
 		return err
 	}
 	if breach := g.breach(); breach != "" {
@@ -270,7 +271,7 @@ func (g *Game) send(ctx context.Context, now time.Duration) error {
 		item := g.arrivals[0].item
 		if item.Malformed && g.began == nil {
 			g.began = &now
-			g.log(incident.Entry{Kind: incident.Fault, Text: "the first malformed item was sent: " + item.ID})
+			g.log(incident.TimelineEntry{Kind: incident.Fault, Text: "the first malformed item was sent: " + item.ID})
 		}
 		items = append(items, item)
 	}
@@ -293,11 +294,11 @@ func (g *Game) inject(ctx context.Context, who string, f faults.Fault) error {
 		slices.SortStableFunc(g.expiries, func(a, b injection) int { return cmp.Compare(a.at, b.at) })
 	}
 	g.injected = append(g.injected, f)
-	g.log(incident.Entry{Kind: incident.Fault, Who: who, Text: describe(f)})
+	g.log(incident.TimelineEntry{Kind: incident.Fault, Who: who, Text: describe(f)})
 	return nil
 }
 
-func (g *Game) take(ctx context.Context, who string, s step) error {
+func (g *Game) take(ctx context.Context, who string, s runbookStep) error {
 	if reason := g.lacks(s); reason != "" {
 		return &backend.UnsupportedError{Reason: reason}
 	}
@@ -306,7 +307,7 @@ func (g *Game) take(ctx context.Context, who string, s step) error {
 	if s.Note != "" {
 		kind = incident.Observation
 	}
-	entry := g.log(incident.Entry{Kind: kind, Who: who, Text: a.String()})
+	entry := g.log(incident.TimelineEntry{Kind: kind, Who: who, Text: a.String()})
 	var err error
 	if s.Purge != "" {
 		g.Deleting(ctx, who, "purged", func() { err = a.do(ctx, g) })

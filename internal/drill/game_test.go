@@ -84,10 +84,10 @@ func TestTheStabilityWindowStartsAgainWhenTheLedgerMoves(t *testing.T) {
 	t.Parallel()
 	g, ctx := NewWithT(t), t.Context()
 	game := start(t, shared, script(bused, "recovery: [{replay: {archive: ShopArchive, rules: ToBook}}]"), Options{Live: true})
-	game.Advance(ctx, game.Began().Add(20*time.Minute))
+	game.Advance(ctx, game.start.Add(20*time.Minute))
 	g.Expect(game.Report().WaitingFor).To(ConsistOf("the stability window ends at 25m"))
 	g.Expect(game.TakeStep(ctx, 0)).To(Succeed())
-	game.Advance(ctx, game.Began().Add(time.Hour))
+	game.Advance(ctx, game.start.Add(time.Hour))
 
 	g.Expect(game.Report().Verdict).To(Equal(ledger.Pass))
 	g.Expect(timeline(game.Report())).To(HaveExactElements(
@@ -100,10 +100,10 @@ func TestAnInterruptedDrillRollsBackAndReports(t *testing.T) {
 	g := NewWithT(t)
 	ctx, interrupt := context.WithCancel(t.Context())
 	game := start(t, shared, script(async, endless+"containment: [{at: 4m, setConcurrency: {function: Book, reserved: 0}}]"), Options{})
-	game.Advance(ctx, game.Began().Add(6*time.Minute))
+	game.Advance(ctx, game.start.Add(6*time.Minute))
 	g.Expect(game.reservation(ctx, game.stack.Functions[0])).To(HaveValue(BeZero()))
 	interrupt()
-	game.Advance(ctx, game.Began().Add(time.Hour))
+	game.Advance(ctx, game.start.Add(time.Hour))
 
 	r := game.Report()
 	g.Expect(r).To(And(HaveField("Verdict", ledger.Inconclusive), HaveField("Ending", incident.Interrupted), HaveField("Reconciled", true)))
@@ -172,7 +172,7 @@ func TestAFailedRollbackFailsADrillThatWouldHaveClosed(t *testing.T) {
 func TestAnErrorRollsBackAndIsInconclusive(t *testing.T) {
 	g := NewWithT(t)
 	game := start(t, engineWith(t, "none"), script(async, endless+"recovery: [{at: 8m, redrive: BookFailures}]"), Options{})
-	game.Advance(t.Context(), game.Began().Add(time.Hour))
+	game.Advance(t.Context(), game.start.Add(time.Hour))
 	g.Expect(game.Report()).To(And(
 		HaveField("Verdict", ledger.Inconclusive), HaveField("Ending", incident.Broken), HaveField("Reasons", ConsistOf("the backend broke")),
 		HaveField("Reconciled", false), HaveField("Open", HaveLen(6))))

@@ -44,7 +44,7 @@ type Drill struct {
 	// arrivals and injections are in time order, and steps in the order in which they are taken.
 	arrivals   []arrival
 	injections []injection
-	steps      []step
+	steps      []runbookStep
 }
 
 // Load reads the drill at a path or, where there is no such file, the built-in drill of that name.

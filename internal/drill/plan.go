@@ -42,7 +42,8 @@ type planner struct {
 func (d *Drill) WritePlan(w io.Writer) error {
 	p := &planner{stack: d.app.Stack, reached: map[string]bool{}, left: map[string]string{}}
 	p.stack.Queues = slices.Clone(p.stack.Queues)
-	p.denials = slices.DeleteFunc(slices.Clone(d.injections), func(f injection) bool { return f.Behaviour().While != faults.CaptureDenied })
+	deniesNothing := func(f injection) bool { return f.Behaviour().While != faults.CaptureDenied }
+	p.denials = slices.DeleteFunc(slices.Clone(d.injections), deniesNothing)
 	p.line("%s: a plan. Nothing has been run.", d.Name)
 	p.line("Hypothesis: %s", d.Hypothesis)
 

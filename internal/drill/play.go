@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/aftermath/aftermath/internal/backend"
 	"github.com/aftermath/aftermath/internal/drill/incident"
@@ -42,9 +41,6 @@ func (g *Game) Engine() *engine.Engine { return g.engine }
 // Stack returns the stack as its template has it.
 func (g *Game) Stack() stack.Stack { return g.stack }
 
-// Began returns the simulated time at which the drill started.
-func (g *Game) Began() time.Time { return g.start }
-
 // Saw enters a player's move in the journal.
 func (g *Game) Saw(m Move) {
 	if m.Read {
@@ -53,11 +49,11 @@ func (g *Game) Saw(m Move) {
 		}
 		g.reads[m.Who]++
 		if m.Text != "" {
-			g.log(incident.Entry{Kind: incident.Observation, Who: m.Who, Text: m.Text, Refused: m.Refused})
+			g.log(incident.TimelineEntry{Kind: incident.Observation, Who: m.Who, Text: m.Text, Refused: m.Refused})
 		}
 		return
 	}
-	g.log(incident.Entry{Kind: incident.Action, Who: m.Who, Text: m.Text, Refused: m.Refused})
+	g.log(incident.TimelineEntry{Kind: incident.Action, Who: m.Who, Text: m.Text, Refused: m.Refused})
 	if m.Refused != "" {
 		return
 	}
@@ -67,7 +63,7 @@ func (g *Game) Saw(m Move) {
 	}
 }
 
-// Refresh brings the running ledger, and what the incident waits for, up to date between samples.
+// Refresh brings the running ledger, and what the incident waits for, up to date between readings.
 func (g *Game) Refresh(ctx context.Context) {
 	if g.Over() {
 		return
@@ -118,7 +114,7 @@ func withoutPosition(err error) error {
 
 // EndFaults ends every fault that has begun, as a fix would.
 func (g *Game) EndFaults(ctx context.Context) error {
-	return g.survive(ctx, g.take(ctx, facilitator, step{EndFaults: true}))
+	return g.survive(ctx, g.take(ctx, facilitator, runbookStep{EndFaults: true}))
 }
 
 // Runbook words the file's containment and recovery steps.

@@ -78,7 +78,7 @@ func (a redrive) do(ctx context.Context, g *Game) error {
 	}
 	moved, err := g.run.Redrive(ctx, a...)
 	if err == nil {
-		g.log(incident.Entry{Kind: incident.Observation, Text: "the redrive handed back " + draw.Count(moved, "message")})
+		g.log(incident.TimelineEntry{Kind: incident.Observation, Text: "the redrive handed back " + draw.Count(moved, "message")})
 	}
 	return err
 }

@@ -16,14 +16,14 @@ const foldWithin = 5 * time.Minute
 
 // chronicle is what happened, and who did it.
 type chronicle struct {
-	timeline []incident.Entry
+	timeline []incident.TimelineEntry
 	reads    map[string]int
 }
 
 // log enters something in the timeline, and an action in the journal too. It returns the entry's index.
-func (g *Game) log(e incident.Entry) int { return g.logAt(g.run.Now(), e) }
+func (g *Game) log(e incident.TimelineEntry) int { return g.logAt(g.run.Now(), e) }
 
-func (g *Game) logAt(at time.Time, e incident.Entry) int {
+func (g *Game) logAt(at time.Time, e incident.TimelineEntry) int {
 	if e.Kind == incident.Action {
 		g.run.Note(e.Who + ": " + e.Text)
 	}
@@ -33,8 +33,8 @@ func (g *Game) logAt(at time.Time, e incident.Entry) int {
 }
 
 // folded tells once what one person did several times with nothing else in between.
-func folded(timeline []incident.Entry) (entries []incident.Entry) {
-	bySeconds := func(a, b incident.Entry) int { return cmp.Compare(a.Seconds, b.Seconds) }
+func folded(timeline []incident.TimelineEntry) (entries []incident.TimelineEntry) {
+	bySeconds := func(a, b incident.TimelineEntry) int { return cmp.Compare(a.Seconds, b.Seconds) }
 	for _, e := range slices.SortedStableFunc(slices.Values(timeline), bySeconds) {
 		if n := len(entries); n > 0 && repeats(e, entries[n-1]) {
 			entries[n-1].Count++
@@ -45,12 +45,12 @@ func folded(timeline []incident.Entry) (entries []incident.Entry) {
 	return entries
 }
 
-func repeats(e, first incident.Entry) bool {
+func repeats(e, first incident.TimelineEntry) bool {
 	alike := e.Who == first.Who && e.Kind == first.Kind && e.Text == first.Text && e.Refused == first.Refused
 	return alike && e.Who != "" && seconds(e.Seconds-first.Seconds) < foldWithin
 }
 
-// Report returns the final report or, until the game is over, one of the last sample.
+// Report returns the final report or, until the game is over, one of the last reading.
 func (g *Game) Report() *incident.Report {
 	if g.Over() {
 		return g.final
@@ -62,9 +62,10 @@ func (g *Game) Report() *incident.Report {
 func (g *Game) report(result *ledger.Result) *incident.Report {
 	d, j := g.drill, g.run.Journal()
 	r := &incident.Report{
-		Schema: incident.Schema, Name: d.Name, Summary: d.Summary, Hypothesis: d.Hypothesis, Backend: g.engine.BackendName(), Seed: d.Seed, Live: g.options.Live,
+		Schema: incident.Schema, Name: d.Name, Summary: d.Summary, Hypothesis: d.Hypothesis,
+		Backend: g.engine.BackendName(), Seed: d.Seed, Live: g.options.Live,
 		Start: g.start, Seconds: g.elapsed().Seconds(), WallSeconds: time.Since(g.opened).Seconds(), Invocations: len(j.Invocations),
-		Timeline: folded(g.timeline), People: g.people(), Samples: g.samples, Latest: g.latest, WaitingFor: g.waitingFor,
+		Timeline: folded(g.timeline), People: g.people(), Readings: g.readings, Latest: g.latest, WaitingFor: g.waitingFor,
 		Secrets: d.secrets, Faults: j.Faults, CaptureFailures: g.captureFailures(j), Alarms: g.alarmStates(j.PartialMetrics),
 	}
 	for i := range r.Faults {
@@ -133,7 +134,8 @@ func (g *Game) captureFailures(j *ledger.Journal) (all []incident.CaptureFailure
 			return f.Function == e.Function && f.Destination == e.Resource && f.Cause == e.Detail
 		})
 		if i < 0 {
-			i, all = len(all), append(all, incident.CaptureFailure{Function: e.Function, Destination: e.Resource, Cause: e.Detail, FirstSeconds: at})
+			i = len(all)
+			all = append(all, incident.CaptureFailure{Function: e.Function, Destination: e.Resource, Cause: e.Detail, FirstSeconds: at})
 		}
 		all[i].LastSeconds, all[i].Items = at, append(all[i].Items, e.Items...)
 	}

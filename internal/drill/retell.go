@@ -32,7 +32,7 @@ func (g *Game) Deleting(ctx context.Context, who, verb string, call func()) {
 	call()
 	after, errAfter := g.run.Look(ctx)
 	if err != nil || errAfter != nil {
-		return // The next sample meets the same error, and ends the game.
+		return // The next reading meets the same error, and ends the game.
 	}
 	held := map[string]bool{}
 	for _, seen := range after {

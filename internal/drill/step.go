@@ -25,7 +25,7 @@ type action interface {
 const actionKeys = "setConcurrency, restoreConcurrency, updateMapping, setDeadLetter, purge, endFaults, moveTask, redrive, replay or note"
 
 // actions returns those that the step sets, by their keys.
-func (s step) actions() map[string]action {
+func (s runbookStep) actions() map[string]action {
 	all := map[string]action{}
 	add := func(key string, a action, set bool) {
 		if set {
@@ -46,17 +46,17 @@ func (s step) actions() map[string]action {
 }
 
 // action returns the one action of a step that has been checked.
-func (s step) action() (key string, a action) {
+func (s runbookStep) action() (key string, a action) {
 	for key, a = range s.actions() {
 		break
 	}
 	return key, a
 }
 
-func (s step) who() string { return cmp.Or(s.By, "the runbook") }
+func (s runbookStep) who() string { return cmp.Or(s.By, "the runbook") }
 
 // when words the step's trigger.
-func (s step) when() string {
+func (s runbookStep) when() string {
 	switch {
 	case s.At != nil:
 		return span(*s.At)
@@ -74,7 +74,7 @@ func (d *Drill) readSteps(top keyPath) error {
 	var latest time.Duration
 	for _, list := range []struct {
 		key   string
-		steps []step
+		steps []runbookStep
 	}{{"containment", d.Containment}, {"recovery", d.Recovery}} {
 		for i, s := range list.steps {
 			p := top.entry(list.key, i)
@@ -93,7 +93,7 @@ func (d *Drill) readSteps(top keyPath) error {
 	return nil
 }
 
-func (s step) check(p keyPath, app stack.App) error {
+func (s runbookStep) check(p keyPath, app stack.App) error {
 	if n := len(s.actions()); n != 1 {
 		return p.errorf("a step does one thing, and this does %d: give it one of %s", n, actionKeys)
 	}

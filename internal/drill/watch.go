@@ -14,18 +14,18 @@ import (
 	"github.com/aftermath/aftermath/stack"
 )
 
-// tick is how often a game takes a sample, and checks its alarms, its limits and its ledger.
+// tick is how often a game takes a reading, and checks its alarms, its limits and its ledger.
 const tick = time.Minute
 
 // watcher is what a game knows of its run.
 type watcher struct {
 	tally
 	// latest and ledgerLines are as of the last look.
-	latest      incident.Sample
+	latest      incident.Reading
 	ledgerLines []ledger.Line
-	samples     []incident.Sample
-	// sampled counts the items and invocations that the samples cover.
-	sampled struct{ items, invocations int }
+	readings    []incident.Reading
+	// counted counts the items and invocations that the readings cover.
+	counted struct{ items, invocations int }
 	// patience is how long work may be pending in a healthy stack.
 	patience time.Duration
 
@@ -62,7 +62,11 @@ func (g *Game) look(ctx context.Context) error {
 	j := g.run.Journal()
 	g.read(j)
 	g.ledgerLines = g.lines(j, seen)
-	s := incident.Sample{Seconds: g.elapsed().Seconds(), Sent: len(j.Items) - g.sampled.items, Invocations: len(j.Invocations) - g.sampled.invocations}
+	s := incident.Reading{
+		Seconds:     g.elapsed().Seconds(),
+		Sent:        len(j.Items) - g.counted.items,
+		Invocations: len(j.Invocations) - g.counted.invocations,
+	}
 	for _, held := range seen {
 		if held.Quarantined {
 			s.DeadLetters++
@@ -82,23 +86,23 @@ func (g *Game) look(ctx context.Context) error {
 	return nil
 }
 
-func (g *Game) sample(ctx context.Context) error {
+func (g *Game) takeReading(ctx context.Context) error {
 	if err := g.look(ctx); err != nil {
 		return err
 	}
-	var before incident.Sample
-	if len(g.samples) > 0 {
-		before = g.samples[len(g.samples)-1]
+	var before incident.Reading
+	if len(g.readings) > 0 {
+		before = g.readings[len(g.readings)-1]
 	}
 	if before.DeadLetters == 0 && g.latest.DeadLetters > 0 {
-		g.log(incident.Entry{Kind: incident.Observation, Text: "dead letters began to gather"})
+		g.log(incident.TimelineEntry{Kind: incident.Observation, Text: "dead letters began to gather"})
 	}
 	if before.Lost == 0 && g.latest.Lost > 0 {
-		g.log(incident.Entry{Kind: incident.Observation, Text: "work went missing, with no copy in any queue"})
+		g.log(incident.TimelineEntry{Kind: incident.Observation, Text: "work went missing, with no copy in any queue"})
 	}
-	g.samples = append(g.samples, g.latest)
-	g.sampled.items += g.latest.Sent
-	g.sampled.invocations += g.latest.Invocations
+	g.readings = append(g.readings, g.latest)
+	g.counted.items += g.latest.Sent
+	g.counted.invocations += g.latest.Invocations
 	g.evaluateAlarms()
 	return nil
 }
@@ -125,9 +129,9 @@ func (g *Game) evaluateAlarms() {
 		name := g.alarmName(change.Alarm)
 		if change.State == signals.Alarm {
 			g.fired = append(g.fired, change)
-			g.logAt(change.At, incident.Entry{Kind: incident.Alarm, Text: name + " fired"})
+			g.logAt(change.At, incident.TimelineEntry{Kind: incident.Alarm, Text: name + " fired"})
 		} else if before.State == signals.Alarm {
-			g.logAt(change.At, incident.Entry{Kind: incident.Observation, Text: name + " cleared"})
+			g.logAt(change.At, incident.TimelineEntry{Kind: incident.Observation, Text: name + " cleared"})
 		}
 	}
 }
@@ -146,7 +150,7 @@ func (g *Game) firedAt(alarm string) (time.Duration, bool) {
 	return g.fired[i].At.Sub(g.start), true
 }
 
-// breach returns the stop condition that the last sample meets, or "".
+// breach returns the stop condition that the last reading meets, or "".
 func (g *Game) breach() string {
 	stop := g.drill.StopWhen
 	if age := seconds(g.latest.BacklogAgeSeconds); stop.BacklogAge > 0 && age > stop.BacklogAge {
@@ -178,13 +182,13 @@ func (g *Game) detected() (time.Duration, bool) {
 	return 0, false
 }
 
-// recovered returns how long after the incident began the samples became healthy for good.
+// recovered returns how long after the incident began the readings became healthy for good.
 func (g *Game) recovered() time.Duration {
 	if g.began == nil {
 		return 0
 	}
 	end := g.latest
-	for _, s := range slices.Backward(g.samples) {
+	for _, s := range slices.Backward(g.readings) {
 		// What closing has accepted, in quarantine or otherwise, is no longer trouble.
 		if s.Lost > end.Lost || s.Stranded > end.Stranded || seconds(s.BacklogAgeSeconds) > g.patience {
 			return max(0, seconds(s.Seconds).Truncate(tick)+tick-*g.began)

@@ -54,7 +54,7 @@ func (r *Request) parseBatchWrite() error {
 		for _, request := range in.RequestItems[name] {
 			w, err := r.addWriteRequest(name, request)
 			if err == nil {
-				err = rows.add(w.target, duplicateKeys)
+				err = rows.add(w.rowRef, duplicateKeys)
 			}
 			writes, requests, firstErr = append(writes, w), append(requests, request), cmp.Or(firstErr, err)
 		}
@@ -122,7 +122,7 @@ func (r *Request) parseBatchGet() error {
 				legacy:                   legacy{AttributesToGet: request.AttributesToGet},
 			})
 			if err == nil {
-				err = rows.add(g.target, duplicateKeys)
+				err = rows.add(g.rowRef, duplicateKeys)
 			}
 			gets, firstErr = append(gets, g), cmp.Or(firstErr, err)
 		}

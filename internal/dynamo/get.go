@@ -10,20 +10,20 @@ import (
 
 // get is a read of one row, alone or in a batch or transaction.
 type get struct {
-	target
+	rowRef
 	in         *input
 	projection *expr.Projection
 }
 
 func (r *Request) addGet(in *input) (*get, error) {
 	_, t, tableErr := r.addEntry(ledger.Read, in)
-	scope := in.scope()
-	projection := scope.Projection(in.ProjectionExpression)
-	if err := cmp.Or(scope.Err(), tableErr); err != nil {
+	placeholders := in.placeholders()
+	projection := placeholders.Projection(in.ProjectionExpression)
+	if err := cmp.Or(placeholders.Err(), tableErr); err != nil {
 		return nil, err
 	}
 	r.mayLag = r.mayLag || !in.ConsistentRead
-	return &get{target{t, t.primary.position(in.Key)}, in, projection}, t.primary.checkKey(in.Key)
+	return &get{rowRef{t, t.primary.position(in.Key)}, in, projection}, t.primary.checkKey(in.Key)
 }
 
 // fetch returns nil if there is no such row.

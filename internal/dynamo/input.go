@@ -38,8 +38,8 @@ type input struct {
 	legacy
 }
 
-func (in *input) scope() *expr.Scope {
-	return expr.NewScope(in.ExpressionAttributeNames, in.ExpressionAttributeValues)
+func (in *input) placeholders() *expr.Placeholders {
+	return expr.NewPlaceholders(in.ExpressionAttributeNames, in.ExpressionAttributeValues)
 }
 
 // content is what the journal shows of the input.
@@ -99,16 +99,16 @@ func plainText(item attr.Item) string {
 	return plain.Encode(item.Plain())
 }
 
-// target is a row that a request names, whether or not it exists.
-type target struct {
+// rowRef is a row that a request names, whether or not it exists.
+type rowRef struct {
 	table *table
 	at    position
 }
 
 // rowSet finds a row that a batch or transaction names twice.
-type rowSet map[target]bool
+type rowSet map[rowRef]bool
 
-func (s rowSet) add(t target, complaint string) error {
+func (s rowSet) add(t rowRef, complaint string) error {
 	if s[t] {
 		return invalid("%s", complaint)
 	}

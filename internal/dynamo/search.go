@@ -30,16 +30,16 @@ func (r *Request) parseSearch() error {
 		return err
 	}
 	_, t, tableErr := r.addEntry(ledger.Read, &in)
-	s, scope := &search{in: &in, table: t, span: everything}, in.scope()
+	s, placeholders := &search{in: &in, table: t, span: everything}, in.placeholders()
 	var keys expr.KeyCondition
 	if r.operation == "Query" {
 		if in.KeyConditionExpression == nil {
 			return cmp.Or(tableErr, invalid("Either the KeyConditions or KeyConditionExpression parameter must be specified in the request."))
 		}
-		keys = scope.KeyCondition(in.KeyConditionExpression)
+		keys = placeholders.KeyCondition(in.KeyConditionExpression)
 	}
-	s.filter, s.projection = scope.Filter(in.FilterExpression), scope.Projection(in.ProjectionExpression)
-	if err := cmp.Or(in.check(), in.checkPaging(), scope.Err(), tableErr); err != nil {
+	s.filter, s.projection = placeholders.Filter(in.FilterExpression), placeholders.Projection(in.ProjectionExpression)
+	if err := cmp.Or(in.check(), in.checkPaging(), placeholders.Err(), tableErr); err != nil {
 		return err
 	}
 	if err := s.chooseIndex(); err != nil {

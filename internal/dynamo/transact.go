@@ -64,7 +64,7 @@ func (r *Request) parseTransactWrite() error {
 	for _, item := range in.TransactItems {
 		w, err := r.addTransactItem(item)
 		if err == nil {
-			err = rows.add(w.target, duplicateActions)
+			err = rows.add(w.rowRef, duplicateActions)
 		}
 		writes, firstErr = append(writes, w), cmp.Or(firstErr, err)
 	}
@@ -172,7 +172,7 @@ func (r *Request) parseTransactGet() error {
 		item.Get.ConsistentRead = true
 		g, err := r.addGet(&item.Get)
 		if err == nil {
-			err = rows.add(g.target, duplicateActions)
+			err = rows.add(g.rowRef, duplicateActions)
 		}
 		gets, firstErr = append(gets, g), cmp.Or(firstErr, err)
 	}

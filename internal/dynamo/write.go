@@ -19,7 +19,7 @@ const (
 
 // write is a conditional change to one row, alone or in a batch or transaction.
 type write struct {
-	target
+	rowRef
 	kind      writeKind
 	in        *input
 	key       attr.Item
@@ -38,14 +38,14 @@ func (r *Request) addWrite(kind writeKind, in *input) (*write, error) {
 	}
 	entry, t, tableErr := r.addEntry(class, in)
 	w := &write{kind: kind, in: in, key: in.Key, entry: len(r.entries) - 1}
-	scope := in.scope()
+	placeholders := in.placeholders()
 	if kind == update {
-		w.update = scope.Update(in.UpdateExpression)
+		w.update = placeholders.Update(in.UpdateExpression)
 		entry.Increments = w.update.Increments()
 	}
-	w.condition = scope.Condition(in.ConditionExpression)
+	w.condition = placeholders.Condition(in.ConditionExpression)
 	onFailure := oneOf("returnValuesOnConditionCheckFailure", in.ReturnValuesOnConditionCheckFailure, "ALL_OLD", "NONE")
-	err := cmp.Or(onFailure, scope.Err(), tableErr)
+	err := cmp.Or(onFailure, placeholders.Err(), tableErr)
 	if err != nil {
 		return nil, err
 	}
@@ -59,7 +59,7 @@ func (r *Request) addWrite(kind writeKind, in *input) (*write, error) {
 			err = invalidParameter("Cannot update attribute %s. This attribute is part of the key", part.Name)
 		}
 	}
-	w.target = target{t, t.primary.position(w.key)}
+	w.rowRef = rowRef{t, t.primary.position(w.key)}
 	return w, err
 }
 

@@ -6,10 +6,10 @@ const maxBatchEntries = 10 // SQS-18, SNS-1, EB-1
 
 var batchEntryID = regexp.MustCompile(`^[\w-]{1,80}$`)
 
-// entry is what every entry of an SQS or SNS batch has.
-type entry struct{ ID string }
+// entryHead is what every entry of an SQS or SNS batch has.
+type entryHead struct{ ID string }
 
-func (e entry) entryID() string { return e.ID }
+func (e entryHead) entryID() string { return e.ID }
 
 type batchEntry interface{ entryID() string }
 

@@ -10,13 +10,13 @@ import (
 )
 
 var eventsOperations = map[string]operation{
-	"PutEvents":             with((*call).putEvents),
-	"TestEventPattern":      with((*call).testEventPattern),
-	"CreateEventBus":        with((*call).createEventBus),
-	"DescribeEventBus":      with((*call).describeEventBus),
-	"UpdateEventBus":        with((*call).updateEventBus),
-	"ListEventBuses":        with((*call).listEventBuses),
-	"DeleteEventBus":        with((*call).deleteEventBus),
+	"PutEvents":             with((*apiCall).putEvents),
+	"TestEventPattern":      with((*apiCall).testEventPattern),
+	"CreateEventBus":        with((*apiCall).createEventBus),
+	"DescribeEventBus":      with((*apiCall).describeEventBus),
+	"UpdateEventBus":        with((*apiCall).updateEventBus),
+	"ListEventBuses":        with((*apiCall).listEventBuses),
+	"DeleteEventBus":        with((*apiCall).deleteEventBus),
 	"PutRule":               onBus((*bus).putRule),
 	"ListRules":             onBus((*bus).listRules),
 	"ListRuleNamesByTarget": onBus((*bus).listRuleNamesByTarget),
@@ -27,15 +27,15 @@ var eventsOperations = map[string]operation{
 	"PutTargets":            onRule((*rule).putTargets),
 	"ListTargetsByRule":     onRule((*rule).listTargets),
 	"RemoveTargets":         onRule((*rule).removeTargets),
-	"CreateArchive":         with((*call).createArchive),
-	"DescribeArchive":       with((*call).describeArchive),
-	"UpdateArchive":         with((*call).updateArchive),
-	"ListArchives":          with((*call).listArchives),
-	"DeleteArchive":         with((*call).deleteArchive),
-	"StartReplay":           with((*call).requestReplay),
-	"DescribeReplay":        with((*call).describeReplay),
-	"ListReplays":           with((*call).listReplays),
-	"CancelReplay":          with((*call).cancelReplay),
+	"CreateArchive":         with((*apiCall).createArchive),
+	"DescribeArchive":       with((*apiCall).describeArchive),
+	"UpdateArchive":         with((*apiCall).updateArchive),
+	"ListArchives":          with((*apiCall).listArchives),
+	"DeleteArchive":         with((*apiCall).deleteArchive),
+	"StartReplay":           with((*apiCall).requestReplay),
+	"DescribeReplay":        with((*apiCall).describeReplay),
+	"ListReplays":           with((*apiCall).listReplays),
+	"CancelReplay":          with((*apiCall).cancelReplay),
 	"TagResource":           onTags(eventsTags, addTags(errTooManyEventsTags)),
 	"UntagResource":         onTags(eventsTags, removeTags),
 	"ListTagsForResource":   onTags(eventsTags, listTags),
@@ -85,7 +85,7 @@ func pageOf[T any](field string, all []T, name func(T) string, in listInput, sho
 	return withoutEmpty(object{field: shown, "NextToken": next})
 }
 
-func (c *call) testEventPattern(in struct{ EventPattern, Event string }) (object, error) {
+func (c *apiCall) testEventPattern(in struct{ EventPattern, Event string }) (object, error) {
 	compiled, err := pattern.Compile(in.EventPattern)
 	if err != nil {
 		return nil, invalidPattern(err)
@@ -116,7 +116,7 @@ func checkBusName(name string) error {
 
 type busSettings struct{ Name, Description string }
 
-func (c *call) createEventBus(in struct {
+func (c *apiCall) createEventBus(in struct {
 	busSettings
 	Tags tagList
 },
@@ -142,7 +142,7 @@ func (b *bus) summary() object {
 	})
 }
 
-func (c *call) describeEventBus(in struct{ Name string }) (object, error) {
+func (c *apiCall) describeEventBus(in struct{ Name string }) (object, error) {
 	b, err := c.existingBus(in.Name)
 	if err != nil {
 		return nil, err
@@ -150,7 +150,7 @@ func (c *call) describeEventBus(in struct{ Name string }) (object, error) {
 	return b.summary(), nil
 }
 
-func (c *call) updateEventBus(in busSettings) (object, error) {
+func (c *apiCall) updateEventBus(in busSettings) (object, error) {
 	b, err := c.existingBus(in.Name)
 	if err != nil {
 		return nil, err
@@ -159,11 +159,11 @@ func (c *call) updateEventBus(in busSettings) (object, error) {
 	return b.summary(), nil
 }
 
-func (c *call) listEventBuses(in listInput) (object, error) {
+func (c *apiCall) listEventBuses(in listInput) (object, error) {
 	return pageOf("EventBuses", c.buses, nameOf, in, func(b *bus) any { return b.summary() }), nil
 }
 
-func (c *call) deleteEventBus(in struct{ Name string }) (object, error) {
+func (c *apiCall) deleteEventBus(in struct{ Name string }) (object, error) {
 	switch b := c.busNamed(in.Name); {
 	case b == nil:
 	case b.name == stack.DefaultBus:
@@ -196,7 +196,7 @@ func (e eventEntry) size() int {
 	return n
 }
 
-func (c *call) putEvents(in struct{ Entries []eventEntry }) (object, error) {
+func (c *apiCall) putEvents(in struct{ Entries []eventEntry }) (object, error) {
 	size := 0
 	for _, e := range in.Entries {
 		size += e.size()

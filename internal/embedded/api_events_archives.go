@@ -36,7 +36,7 @@ func (a *archive) change(in archiveSettings) (object, error) {
 	return object{"ArchiveArn": a.ARN(), "State": "ENABLED", "CreationTime": epochOf(a.created)}, nil
 }
 
-func (c *call) createArchive(in struct {
+func (c *apiCall) createArchive(in struct {
 	archiveSettings
 	EventSourceARN string
 },
@@ -56,7 +56,7 @@ func (c *call) createArchive(in struct {
 	return output, err
 }
 
-func (c *call) updateArchive(in archiveSettings) (object, error) {
+func (c *apiCall) updateArchive(in archiveSettings) (object, error) {
 	if in == (archiveSettings{ArchiveName: in.ArchiveName}) {
 		return nil, validation("At least one of EventPattern, RetentionDays or Description must be provided.")
 	}
@@ -79,7 +79,7 @@ func (a *archive) summary() object {
 	})
 }
 
-func (c *call) describeArchive(in struct{ ArchiveName string }) (object, error) {
+func (c *apiCall) describeArchive(in struct{ ArchiveName string }) (object, error) {
 	a, err := c.archiveNamed(in.ArchiveName)
 	if err != nil {
 		return nil, err
@@ -98,7 +98,7 @@ func (in sourcedListInput) filter(summary object) any {
 	return when(has("EventSourceArn", in.EventSourceARN) && has("State", in.State), summary)
 }
 
-func (c *call) listArchives(in sourcedListInput) (object, error) {
+func (c *apiCall) listArchives(in sourcedListInput) (object, error) {
 	if len(without([]string{in.State, in.EventSourceARN, in.NamePrefix}, "")) > 1 {
 		return nil, validation("At most one filter is allowed for ListArchives. Use either : State, EventSourceArn, or NamePrefix.")
 	}
@@ -109,7 +109,7 @@ func (c *call) listArchives(in sourcedListInput) (object, error) {
 		func(a *archive) any { return in.filter(a.summary()) }), nil
 }
 
-func (c *call) deleteArchive(in struct{ ArchiveName string }) (object, error) {
+func (c *apiCall) deleteArchive(in struct{ ArchiveName string }) (object, error) {
 	a, err := c.archiveNamed(in.ArchiveName)
 	if err == nil {
 		c.archives = without(c.archives, a)
@@ -119,7 +119,7 @@ func (c *call) deleteArchive(in struct{ ArchiveName string }) (object, error) {
 }
 
 // requestReplay follows EB-13 and EB-14.
-func (c *call) requestReplay(in struct {
+func (c *apiCall) requestReplay(in struct {
 	ReplayName, Description, EventSourceARN string
 	EventStartTime, EventEndTime            epoch
 	Destination                             struct {
@@ -174,7 +174,7 @@ func (d *deployment) replayNamed(name string) (*replay, error) {
 	return nil, noSuch("Replay", name)
 }
 
-func (c *call) describeReplay(in struct{ ReplayName string }) (object, error) {
+func (c *apiCall) describeReplay(in struct{ ReplayName string }) (object, error) {
 	r, err := c.replayNamed(in.ReplayName)
 	if err != nil {
 		return nil, err
@@ -182,12 +182,12 @@ func (c *call) describeReplay(in struct{ ReplayName string }) (object, error) {
 	return r.summary(), nil
 }
 
-func (c *call) listReplays(in sourcedListInput) (object, error) {
+func (c *apiCall) listReplays(in sourcedListInput) (object, error) {
 	return pageOf("Replays", c.replays, func(r *replay) string { return r.name }, in.listInput,
 		func(r *replay) any { return in.filter(r.summary()) }), nil
 }
 
-func (c *call) cancelReplay(in struct{ ReplayName string }) (object, error) {
+func (c *apiCall) cancelReplay(in struct{ ReplayName string }) (object, error) {
 	r, err := c.replayNamed(in.ReplayName)
 	if err != nil {
 		return nil, err

@@ -27,7 +27,7 @@ func (in ruleInput) names() (bus, rule string) { return in.EventBusName, cmp.Or(
 type namesRule interface{ names() (bus, rule string) }
 
 func onBus[Input namesRule](run func(*bus, Input) (object, error)) operation {
-	return with(func(c *call, in Input) (object, error) {
+	return with(func(c *apiCall, in Input) (object, error) {
 		name, _ := in.names()
 		b, err := c.existingBus(name)
 		if err != nil {
@@ -147,7 +147,7 @@ func (b *bus) listRules(in ruleListInput) (object, error) {
 
 func (b *bus) listRuleNamesByTarget(in ruleListInput) (object, error) {
 	return pageOf("RuleNames", b.rules, ruleName, in.listInput, func(r *rule) any {
-		return when(slices.ContainsFunc(r.targets, func(t *target) bool { return t.to.arn == addressAt(in.TargetARN).arn }), r.name)
+		return when(slices.ContainsFunc(r.targets, func(t *ruleTarget) bool { return t.to.arn == routeAt(in.TargetARN).arn }), r.name)
 	}), nil
 }
 
@@ -182,7 +182,7 @@ func between(parameter string, value, least, most int) error {
 	return nil
 }
 
-func (in targetInput) target() (*target, error) {
+func (in targetInput) target() (*ruleTarget, error) {
 	longest := wholeSeconds(stack.DefaultTargetMaxAge)
 	retries := valueOr(in.RetryPolicy.MaximumRetryAttempts, stack.DefaultTargetRetries)
 	age := valueOr(in.RetryPolicy.MaximumEventAgeInSeconds, longest)
@@ -201,7 +201,7 @@ func (in targetInput) target() (*target, error) {
 	t, err := newTarget(stack.Target{
 		ID: in.ID, Input: in.Input, InputPath: in.InputPath, Group: in.SQSParameters.MessageGroupID, Retries: retries, MaxAge: seconds(age),
 		InputPaths: in.InputTransformer.InputPathsMap, InputTemplate: in.InputTransformer.InputTemplate,
-	}, addressAt(in.ARN), address{arn: in.DeadLetterConfig.ARN})
+	}, routeAt(in.ARN), route{arn: in.DeadLetterConfig.ARN})
 	t.role = in.RoleARN
 	return t, err
 }
@@ -222,7 +222,7 @@ func (r *rule) putTargets(in struct {
 		if err != nil {
 			return nil, err
 		}
-		targets = append(slices.DeleteFunc(targets, func(old *target) bool { return old.ID == t.ID }), t)
+		targets = append(slices.DeleteFunc(targets, func(old *ruleTarget) bool { return old.ID == t.ID }), t)
 	}
 	if len(targets) > maxTargets {
 		return nil, errLimitExceeded
@@ -239,12 +239,12 @@ func (r *rule) removeTargets(in struct {
 	if err := r.checkRemovable(in.ruleInput); err != nil {
 		return nil, err
 	}
-	r.targets = slices.DeleteFunc(r.targets, func(t *target) bool { return slices.Contains(in.IDs, t.ID) })
+	r.targets = slices.DeleteFunc(r.targets, func(t *ruleTarget) bool { return slices.Contains(in.IDs, t.ID) })
 	return noFailedEntries, nil
 }
 
 func (r *rule) listTargets(in ruleListInput) (object, error) {
-	return pageOf("Targets", r.targets, func(t *target) string { return t.ID }, in.listInput, func(t *target) any {
+	return pageOf("Targets", r.targets, func(t *ruleTarget) string { return t.ID }, in.listInput, func(t *ruleTarget) any {
 		ownPolicy := t.Retries != stack.DefaultTargetRetries || t.MaxAge != stack.DefaultTargetMaxAge
 		return withoutEmpty(object{
 			"Id": t.ID, "Arn": t.to.arn, "RoleArn": t.role, "Input": t.Input, "InputPath": t.InputPath,

@@ -10,8 +10,8 @@ import (
 )
 
 var lambdaOperations = map[string]operation{
-	"Invoke":                          (*call).invoke,
-	"ListFunctions":                   with((*call).listFunctions),
+	"Invoke":                          (*apiCall).invoke,
+	"ListFunctions":                   with((*apiCall).listFunctions),
 	"GetFunction":                     onFunction((*function).getFunction),
 	"GetFunctionConfiguration":        onFunction((*function).getConfiguration),
 	"GetFunctionConcurrency":          onFunction((*function).getConcurrency),
@@ -21,15 +21,15 @@ var lambdaOperations = map[string]operation{
 	"PutFunctionEventInvokeConfig":    onFunction((*function).putInvokeConfig),
 	"UpdateFunctionEventInvokeConfig": onFunction((*function).updateInvokeConfig),
 	"DeleteFunctionEventInvokeConfig": answering(http.StatusNoContent, onFunction((*function).deleteInvokeConfig)),
-	"ListEventSourceMappings":         with((*call).listMappings),
-	"GetEventSourceMapping":           with((*call).getMapping),
-	"CreateEventSourceMapping":        answering(http.StatusAccepted, with((*call).createMapping)),
-	"UpdateEventSourceMapping":        answering(http.StatusAccepted, with((*call).updateMapping)),
-	"DeleteEventSourceMapping":        answering(http.StatusAccepted, with((*call).deleteMapping)),
+	"ListEventSourceMappings":         with((*apiCall).listMappings),
+	"GetEventSourceMapping":           with((*apiCall).getMapping),
+	"CreateEventSourceMapping":        answering(http.StatusAccepted, with((*apiCall).createMapping)),
+	"UpdateEventSourceMapping":        answering(http.StatusAccepted, with((*apiCall).updateMapping)),
+	"DeleteEventSourceMapping":        answering(http.StatusAccepted, with((*apiCall).deleteMapping)),
 }
 
 func answering(status int, run operation) operation {
-	return func(c *call) (object, error) {
+	return func(c *apiCall) (object, error) {
 		c.status = status
 		return run(c)
 	}
@@ -41,7 +41,7 @@ type functionInput struct{ FunctionName, Qualifier string }
 func (in functionInput) functionName() string { return in.FunctionName }
 
 func onFunction[Input interface{ functionName() string }](run func(*function, Input) (object, error)) operation {
-	return with(func(c *call, in Input) (object, error) {
+	return with(func(c *apiCall, in Input) (object, error) {
 		f, err := c.functionNamed(in.functionName())
 		if err != nil {
 			return nil, err
@@ -59,12 +59,12 @@ func functionARN(reference string) string {
 	return stack.Function{Resource: stack.Resource{Name: name}}.ARN()
 }
 
-// addressAt is the address for an ARN that a caller gave.
-func addressAt(arn string) address {
+// routeAt is the route for an ARN that a caller gave.
+func routeAt(arn string) route {
 	if serviceOf(arn) == "lambda" {
 		arn = functionARN(arn)
 	}
-	return address{arn: arn}
+	return route{arn: arn}
 }
 
 func (d *deployment) functionNamed(reference string) (*function, error) {
@@ -74,7 +74,7 @@ func (d *deployment) functionNamed(reference string) (*function, error) {
 	return nil, notFound("ResourceNotFoundException", "Function not found: %s", functionARN(reference))
 }
 
-func (c *call) invoke() (object, error) {
+func (c *apiCall) invoke() (object, error) {
 	f, err := c.functionNamed(plain.Text(c.aws.Input(), "FunctionName"))
 	if err != nil {
 		return nil, err
@@ -105,12 +105,13 @@ type markerInput struct {
 	MaxItems int `json:",string"`
 }
 
-func (c *call) listFunctions(in struct {
+func (c *apiCall) listFunctions(in struct {
 	markerInput
 	FunctionVersion string
 },
 ) (object, error) {
-	shown, next := page(c.functions, nameOf, in.Marker, in.MaxItems, func(f *function) any { return when(!f.External, f.configuration()) })
+	describe := func(f *function) any { return when(!f.External, f.configuration()) }
+	shown, next := page(c.functions, nameOf, in.Marker, in.MaxItems, describe)
 	return withoutEmpty(object{"Functions": shown, "NextMarker": next}), nil
 }
 

@@ -19,7 +19,7 @@ type invokeConfigInput struct {
 // invokeConfig is the part of a function's settings that these operations change. The DLQ is not in it.
 type invokeConfig struct {
 	retries, maxAge      int
-	onSuccess, onFailure address
+	onSuccess, onFailure route
 }
 
 var defaultInvokeConfig = invokeConfig{retries: stack.DefaultAsyncRetries, maxAge: wholeSeconds(stack.DefaultAsyncMaxAge)}
@@ -87,19 +87,19 @@ func (f *function) changeInvokeConfig(c invokeConfig, in invokeConfigInput) (obj
 }
 
 // destination follows ASYNC-16 and ASYNC-18. Without one given, the old one stays.
-func (f *function) destination(given *destinationInput, old address) (address, error) {
+func (f *function) destination(given *destinationInput, old route) (route, error) {
 	if given == nil {
 		return old, nil
 	}
-	to := addressAt(given.Destination)
+	to := routeAt(given.Destination)
 	_, exists := f.d.byARN[to.arn]
-	switch denied := (address{arn: to.arn, denied: true}); {
+	switch denied := (route{arn: to.arn, denied: true}); {
 	case to.none():
 	case to.arn == f.arn:
 		return old, invalidValue("You can't specify the function as a destination for itself.")
 	case !exists:
 		return old, invalidValue("The destination ARN %s is invalid.", given.Destination)
-	case f.captureDenied && to.arn == f.onFailure.arn, slices.Contains([]address{f.onSuccess, f.onFailure, f.deadLetter}, denied):
+	case f.captureDenied && to.arn == f.onFailure.arn, slices.Contains([]route{f.onSuccess, f.onFailure, f.deadLetter}, denied):
 		return old, invalidValue("The function execution role does not have permissions to call %s", given.Destination)
 	}
 	return to, nil

@@ -153,7 +153,7 @@ type newMappingInput struct {
 	StartingPositionTimestamp        epoch
 }
 
-func (c *call) createMapping(in newMappingInput) (object, error) {
+func (c *apiCall) createMapping(in newMappingInput) (object, error) {
 	f, err := c.functionNamed(in.FunctionName)
 	if err != nil {
 		return nil, err
@@ -179,7 +179,7 @@ func (c *call) createMapping(in newMappingInput) (object, error) {
 	return nil, invalidValue("The event source %s does not exist.", in.EventSourceARN)
 }
 
-func (c *call) createQueueMapping(in newMappingInput, q *queue, f *function) (object, error) {
+func (c *apiCall) createQueueMapping(in newMappingInput, q *queue, f *function) (object, error) {
 	if in.StartingPosition != "" {
 		return nil, invalidValue("StartingPosition is for streams only.")
 	}
@@ -200,7 +200,7 @@ func (d *deployment) mappingWith(uuid string) (managedMapping, error) {
 	return nil, notFound("ResourceNotFoundException", "The resource you requested does not exist.")
 }
 
-func (c *call) getMapping(in struct{ UUID string }) (object, error) {
+func (c *apiCall) getMapping(in struct{ UUID string }) (object, error) {
 	m, err := c.mappingWith(in.UUID)
 	if err != nil {
 		return nil, err
@@ -208,7 +208,7 @@ func (c *call) getMapping(in struct{ UUID string }) (object, error) {
 	return m.summary(), nil
 }
 
-func (c *call) updateMapping(in mappingInput) (object, error) {
+func (c *apiCall) updateMapping(in mappingInput) (object, error) {
 	m, err := c.mappingWith(in.UUID)
 	if err != nil {
 		return nil, err
@@ -216,7 +216,7 @@ func (c *call) updateMapping(in mappingInput) (object, error) {
 	return m.change(in)
 }
 
-func (c *call) deleteMapping(in struct{ UUID string }) (object, error) {
+func (c *apiCall) deleteMapping(in struct{ UUID string }) (object, error) {
 	m, err := c.mappingWith(in.UUID)
 	if err != nil {
 		return nil, err
@@ -227,7 +227,7 @@ func (c *call) deleteMapping(in struct{ UUID string }) (object, error) {
 	return output, nil
 }
 
-func (c *call) listMappings(in struct {
+func (c *apiCall) listMappings(in struct {
 	markerInput
 	FunctionName, EventSourceARN string
 },

@@ -67,7 +67,7 @@ func (m *streamMapping) change(in mappingInput) (object, error) {
 		return nil, err
 	}
 	if in.DestinationConfig != nil {
-		onFailure = address{arn: in.DestinationConfig.OnFailure.Destination}
+		onFailure = route{arn: in.DestinationConfig.OnFailure.Destination}
 		if err := m.checkDestination(onFailure); err != nil {
 			return nil, invalidValue("%s cannot be the destination: %v", onFailure.arn, err)
 		}
@@ -90,7 +90,7 @@ func (m *streamMapping) summary() object {
 }
 
 // createStreamMapping starts at once, so LATEST misses only what came before (STREAM-10).
-func (c *call) createStreamMapping(in newMappingInput, s *stream, f *function) (object, error) {
+func (c *apiCall) createStreamMapping(in newMappingInput, s *stream, f *function) (object, error) {
 	after, err := s.startingAt(in.StartingPosition, in.StartingPositionTimestamp)
 	if err != nil {
 		return nil, err

@@ -30,7 +30,7 @@ func when(condition bool, v any) any {
 	return nil
 }
 
-func nameOf[P place](p P) string { return p.where().name }
+func nameOf[P receiver](p P) string { return p.base().name }
 
 func without[T comparable](all []T, x T) []T {
 	return slices.DeleteFunc(all, func(other T) bool { return other == x })

@@ -17,17 +17,17 @@ import (
 var snsOperations = map[string]operation{
 	"Publish":                   onTopic((*topic).publishOne),
 	"PublishBatch":              onTopic((*topic).publishBatch),
-	"CreateTopic":               with((*call).createTopic),
-	"ListTopics":                with((*call).listTopics),
+	"CreateTopic":               with((*apiCall).createTopic),
+	"ListTopics":                with((*apiCall).listTopics),
 	"GetTopicAttributes":        onTopic((*topic).getTopicAttributes),
 	"SetTopicAttributes":        onTopic((*topic).setTopicAttributes),
-	"DeleteTopic":               with((*call).deleteTopic),
+	"DeleteTopic":               with((*apiCall).deleteTopic),
 	"Subscribe":                 onTopic((*topic).subscribe),
-	"Unsubscribe":               with((*call).unsubscribe),
-	"ListSubscriptions":         with((*call).listSubscriptions),
+	"Unsubscribe":               with((*apiCall).unsubscribe),
+	"ListSubscriptions":         with((*apiCall).listSubscriptions),
 	"ListSubscriptionsByTopic":  onTopic((*topic).listSubscriptions),
-	"GetSubscriptionAttributes": with((*call).getSubscriptionAttributes),
-	"SetSubscriptionAttributes": with((*call).setSubscriptionAttributes),
+	"GetSubscriptionAttributes": with((*apiCall).getSubscriptionAttributes),
+	"SetSubscriptionAttributes": with((*apiCall).setSubscriptionAttributes),
 	"TagResource":               onTags(topicTags, addTags(errTooManyTopicTags)),
 	"UntagResource":             onTags(topicTags, removeTags),
 	"ListTagsForResource":       onTags(topicTags, listTags),
@@ -39,7 +39,7 @@ type topicInput struct{ TopicARN, TargetARN string }
 func (in topicInput) topicARN() string { return cmp.Or(in.TopicARN, in.TargetARN) }
 
 func onTopic[Input interface{ topicARN() string }](run func(*topic, Input) (object, error)) operation {
-	return with(func(c *call, in Input) (object, error) {
+	return with(func(c *apiCall, in Input) (object, error) {
 		t, ok := c.byARN[in.topicARN()].(*topic)
 		if !ok {
 			return nil, notFound("NotFound", "Topic does not exist")
@@ -60,13 +60,16 @@ func (f *formValue[T]) UnmarshalJSON(text []byte) error {
 
 type publishInput struct {
 	topicInput
-	entry
+	entryHead
 	Message, Subject, MessageStructure, MessageGroupID, MessageDeduplicationID string
 	MessageAttributes                                                          formValue[attributes]
 }
 
 func (in publishInput) parcel() parcel {
-	return parcel{body: in.Message, attributes: in.MessageAttributes.value, group: in.MessageGroupID, deduplicationID: in.MessageDeduplicationID}
+	return parcel{
+		body: in.Message, attributes: in.MessageAttributes.value,
+		group: in.MessageGroupID, deduplicationID: in.MessageDeduplicationID,
+	}
 }
 
 func (t *topic) publishOne(in publishInput) (object, error) {
@@ -103,7 +106,7 @@ func (t *topic) publishBatch(in struct {
 
 var topicName = regexp.MustCompile(`^[\w-]{1,256}$|^[\w-]{1,251}\.fifo$`)
 
-func (c *call) createTopic(in struct {
+func (c *apiCall) createTopic(in struct {
 	Name       string
 	Attributes formValue[map[string]string]
 	Tags       tagList
@@ -115,7 +118,7 @@ func (c *call) createTopic(in struct {
 	if !topicName.MatchString(in.Name) || spec.FIFO != strings.HasSuffix(in.Name, ".fifo") {
 		return nil, invalidParameter("Topic Name")
 	}
-	wanted := topic{site: site{tags: in.Tags.tags()}, topicSettings: newTopicSettings(spec)}
+	wanted := topic{receiverBase: receiverBase{tags: in.Tags.tags()}, topicSettings: newTopicSettings(spec)}
 	if len(wanted.tags) > maxTags {
 		return nil, errTooManyTopicTags
 	}
@@ -200,13 +203,13 @@ func (t *topic) setTopicAttributes(in struct {
 	return nil, t.set(in.AttributeName, in.AttributeValue)
 }
 
-func (c *call) listTopics(struct{}) (object, error) {
+func (c *apiCall) listTopics(struct{}) (object, error) {
 	topics, _ := page(c.topics, nameOf, "", 0, func(t *topic) any { return object{"TopicArn": t.arn} })
 	return object{"Topics": topics}, nil
 }
 
 // deleteTopic succeeds when there is no such topic, as AWS does.
-func (c *call) deleteTopic(in topicInput) (object, error) {
+func (c *apiCall) deleteTopic(in topicInput) (object, error) {
 	if t, ok := c.byARN[in.TopicARN].(*topic); ok {
 		c.unregister(t)
 		c.topics = without(c.topics, t)

@@ -28,7 +28,7 @@ func (t *topic) subscribe(in struct {
 	case !t.fifo && strings.HasSuffix(in.Endpoint, ".fifo"):
 		return nil, invalidParameter("Endpoint Reason: FIFO SQS Queues can not be subscribed to standard SNS topics")
 	}
-	s, given := t.newSubscription(addressAt(in.Endpoint)), in.Attributes.value
+	s, given := t.newSubscription(routeAt(in.Endpoint)), in.Attributes.value
 	for _, name := range slices.Sorted(maps.Keys(given)) {
 		if err := s.set(name, given[name]); err != nil {
 			return nil, err
@@ -79,7 +79,7 @@ func (s *subscription) set(name, value string) error {
 		if value != "" && strings.HasSuffix(s.to.arn, ".fifo") && !strings.HasSuffix(arn, ".fifo") {
 			return invalidParameter("RedrivePolicy: must use a FIFO queue as DLQ for a FIFO Subscription to a FIFO Topic.")
 		}
-		s.deadLetter = address{arn: arn}
+		s.deadLetter = route{arn: arn}
 	default:
 		return unsupported("the subscription attribute %q", name)
 	}
@@ -123,7 +123,7 @@ func listSubscriptions(topics ...*topic) object {
 	return object{"Subscriptions": all}
 }
 
-func (c *call) listSubscriptions(struct{}) (object, error) {
+func (c *apiCall) listSubscriptions(struct{}) (object, error) {
 	return listSubscriptions(c.topics...), nil
 }
 
@@ -141,7 +141,7 @@ func (d *deployment) subscriptionAt(arn string) (*subscription, error) {
 	return nil, notFound("NotFound", "Subscription does not exist")
 }
 
-func (c *call) getSubscriptionAttributes(in struct{ SubscriptionARN string }) (object, error) {
+func (c *apiCall) getSubscriptionAttributes(in struct{ SubscriptionARN string }) (object, error) {
 	s, err := c.subscriptionAt(in.SubscriptionARN)
 	if err != nil {
 		return nil, err
@@ -149,7 +149,7 @@ func (c *call) getSubscriptionAttributes(in struct{ SubscriptionARN string }) (o
 	return object{"Attributes": s.attributes()}, nil
 }
 
-func (c *call) setSubscriptionAttributes(in struct{ SubscriptionARN, AttributeName, AttributeValue string }) (object, error) {
+func (c *apiCall) setSubscriptionAttributes(in struct{ SubscriptionARN, AttributeName, AttributeValue string }) (object, error) {
 	s, err := c.subscriptionAt(in.SubscriptionARN)
 	if err != nil {
 		return nil, err
@@ -166,7 +166,7 @@ func (c *call) setSubscriptionAttributes(in struct{ SubscriptionARN, AttributeNa
 }
 
 // unsubscribe succeeds when it is repeated, as AWS does.
-func (c *call) unsubscribe(in struct{ SubscriptionARN string }) (object, error) {
+func (c *apiCall) unsubscribe(in struct{ SubscriptionARN string }) (object, error) {
 	if s, err := c.subscriptionAt(in.SubscriptionARN); err == nil {
 		s.topic.subscriptions = without(s.topic.subscriptions, s)
 	}

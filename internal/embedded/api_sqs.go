@@ -22,10 +22,10 @@ var sqsOperations = map[string]operation{
 	"DeleteMessageBatch":           onQueue((*queue).deleteMessageBatch),
 	"ChangeMessageVisibility":      onQueue((*queue).changeMessageVisibility),
 	"ChangeMessageVisibilityBatch": onQueue((*queue).changeMessageVisibilityBatch),
-	"CreateQueue":                  with((*call).createQueue),
-	"GetQueueUrl":                  with((*call).getQueueURL),
-	"ListQueues":                   with((*call).listQueues),
-	"ListDeadLetterSourceQueues":   with((*call).listDeadLetterSourceQueues),
+	"CreateQueue":                  with((*apiCall).createQueue),
+	"GetQueueUrl":                  with((*apiCall).getQueueURL),
+	"ListQueues":                   with((*apiCall).listQueues),
+	"ListDeadLetterSourceQueues":   with((*apiCall).listDeadLetterSourceQueues),
 	"GetQueueAttributes":           onQueue((*queue).getQueueAttributes),
 	"SetQueueAttributes":           onQueue((*queue).setQueueAttributes),
 	"PurgeQueue":                   onQueue((*queue).purgeQueue),
@@ -33,19 +33,19 @@ var sqsOperations = map[string]operation{
 	"TagQueue":                     onQueue((*queue).tagQueue),
 	"UntagQueue":                   onQueue((*queue).untagQueue),
 	"ListQueueTags":                onQueue((*queue).listQueueTags),
-	"StartMessageMoveTask":         with((*call).startMessageMoveTask),
-	"ListMessageMoveTasks":         with((*call).listMessageMoveTasks),
-	"CancelMessageMoveTask":        with((*call).cancelMessageMoveTask),
+	"StartMessageMoveTask":         with((*apiCall).startMessageMoveTask),
+	"ListMessageMoveTasks":         with((*apiCall).listMessageMoveTasks),
+	"CancelMessageMoveTask":        with((*apiCall).cancelMessageMoveTask),
 }
 
 // urlOf keeps the caller's host, because some SDKs send their calls to a queue URL's host (SDK-7).
-func (c *call) urlOf(q *queue) string {
+func (c *apiCall) urlOf(q *queue) string {
 	return cmp.Or(c.request.URL.Scheme, "http") + "://" + c.request.Host + "/" + stack.Account + "/" + q.name
 }
 
 var queueName = regexp.MustCompile(`^[\w-]{1,80}$|^[\w-]{1,75}\.fifo$`)
 
-func (c *call) createQueue(in struct {
+func (c *apiCall) createQueue(in struct {
 	QueueName        string
 	Attributes, Tags map[string]string
 },
@@ -98,7 +98,7 @@ func (q *queue) checkSame(attributes map[string]string, given tags) error {
 	return nil
 }
 
-func (c *call) getQueueURL(in struct {
+func (c *apiCall) getQueueURL(in struct {
 	queueInput                        // an older SDK may post the call to a queue's URL
 	QueueName, QueueOwnerAWSAccountID string
 },
@@ -116,18 +116,18 @@ type listQueuesInput struct {
 	MaxResults                 int
 }
 
-func (c *call) pageOfQueues(field string, queues []*queue, in listQueuesInput) object {
+func (c *apiCall) pageOfQueues(field string, queues []*queue, in listQueuesInput) object {
 	urls, next := page(queues, nameOf, in.NextToken, in.MaxResults, func(q *queue) any {
 		return when(strings.HasPrefix(q.name, in.QueueNamePrefix), c.urlOf(q))
 	})
 	return withoutEmpty(object{field: when(len(urls) > 0 || field == "queueUrls", urls), "NextToken": next})
 }
 
-func (c *call) listQueues(in listQueuesInput) (object, error) {
+func (c *apiCall) listQueues(in listQueuesInput) (object, error) {
 	return c.pageOfQueues("QueueUrls", c.queues, in), nil
 }
 
-func (c *call) listDeadLetterSourceQueues(in listQueuesInput) (object, error) {
+func (c *apiCall) listDeadLetterSourceQueues(in listQueuesInput) (object, error) {
 	q, err := c.queueNamed(in.queueName())
 	if err != nil {
 		return nil, err
@@ -185,7 +185,7 @@ func (q *queue) listQueueTags(queueInput) (object, error) {
 	return withoutEmpty(object{"Tags": when(len(q.tags) > 0, q.tags)}), nil
 }
 
-func (c *call) startMessageMoveTask(in struct {
+func (c *apiCall) startMessageMoveTask(in struct {
 	SourceARN, DestinationARN    string
 	MaxNumberOfMessagesPerSecond int
 },
@@ -202,7 +202,7 @@ func (c *call) startMessageMoveTask(in struct {
 }
 
 // listMessageMoveTasks lists the newest first.
-func (c *call) listMessageMoveTasks(in struct {
+func (c *apiCall) listMessageMoveTasks(in struct {
 	SourceARN  string
 	MaxResults int
 },
@@ -223,7 +223,7 @@ func (c *call) listMessageMoveTasks(in struct {
 	return object{"Results": results}, nil
 }
 
-func (c *call) cancelMessageMoveTask(in struct{ TaskHandle string }) (object, error) {
+func (c *apiCall) cancelMessageMoveTask(in struct{ TaskHandle string }) (object, error) {
 	if uuid.Validate(in.TaskHandle) != nil {
 		return nil, invalidValue("Value for parameter TaskHandle is invalid.")
 	}

@@ -28,7 +28,7 @@ func (d *deployment) queueNamed(name string) (*queue, error) {
 }
 
 func onQueue[Input interface{ queueName() string }](run func(*queue, Input) (object, error)) operation {
-	return with(func(c *call, in Input) (object, error) {
+	return with(func(c *apiCall, in Input) (object, error) {
 		q, err := c.queueNamed(in.queueName())
 		if err != nil {
 			return nil, err
@@ -44,7 +44,7 @@ type queueBatch[E any] struct {
 
 type sendInput struct {
 	queueInput
-	entry
+	entryHead
 	MessageBody, MessageGroupID, MessageDeduplicationID string
 	DelaySeconds                                        *int
 	MessageAttributes, MessageSystemAttributes          attributes
@@ -152,7 +152,7 @@ func only[M ~map[string]V, V any](all M, wanted []string) M {
 
 type deleteInput struct {
 	queueInput
-	entry
+	entryHead
 	ReceiptHandle string
 }
 

@@ -19,27 +19,27 @@ const (
 )
 
 var kinesisOperations = map[string]operation{
-	"PutRecord":             with((*call).putRecord),
-	"PutRecords":            with((*call).putRecords),
-	"ListStreams":           with((*call).listKinesisStreams),
-	"DescribeStream":        with((*call).describeStream),
-	"DescribeStreamSummary": with((*call).summarizeStream),
-	"ListShards":            with((*call).listShards),
-	"GetShardIterator":      with((*call).getShardIterator),
-	"GetRecords":            with((*call).getRecords),
+	"PutRecord":             with((*apiCall).putRecord),
+	"PutRecords":            with((*apiCall).putRecords),
+	"ListStreams":           with((*apiCall).listKinesisStreams),
+	"DescribeStream":        with((*apiCall).describeStream),
+	"DescribeStreamSummary": with((*apiCall).summarizeStream),
+	"ListShards":            with((*apiCall).listShards),
+	"GetShardIterator":      with((*apiCall).getShardIterator),
+	"GetRecords":            with((*apiCall).getRecords),
 }
 
 // tableStreamOperations are DynamoDB Streams, which signs as DynamoDB.
 var tableStreamOperations = map[string]operation{
-	"ListStreams":      with((*call).listTableStreams),
-	"DescribeStream":   with((*call).describeStream),
-	"GetShardIterator": with((*call).getShardIterator),
-	"GetRecords":       with((*call).getRecords),
+	"ListStreams":      with((*apiCall).listTableStreams),
+	"DescribeStream":   with((*apiCall).describeStream),
+	"GetShardIterator": with((*apiCall).getShardIterator),
+	"GetRecords":       with((*apiCall).getRecords),
 }
 
 type streamInput struct{ StreamName, StreamARN string }
 
-func (c *call) streamOf(in streamInput) (*stream, error) {
+func (c *apiCall) streamOf(in streamInput) (*stream, error) {
 	arn := cmp.Or(in.StreamARN, stack.Stream{Resource: stack.Resource{Name: in.StreamName}}.ARN())
 	s, ok := c.byARN[arn].(*stream)
 	if !ok || serviceOf(arn) != c.aws.Service {
@@ -53,7 +53,7 @@ func (s *stream) putResult(e kinesisEntry) object {
 	return object{"ShardId": s.shardID(r.shard), "SequenceNumber": r.sequence}
 }
 
-func (c *call) putRecord(in struct {
+func (c *apiCall) putRecord(in struct {
 	streamInput
 	kinesisEntry
 	// Every put is in order here.
@@ -67,7 +67,7 @@ func (c *call) putRecord(in struct {
 	return s.putResult(in.kinesisEntry), nil
 }
 
-func (c *call) putRecords(in struct {
+func (c *apiCall) putRecords(in struct {
 	streamInput
 	Records []kinesisEntry
 },
@@ -87,7 +87,7 @@ func (c *call) putRecords(in struct {
 	return object{"FailedRecordCount": 0, "Records": results}, nil
 }
 
-func (c *call) listKinesisStreams(struct{ Limit int }) (object, error) {
+func (c *apiCall) listKinesisStreams(struct{ Limit int }) (object, error) {
 	names := []string{}
 	for _, s := range c.streams {
 		if s.table == nil {
@@ -97,7 +97,7 @@ func (c *call) listKinesisStreams(struct{ Limit int }) (object, error) {
 	return object{"StreamNames": names, "HasMoreStreams": false}, nil
 }
 
-func (c *call) listTableStreams(in struct{ TableName string }) (object, error) {
+func (c *apiCall) listTableStreams(in struct{ TableName string }) (object, error) {
 	streams := []object{}
 	for _, s := range c.streams {
 		if s.table != nil && cmp.Or(in.TableName, s.name) == s.name {
@@ -146,7 +146,7 @@ func (s *stream) firstHashKey(shard int) *big.Int {
 	return key.Div(key, big.NewInt(int64(s.shards)))
 }
 
-func (c *call) describeStream(in streamInput) (object, error) {
+func (c *apiCall) describeStream(in streamInput) (object, error) {
 	s, err := c.streamOf(in)
 	if err != nil {
 		return nil, err
@@ -159,7 +159,7 @@ func (c *call) describeStream(in streamInput) (object, error) {
 	return object{"StreamDescription": description}, nil
 }
 
-func (c *call) summarizeStream(in streamInput) (object, error) {
+func (c *apiCall) summarizeStream(in streamInput) (object, error) {
 	s, err := c.streamOf(in)
 	if err != nil {
 		return nil, err
@@ -167,7 +167,7 @@ func (c *call) summarizeStream(in streamInput) (object, error) {
 	return object{"StreamDescriptionSummary": s.summary()}, nil
 }
 
-func (c *call) listShards(in streamInput) (object, error) {
+func (c *apiCall) listShards(in streamInput) (object, error) {
 	s, err := c.streamOf(in)
 	if err != nil {
 		return nil, err
@@ -185,7 +185,7 @@ type iterator struct {
 
 func (it iterator) String() string { return base64.StdEncoding.EncodeToString(plain.Marshal(it)) }
 
-func (c *call) getShardIterator(in struct {
+func (c *apiCall) getShardIterator(in struct {
 	streamInput
 	ShardID, ShardIteratorType             string
 	SequenceNumber, StartingSequenceNumber string
@@ -242,7 +242,7 @@ func (s *stream) startingAt(position string, timestamp epoch) (int64, error) {
 	return s.d.lastSeq, nil
 }
 
-func (c *call) getRecords(in struct {
+func (c *apiCall) getRecords(in struct {
 	ShardIterator, StreamARN string
 	Limit                    int
 },

@@ -46,7 +46,7 @@ type tagsInput struct {
 }
 
 func onTags(find func(*deployment, string) (tags, error), run func(tags, tagsInput) (object, error)) operation {
-	return with(func(c *call, in tagsInput) (object, error) {
+	return with(func(c *apiCall, in tagsInput) (object, error) {
 		t, err := find(c.deployment, in.ResourceARN)
 		if err != nil {
 			return nil, err

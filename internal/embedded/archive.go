@@ -60,9 +60,9 @@ func (a *archive) attach() {
 	b, name := a.bus, "Events-Archive-"+a.Name
 	r := b.newRule(stack.Resource{ID: name, Name: name})
 	r.archive = a
-	r.targets = []*target{{
+	r.targets = []*ruleTarget{{
 		Target: stack.Target{ID: name, Retries: stack.DefaultTargetRetries, MaxAge: stack.DefaultTargetMaxAge},
-		to:     address{arn: "arn:aws:events:" + stack.Region + ":::"},
+		to:     route{arn: "arn:aws:events:" + stack.Region + ":::"},
 	}}
 	b.d.archives, b.rules = append(b.d.archives, a), append(b.rules, r)
 }

@@ -18,13 +18,13 @@ var notificationRetries = retryPolicy{retries: 100, maxAge: 24 * time.Hour, long
 
 // bucket sends notifications and takes failure records (ASYNC-13, STREAM-19). Its objects are not stored here.
 type bucket struct {
-	site
+	receiverBase
 	stack.Bucket
 }
 
 func (d *deployment) addBucket(spec stack.Bucket) {
 	spec.Resource = named(spec.Resource)
-	d.register(&bucket{d.newSite(spec.Resource, spec.ARN()), spec})
+	d.register(&bucket{d.newBase(spec.Resource, spec.ARN()), spec})
 }
 
 func (b *bucket) take(p parcel) error {
@@ -39,7 +39,7 @@ func (d *deployment) checkNotifications(b stack.Bucket) error {
 		switch {
 		case n.Denied:
 			return fmt.Errorf("AWS refuses its notification, since S3 may not deliver to %s (S3N-6)", n.To)
-		case d.isFIFO(d.addressOf(n.Destination)):
+		case d.isFIFO(d.routeTo(n.Destination)):
 			return fmt.Errorf("AWS refuses its notification, since %s is FIFO (S3N-6)", n.To)
 		}
 	}
@@ -88,7 +88,7 @@ func (d *deployment) newRequestID() string {
 func (b *bucket) notify(n stack.Notification, p parcel) {
 	p.subject = "Amazon S3 Notification"
 	(&delivery{
-		from: &b.site, to: b.d.addressOf(n.Destination), parcel: p, policy: notificationRetries, messageID: p.origin,
+		from: &b.receiverBase, to: b.d.routeTo(n.Destination), parcel: p, policy: notificationRetries, messageID: p.origin,
 		giveUp: func(*delivery, error) parcel { return p },
 	}).begin()
 }

@@ -21,7 +21,7 @@ const (
 )
 
 type bus struct {
-	site
+	receiverBase
 	description string
 	rules       []*rule
 }
@@ -32,15 +32,15 @@ type rule struct {
 	description, role string
 	pattern           optionalPattern
 	disabled          bool
-	targets           []*target
+	targets           []*ruleTarget
 	tags              tags
 	// archive is set on the rule that AWS manages for one. It is only shown: the archive takes its own events.
 	archive *archive
 }
 
-type target struct {
+type ruleTarget struct {
 	stack.Target
-	to, deadLetter address
+	to, deadLetter route
 	role           string
 	input          inputShaper
 }
@@ -72,7 +72,7 @@ func (d *deployment) newEvent(source, detailType string, detail []byte, resource
 
 func (d *deployment) addBus(spec stack.Bus) *bus {
 	spec.Resource = named(spec.Resource)
-	b := &bus{site: d.newSite(spec.Resource, spec.ARN())}
+	b := &bus{receiverBase: d.newBase(spec.Resource, spec.ARN())}
 	d.buses = append(d.buses, b)
 	d.register(b)
 	return b
@@ -88,7 +88,8 @@ func (d *deployment) busNamed(name string) *bus {
 }
 
 func (b *bus) newRule(r stack.Resource) *rule {
-	return &rule{bus: b, tags: tags{}, id: r.ID, name: r.Name, arn: stack.Rule{Resource: r}.ARN(stack.Bus{Resource: stack.Resource{Name: b.name}})}
+	arn := stack.Rule{Resource: r}.ARN(stack.Bus{Resource: stack.Resource{Name: b.name}})
+	return &rule{bus: b, tags: tags{}, id: r.ID, name: r.Name, arn: arn}
 }
 
 func (d *deployment) addRule(spec stack.Rule) error {
@@ -102,7 +103,7 @@ func (d *deployment) addRule(spec stack.Rule) error {
 		return err
 	}
 	for _, t := range spec.Targets {
-		added, err := newTarget(t, d.addressOf(t.Destination), d.addressOf(t.DeadLetter))
+		added, err := newTarget(t, d.routeTo(t.Destination), d.routeTo(t.DeadLetter))
 		if err != nil {
 			return fmt.Errorf("target %s: %w", t.ID, err)
 		}
@@ -112,10 +113,10 @@ func (d *deployment) addRule(spec stack.Rule) error {
 	return nil
 }
 
-func newTarget(spec stack.Target, to, deadLetter address) (*target, error) {
+func newTarget(spec stack.Target, to, deadLetter route) (*ruleTarget, error) {
 	spec.MaxAge = cmp.Or(spec.MaxAge, stack.DefaultTargetMaxAge)
 	input, err := newInputShaper(spec)
-	return &target{Target: spec, to: to, deadLetter: deadLetter, input: input}, err
+	return &ruleTarget{Target: spec, to: to, deadLetter: deadLetter, input: input}, err
 }
 
 // checkEntry follows EB-3.
@@ -177,7 +178,8 @@ func (b *bus) put(e busEvent, from lineage, only []string) {
 	matched := false
 	for _, r := range b.rules {
 		// EB-14, EB-26. A rule without a pattern runs on a schedule, and matches no event.
-		if r.disabled || len(only) > 0 && !slices.Contains(only, r.arn) || r.pattern.compiled == nil || !r.pattern.matches(fields) {
+		leftOut := len(only) > 0 && !slices.Contains(only, r.arn)
+		if r.disabled || leftOut || r.pattern.compiled == nil || !r.pattern.matches(fields) {
 			continue
 		}
 		for _, t := range r.targets {
@@ -190,7 +192,7 @@ func (b *bus) put(e busEvent, from lineage, only []string) {
 	}
 }
 
-func (b *bus) fire(r *rule, t *target, event parcel, forwarded bool) {
+func (b *bus) fire(r *rule, t *ruleTarget, event parcel, forwarded bool) {
 	d := b.d
 	d.measure(eventsMetrics, "Invocations", r.id, 1)
 	input, err := t.input.shape(event.body, r, d.now)
@@ -198,7 +200,7 @@ func (b *bus) fire(r *rule, t *target, event parcel, forwarded bool) {
 		err = errForwarded
 	}
 	v := &delivery{
-		from: &b.site, to: t.to, messageID: event.id, deadLetter: t.deadLetter,
+		from: &b.receiverBase, to: t.to, messageID: event.id, deadLetter: t.deadLetter,
 		parcel: parcel{body: input, group: t.Group, fromRule: true, lineage: event.lineage},
 		policy: retryPolicy{t.Retries, t.MaxAge, longestTargetWait, "EB-8"},
 		giveUp: func(v *delivery, cause error) parcel {

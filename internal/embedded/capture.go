@@ -75,7 +75,7 @@ func (e *asyncEvent) abandon(why condition) {
 
 // capture tries once, and a copy that is refused is gone (ASYNC-15). unfit is a reason that is known
 // before trying.
-func (e *asyncEvent) capture(to address, p parcel, why condition, failureMetric string, unfit error) {
+func (e *asyncEvent) capture(to route, p parcel, why condition, failureMetric string, unfit error) {
 	f, d := e.function, e.function.d
 	if p.origin = e.origin; !p.receipt {
 		p.failed = &failure{f.id, func(id string) error { return f.take(parcel{id: id, body: e.body, lineage: e.lineage}) }}
@@ -102,7 +102,7 @@ func (e *asyncEvent) capture(to address, p parcel, why condition, failureMetric 
 	d.report(event, e.message())
 }
 
-func (d *deployment) isFIFO(a address) bool {
+func (d *deployment) isFIFO(a route) bool {
 	switch p := d.byARN[a.arn].(type) {
 	case *queue:
 		return p.FIFO
@@ -153,7 +153,7 @@ type invocationRecord struct {
 	ResponsePayload json.RawMessage `json:"responsePayload,omitempty"`
 }
 
-func (e *asyncEvent) recordFor(to address, why condition) parcel {
+func (e *asyncEvent) recordFor(to route, why condition) parcel {
 	d := e.function.d
 	r := invocationRecord{Version: "1.0", Timestamp: d.now.Format(millisecondTime), RequestPayload: json.RawMessage(e.body)}
 	request := &r.RequestContext

@@ -10,7 +10,7 @@ import (
 	"github.com/aftermath/aftermath/ledger"
 )
 
-// Why a place did not take a delivery, besides finding it invalid.
+// Why a receiver did not take a delivery, besides finding it invalid.
 var (
 	errDenied      = errors.New("permission is denied")
 	errMissing     = errors.New("the resource does not exist")
@@ -22,14 +22,14 @@ var (
 // maxHops ends a loop of topics, buses and destinations, which would never let time pass.
 const maxHops = 12
 
-func (d *deployment) deliver(to address, p parcel) error {
+func (d *deployment) deliver(to route, p parcel) error {
 	target, exists := d.byARN[to.arn]
 	switch {
 	case !exists:
 		return errMissing
 	case to.denied:
 		return errDenied
-	case target.where().interrupted:
+	case target.base().interrupted:
 		return errUnavailable
 	case d.hops == maxHops:
 		return errLoop
@@ -40,24 +40,24 @@ func (d *deployment) deliver(to address, p parcel) error {
 }
 
 func (d *deployment) Interrupt(_ context.Context, resource string, interrupted bool) error {
-	p, err := find[place](d, "resource", resource)
+	p, err := find[receiver](d, "resource", resource)
 	if err != nil {
 		return err
 	}
 	d.enter()
-	p.where().interrupted = interrupted
+	p.base().interrupted = interrupted
 	return nil
 }
 
 // delivery is a rule's or a subscription's effort to reach one target.
 type delivery struct {
-	from   *site
-	to     address
+	from   *receiverBase
+	to     route
 	parcel parcel
 	policy retryPolicy
 	// messageID is the id of the event or notification.
 	messageID  string
-	deadLetter address
+	deadLetter route
 	// giveUp records the failure in the sender's metrics, and returns what its DLQ is to get.
 	giveUp func(*delivery, error) parcel
 	// captured is told when the DLQ has taken that.
@@ -136,7 +136,7 @@ func (v *delivery) message() backend.Message {
 	return message
 }
 
-func (d *deployment) deliverToQueue(to address, p parcel) error {
+func (d *deployment) deliverToQueue(to route, p parcel) error {
 	if _, ok := d.byARN[to.arn].(*queue); !ok {
 		return errMissing
 	}

@@ -29,7 +29,7 @@ type deployment struct {
 	choices backend.Choices
 	lastSeq int64
 
-	byID, byARN map[string]place
+	byID, byARN map[string]receiver
 	queues      []*queue
 	functions   []*function
 	mappings    []*mapping

@@ -69,21 +69,21 @@ func (simulator) Deploy(_ context.Context, s stack.Stack, setup backend.Setup) (
 		now:      setup.Clock.Now(),
 		ids:      rand.NewChaCha8(key),
 		dice:     rand.New(rand.NewPCG(uint64(setup.Seed), 0)),
-		byID:     map[string]place{},
-		byARN:    map[string]place{},
+		byID:     map[string]receiver{},
+		byARN:    map[string]receiver{},
 		agenda:   newHeap(taskBefore, func(t *task) *int { return &t.slot }),
 		parked:   map[int64]*parkedCopy{},
 		retrying: map[int64]*delivery{},
 	}
-	d.createPlaces(s)
+	d.createReceivers(s)
 	if err := d.connect(s); err != nil {
 		return nil, err
 	}
 	return d, nil
 }
 
-// createPlaces comes before connect, because resources refer to each other in any order.
-func (d *deployment) createPlaces(s stack.Stack) {
+// createReceivers comes before connect, because resources refer to each other in any order.
+func (d *deployment) createReceivers(s stack.Stack) {
 	for _, q := range s.Queues {
 		d.addQueue(newQueueSettings(q))
 	}
@@ -114,13 +114,13 @@ func (d *deployment) createPlaces(s stack.Stack) {
 
 func (d *deployment) connect(s stack.Stack) error {
 	for i, q := range s.Queues {
-		d.queues[i].deadLetter = d.addressOf(stack.Destination{To: q.DeadLetter})
+		d.queues[i].deadLetter = d.routeTo(stack.Destination{To: q.DeadLetter})
 	}
 	for i, spec := range s.Functions {
 		f := d.functions[i]
-		f.deadLetter = d.addressOf(spec.Async.DeadLetter)
-		f.onFailure = d.addressOf(spec.Async.OnFailure)
-		f.onSuccess = d.addressOf(spec.Async.OnSuccess)
+		f.deadLetter = d.routeTo(spec.Async.DeadLetter)
+		f.onFailure = d.routeTo(spec.Async.OnFailure)
+		f.onSuccess = d.routeTo(spec.Async.OnSuccess)
 	}
 	for _, m := range s.Mappings {
 		if err := d.addMapping(m); err != nil {
@@ -139,8 +139,8 @@ func (d *deployment) connect(s stack.Stack) error {
 	}
 	for i, t := range s.Topics {
 		for _, spec := range t.Subscriptions {
-			sub := d.topics[i].newSubscription(d.addressOf(spec.Destination))
-			sub.deadLetter, sub.raw, sub.filterBody = d.addressOf(spec.DeadLetter), spec.Raw, spec.FilterBody
+			sub := d.topics[i].newSubscription(d.routeTo(spec.Destination))
+			sub.deadLetter, sub.raw, sub.filterBody = d.routeTo(spec.DeadLetter), spec.Raw, spec.FilterBody
 			if err := sub.filter.set(spec.Filter); err != nil {
 				return fmt.Errorf("topic %s: filter policy for %s: %w", t.ID, spec.To, err)
 			}

@@ -22,9 +22,9 @@ const (
 
 // function is a Lambda function with its queue of asynchronous events.
 type function struct {
-	site
+	receiverBase
 	stack.Function
-	deadLetter, onFailure, onSuccess address
+	deadLetter, onFailure, onSuccess route
 	captureDenied                    bool
 	running                          int
 	// asyncChanged is when the API last changed the handling of asynchronous events.
@@ -52,10 +52,19 @@ type asyncEvent struct {
 func (d *deployment) addFunction(spec stack.Function) {
 	spec.Resource = named(spec.Resource)
 	spec.Async.MaxAge = cmp.Or(spec.Async.MaxAge, stack.DefaultAsyncMaxAge)
-	f := &function{site: d.newSite(spec.Resource, spec.ARN()), Function: spec}
-	f.events = newHeap(func(a, b *asyncEvent) bool { return a.seq < b.seq }, func(e *asyncEvent) *int { return &e.eventsSlot })
-	f.waiting = newHeap(func(a, b *asyncEvent) bool { return a.due().before(b.due()) }, func(e *asyncEvent) *int { return &e.waitingSlot })
-	f.ready = newHeap(func(a, b *asyncEvent) bool { return d.servedBefore(a.turn, b.turn) }, func(e *asyncEvent) *int { return &e.readySlot })
+	f := &function{receiverBase: d.newBase(spec.Resource, spec.ARN()), Function: spec}
+	f.events = newHeap(
+		func(a, b *asyncEvent) bool { return a.seq < b.seq },
+		func(e *asyncEvent) *int { return &e.eventsSlot },
+	)
+	f.waiting = newHeap(
+		func(a, b *asyncEvent) bool { return a.due().before(b.due()) },
+		func(e *asyncEvent) *int { return &e.waitingSlot },
+	)
+	f.ready = newHeap(
+		func(a, b *asyncEvent) bool { return d.servedBefore(a.turn, b.turn) },
+		func(e *asyncEvent) *int { return &e.readySlot },
+	)
 	d.functions = append(d.functions, f)
 	d.register(f)
 }

@@ -20,14 +20,14 @@ type parkedCopy struct {
 }
 
 // park keeps a failure record in sight. Any other parcel has simply left the stack.
-func (s *site) park(p parcel) {
+func (s *receiverBase) park(p parcel) {
 	if p.failed != nil {
 		s.d.parked[s.d.nextSeq()] = &parkedCopy{p, s.id, s.d.now}
 	}
 }
 
 // unmatched is the end of a parcel that no rule or subscription wants.
-func (s *site) unmatched(p parcel, why, rule string) {
+func (s *receiverBase) unmatched(p parcel, why, rule string) {
 	s.park(p)
 	if p.failed == nil && !p.receipt {
 		s.d.report(ledger.Event{Kind: ledger.Unmatched, Resource: s.id, Detail: why, Rule: rule}, p.describe())
@@ -163,7 +163,7 @@ func (q *queue) wayBack(p parcel) *failure {
 	}
 	return &failure{d.consumerAt(owner), func(id string) error {
 		p.id = id
-		return d.deliver(address{arn: owner.arn}, p)
+		return d.deliver(route{arn: owner.arn}, p)
 	}}
 }
 
@@ -173,10 +173,10 @@ func (q *queue) sources() []*queue {
 }
 
 // capturesFor returns the first function, subscriber or target whose failures come to this queue.
-func (q *queue) capturesFor() (owner address) {
+func (q *queue) capturesFor() (owner route) {
 	for _, f := range q.d.functions {
 		if f.deadLetter.arn == q.arn || f.onFailure.arn == q.arn {
-			owner = cmp.Or(owner, address{arn: f.arn})
+			owner = cmp.Or(owner, route{arn: f.arn})
 		}
 	}
 	for _, t := range q.d.topics {

@@ -143,7 +143,8 @@ func (m *mapping) poll() *batch {
 	size, closed := len(payloadOf(nil)), false
 	var rank int64
 	q.receive(limit, m.visibility(), func(next *message) pick {
-		splitsCompany := next.rank != rank && next.company > limit-len(b.records) && !d.choices.Shuffle && !d.choices.Reverse
+		inOrder := !d.choices.Shuffle && !d.choices.Reverse
+		splitsCompany := inOrder && next.rank != rank && next.company > limit-len(b.records)
 		if closed || len(b.records) > 0 && (next.repeated || splitsCompany) {
 			return stopHere
 		}

@@ -12,7 +12,7 @@ import (
 )
 
 type queue struct {
-	site
+	receiverBase
 	queueSettings
 	modified, purged time.Time
 
@@ -70,7 +70,7 @@ const (
 
 func (d *deployment) addQueue(settings queueSettings) *queue {
 	q := &queue{
-		site: d.newSite(settings.Resource, settings.ARN()), queueSettings: settings, modified: d.now,
+		receiverBase: d.newBase(settings.Resource, settings.ARN()), queueSettings: settings, modified: d.now,
 		messages: map[int64]*message{}, groups: map[string]*list.List{},
 		seen: deduplicator{}, attempts: map[string]receiveAttempt{},
 	}

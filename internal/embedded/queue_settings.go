@@ -15,7 +15,7 @@ import (
 // queueSettings are what a queue's attributes say.
 type queueSettings struct {
 	stack.Queue
-	deadLetter address
+	deadLetter route
 	// allowPolicy says which queues may use this one as their DLQ (SQS-29).
 	allowPolicy redriveAllowPolicy
 	// kept holds the attributes that change nothing here, and are only read back.
@@ -109,7 +109,7 @@ type redrivePolicy struct {
 
 func (s *queueSettings) setRedrivePolicy(d *deployment, value string) error {
 	if value == "" {
-		s.deadLetter, s.MaxReceiveCount = address{}, 0
+		s.deadLetter, s.MaxReceiveCount = route{}, 0
 		return nil
 	}
 	policy := redrivePolicy{MaxCount: "10"}
@@ -128,7 +128,7 @@ func (s *queueSettings) setRedrivePolicy(d *deployment, value string) error {
 	case !dlq.allowPolicy.allows(s.ARN()):
 		reason = "The dead-letter queue does not allow this source."
 	default:
-		s.deadLetter, s.MaxReceiveCount = address{arn: policy.Target}, count
+		s.deadLetter, s.MaxReceiveCount = route{arn: policy.Target}, count
 		return nil
 	}
 	return invalidValue("Value %s for parameter RedrivePolicy is invalid. Reason: %s", value, reason)

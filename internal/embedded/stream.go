@@ -21,7 +21,7 @@ const (
 
 // stream is a Kinesis stream or a table's. Reading removes nothing from it (STREAM-9).
 type stream struct {
-	site
+	receiverBase
 	// table is nil for a Kinesis stream.
 	table     *stack.Table
 	shards    int
@@ -54,7 +54,7 @@ type streamRecord struct {
 func (d *deployment) addKinesisStream(spec stack.Stream) {
 	spec.Resource = named(spec.Resource)
 	d.addStream(&stream{
-		site: d.newSite(spec.Resource, spec.ARN()), shards: max(spec.Shards, 1),
+		receiverBase: d.newBase(spec.Resource, spec.ARN()), shards: max(spec.Shards, 1),
 		retention: cmp.Or(spec.Retention, stack.DefaultStreamRetention),
 	})
 }
@@ -62,7 +62,7 @@ func (d *deployment) addKinesisStream(spec stack.Stream) {
 func (d *deployment) addTableStream(spec stack.Table) {
 	spec.Resource = named(spec.Resource)
 	d.addStream(&stream{
-		site: d.newSite(spec.Resource, spec.StreamARN()), table: &spec, shards: tableShards, retention: stack.DefaultStreamRetention,
+		receiverBase: d.newBase(spec.Resource, spec.StreamARN()), table: &spec, shards: tableShards, retention: stack.DefaultStreamRetention,
 	})
 }
 

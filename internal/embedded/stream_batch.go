@@ -164,7 +164,12 @@ func (b *streamBatch) block() *backend.Block {
 	m, oldest := b.lane.mapping, b.records[0]
 	expiry := m.expiry(oldest)
 	at, failures := b.dueAt, b.failures
-	for at.Before(expiry) && (m.Retries == nil || failures < *m.Retries) && (m.MaxAge == 0 || at.Sub(oldest.since) <= m.MaxAge) {
+	for at.Before(expiry) {
+		exhausted := m.Retries != nil && failures >= *m.Retries
+		tooOld := m.MaxAge != 0 && at.Sub(oldest.since) > m.MaxAge
+		if exhausted || tooOld {
+			break
+		}
 		at = at.Add(backoff(failures, longestStreamWait))
 		failures++
 	}

@@ -20,10 +20,10 @@ var (
 // discard is records that a mapping gave up on, and that its destination was told of. They are in
 // quarantine for as long as they can be read back.
 type discard struct {
-	mapping *streamMapping
-	records []*cursor
-	place   place
-	since   time.Time
+	mapping  *streamMapping
+	records  []*cursor
+	receiver receiver
+	since    time.Time
 	// pointerID is the id of the message that the destination got, and queued is set while a queue
 	// that is the destination holds it.
 	pointerID string
@@ -42,10 +42,10 @@ func (b *streamBatch) discard(records []*cursor, why condition) {
 		return
 	}
 	x := &discard{
-		mapping: m, records: slices.Clone(records), place: d.byARN[m.onFailure.arn], since: d.now, pointerID: d.newID(),
+		mapping: m, records: slices.Clone(records), receiver: d.byARN[m.onFailure.arn], since: d.now, pointerID: d.newID(),
 		read: map[*streamRecord]bool{},
 	}
-	_, x.queued = x.place.(*queue)
+	_, x.queued = x.receiver.(*queue)
 	event.Resource = d.idAt(m.onFailure)
 	err := m.checkDestination(m.onFailure)
 	switch {
@@ -65,7 +65,7 @@ func (b *streamBatch) discard(records []*cursor, why condition) {
 	m.discards = append(m.discards, x)
 	for _, c := range records {
 		event.Kind, event.Expires = ledger.Captured, x.expiry(c)
-		if q, isQueue := x.place.(*queue); isQueue {
+		if q, isQueue := x.receiver.(*queue); isQueue {
 			event.Expires = backend.Sooner(event.Expires, d.now.Add(q.Retention))
 		}
 		m.report(event, c)
@@ -73,7 +73,7 @@ func (b *streamBatch) discard(records []*cursor, why condition) {
 }
 
 // checkDestination follows STREAM-19.
-func (m *streamMapping) checkDestination(to address) error {
+func (m *streamMapping) checkDestination(to route) error {
 	switch m.d.byARN[to.arn].(type) {
 	case *function, *bus, *stream:
 		return errWrongType
@@ -120,7 +120,7 @@ func (x *discard) pointer(b *streamBatch, why condition) parcel {
 }
 
 func (x *discard) holdsRecords() bool {
-	_, isBucket := x.place.(*bucket)
+	_, isBucket := x.receiver.(*bucket)
 	return isBucket
 }
 
@@ -157,19 +157,19 @@ func (x *discard) passTime() {
 }
 
 func (x *discard) lose(records []*cursor, why, rule string) {
-	x.mapping.report(ledger.Event{Kind: ledger.Dropped, Resource: x.place.where().id, Detail: why, Rule: rule}, records...)
+	x.mapping.report(ledger.Event{Kind: ledger.Dropped, Resource: x.receiver.base().id, Detail: why, Rule: rule}, records...)
 }
 
 // pointerLost is told when a queue loses a copy of the pointer.
 func (x *discard) pointerLost(from *queue, why, rule string) {
-	if x.place == place(from) {
+	if x.receiver == receiver(from) {
 		x.lose(x.take(func(*cursor) bool { return true }), why+", and nothing else points to the record", rule)
 	}
 }
 
 // pointerDeleted is told when a queue's consumer deletes a copy of the pointer.
 func (x *discard) pointerDeleted(from *queue) {
-	x.queued = x.queued && x.place != place(from)
+	x.queued = x.queued && x.receiver != receiver(from)
 	x.release()
 }
 
@@ -184,7 +184,7 @@ func (x *discard) release() {
 func (x *discard) hold(all map[int64]backend.Held) {
 	for _, c := range x.records {
 		all[c.turn] = backend.Held{
-			Message: c.describe(), Place: x.place.where().id, Function: x.mapping.function.id, Quarantined: true, Since: x.since,
+			Message: c.describe(), Place: x.receiver.base().id, Function: x.mapping.function.id, Quarantined: true, Since: x.since,
 			Handle: ticket{discard: x, seq: c.turn},
 		}
 	}
@@ -200,9 +200,9 @@ func (x *discard) redrive(turn int64) (string, error) {
 	if x.holdsRecords() {
 		detail = "read back from its object"
 	}
-	m.report(ledger.Event{Kind: ledger.Redriven, Resource: x.place.where().id, Detail: detail, Rule: "STREAM-19"}, taken...)
+	m.report(ledger.Event{Kind: ledger.Redriven, Resource: x.receiver.base().id, Detail: detail, Rule: "STREAM-19"}, taken...)
 	m.reread(taken[0].streamRecord)
-	if q, isQueue := x.place.(*queue); isQueue && len(x.records) == 0 {
+	if q, isQueue := x.receiver.(*queue); isQueue && len(x.records) == 0 {
 		for _, pointer := range q.messages {
 			if pointer.discard == x {
 				q.delete(pointer)

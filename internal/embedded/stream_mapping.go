@@ -19,7 +19,7 @@ type streamMapping struct {
 	stream    *stream
 	function  *function
 	filters   recordFilters
-	onFailure address
+	onFailure route
 	modified  time.Time
 
 	lanes []*lane
@@ -62,7 +62,7 @@ func (d *deployment) addStreamMapping(spec stack.StreamMapping) error {
 		return err
 	}
 	m := d.newStreamMapping(spec, s, f)
-	m.onFailure = d.addressOf(spec.OnFailure)
+	m.onFailure = d.routeTo(spec.OnFailure)
 	d.streamMappings = append(d.streamMappings, m)
 	var err error
 	m.filters, err = compileFilters(spec.Filters, "data")

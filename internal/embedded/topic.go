@@ -20,7 +20,7 @@ const (
 var subscriptionRetries = retryPolicy{retries: 100_014, maxAge: 23 * 24 * time.Hour, longestWait: 20 * time.Second, rule: "SNS-4"}
 
 type topic struct {
-	site
+	receiverBase
 	topicSettings
 	subscriptions []*subscription
 	seen          deduplicator
@@ -37,7 +37,7 @@ type topicSettings struct {
 type subscription struct {
 	topic           *topic
 	arn             string
-	to, deadLetter  address
+	to, deadLetter  route
 	raw, filterBody bool
 	filter          optionalPattern
 }
@@ -81,13 +81,13 @@ func newTopicSettings(spec stack.Topic) topicSettings {
 
 func (d *deployment) addTopic(spec stack.Topic) *topic {
 	spec.Resource = named(spec.Resource)
-	t := &topic{site: d.newSite(spec.Resource, spec.ARN()), topicSettings: newTopicSettings(spec), seen: deduplicator{}}
+	t := &topic{receiverBase: d.newBase(spec.Resource, spec.ARN()), topicSettings: newTopicSettings(spec), seen: deduplicator{}}
 	d.topics = append(d.topics, t)
 	d.register(t)
 	return t
 }
 
-func (t *topic) newSubscription(to address) *subscription {
+func (t *topic) newSubscription(to route) *subscription {
 	return &subscription{topic: t, arn: t.arn + ":" + t.d.newID(), to: to}
 }
 
@@ -200,7 +200,7 @@ func (s *subscription) notify(p publication) {
 		sent.body = s.functionEnvelope(p)
 	}
 	(&delivery{
-		from: &t.site, to: s.to, parcel: sent, policy: subscriptionRetries, messageID: p.id, deadLetter: s.deadLetter,
+		from: &t.receiverBase, to: s.to, parcel: sent, policy: subscriptionRetries, messageID: p.id, deadLetter: s.deadLetter,
 		giveUp: func(*delivery, error) parcel {
 			t.d.measure(snsMetrics, "NumberOfNotificationsFailed", t.id, 1)
 			return letter

@@ -17,8 +17,8 @@ import (
 // object is a JSON object that is only written.
 type object = map[string]any
 
-// call is one request to an AWS API.
-type call struct {
+// apiCall is one request to an AWS API.
+type apiCall struct {
 	*deployment
 	aws     *wire.Call
 	request *http.Request
@@ -28,7 +28,7 @@ type call struct {
 	header http.Header
 }
 
-type operation func(*call) (object, error)
+type operation func(*apiCall) (object, error)
 
 // operations go by the service's IAM prefix, then by name.
 var operations = map[string]map[string]operation{
@@ -38,8 +38,8 @@ var operations = map[string]map[string]operation{
 
 // with gives an operation its parameters. One that the input type lacks is refused, so that no setting
 // is ignored in silence.
-func with[Input any](run func(*call, Input) (object, error)) operation {
-	return func(c *call) (object, error) {
+func with[Input any](run func(*apiCall, Input) (object, error)) operation {
+	return func(c *apiCall) (object, error) {
 		text := c.body
 		if c.aws.Protocol != wire.JSON {
 			text = plain.Marshal(c.aws.Input())
@@ -70,14 +70,14 @@ func (d *deployment) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	d.enter()
 	defer d.publishQueueMetrics()
-	c := &call{deployment: d, aws: aws, request: r, body: body, header: w.Header()}
+	c := &apiCall{deployment: d, aws: aws, request: r, body: body, header: w.Header()}
 	response := c.answer()
 	maps.Copy(w.Header(), response.Header)
 	w.WriteHeader(response.Status)
 	_, _ = w.Write(response.Body) // a caller that has gone needs no answer
 }
 
-func (c *call) answer() wire.Response {
+func (c *apiCall) answer() wire.Response {
 	run, ok := operations[c.aws.Service][c.aws.Operation]
 	if !ok {
 		name := c.aws.Operation
@@ -102,7 +102,7 @@ func (c *call) answer() wire.Response {
 	return response
 }
 
-func (c *call) refuse(err error) wire.Response {
+func (c *apiCall) refuse(err error) wire.Response {
 	e := asAPIError(err)
 	if c.aws.Service != "sqs" {
 		response := c.aws.Error(e.status, e.code, e.message)

@@ -22,19 +22,19 @@ type End struct {
 	Tables map[string][]*Row
 	Writes []*Write
 
-	rows map[address]*Row
+	rows map[rowKey]*Row
 }
 
 // Row is a row's final value.
 type Row struct {
 	JSON json.RawMessage
 
-	address
+	rowKey
 	keyValues []any
 	touches   []touch
 }
 
-type address struct{ table, key string }
+type rowKey struct{ table, key string }
 
 // Write is an accepted write that is not to a row.
 type Write struct {
@@ -54,7 +54,7 @@ type touch struct {
 
 // NewEnd plays a journal's writes over the rows that were seeded, which are by table.
 func NewEnd(s stack.Stack, seeds map[string][]json.RawMessage, j *ledger.Journal, result ledger.Result) *End {
-	e := &End{Journal: j, Result: result, Tables: map[string][]*Row{}, Writes: WritesOf(j), rows: map[address]*Row{}}
+	e := &End{Journal: j, Result: result, Tables: map[string][]*Row{}, Writes: WritesOf(j), rows: map[rowKey]*Row{}}
 	for _, table := range s.Tables {
 		for _, seed := range seeds[table.ID] {
 			e.rowLike(table, seed).JSON = seed
@@ -95,9 +95,9 @@ func (e *End) rowLike(table stack.Table, text []byte) *Row {
 		}
 		values = append(values, value)
 	}
-	at := address{table.ID, plain.Encode(key)}
+	at := rowKey{table.ID, plain.Encode(key)}
 	if e.rows[at] == nil {
-		e.rows[at] = &Row{address: at, keyValues: values}
+		e.rows[at] = &Row{rowKey: at, keyValues: values}
 	}
 	return e.rows[at]
 }
@@ -186,7 +186,8 @@ func landed(j *ledger.Journal) func(func(touch) bool) {
 			call := &j.Calls[i]
 			for k := range call.Entries {
 				e := &call.Entries[k]
-				if e.Outcome == ledger.Landed && e.Class != ledger.Read && e.Class != ledger.Telemetry && !yield(touch{call, e}) {
+				writes := e.Class != ledger.Read && e.Class != ledger.Telemetry
+				if writes && e.Outcome == ledger.Landed && !yield(touch{call, e}) {
 					return
 				}
 			}

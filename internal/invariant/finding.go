@@ -131,7 +131,7 @@ func (b *Breach) differences(end, clean *End, items []string) []ledger.Differenc
 
 // rowText is the row with the same key, or "" when there is none.
 func (e *End) rowText(like *Row) string {
-	if row := e.rows[like.address]; row != nil {
+	if row := e.rows[like.rowKey]; row != nil {
 		return string(row.JSON)
 	}
 	return ""

@@ -21,8 +21,8 @@ import (
 	"github.com/aftermath/aftermath/stack"
 )
 
-// call is one request to an AWS API.
-type call struct {
+// apiCall is one request to an AWS API.
+type apiCall struct {
 	*wire.Call
 	request *http.Request
 	body    []byte
@@ -34,7 +34,7 @@ func (s *Stage) route(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, err.Error(), http.StatusRequestEntityTooLarge)
 		return
 	}
-	c := call{wire.Identify(r.Method, r.URL, r.Header, body), r, body}
+	c := apiCall{wire.Identify(r.Method, r.URL, r.Header, body), r, body}
 	switch {
 	case c.Call != nil:
 		response := s.poll(c)
@@ -53,7 +53,7 @@ func (s *Stage) route(w http.ResponseWriter, r *http.Request) {
 
 // poll makes a long poll of a backend that answers at once. The wait is in real seconds: at speed a
 // simulated one would have the caller spin, and while paused it would never end.
-func (s *Stage) poll(c call) (response wire.Response) {
+func (s *Stage) poll(c apiCall) (response wire.Response) {
 	var deadline time.Time
 	for done := false; ; {
 		s.with(func() {
@@ -85,7 +85,7 @@ func (s *Stage) poll(c call) (response wire.Response) {
 	}
 }
 
-func (s *Stage) waitTime(c call) time.Duration {
+func (s *Stage) waitTime(c apiCall) time.Duration {
 	wait := c.Input()["WaitTimeSeconds"]
 	if wait == nil {
 		const attribute = "ReceiveMessageWaitTimeSeconds"
@@ -98,7 +98,7 @@ func (s *Stage) waitTime(c call) time.Duration {
 	return time.Duration(seconds) * time.Second
 }
 
-func (s *Stage) answer(c call) wire.Response {
+func (s *Stage) answer(c apiCall) wire.Response {
 	switch c.Service {
 	case "sqs", "sns", "events", "lambda", "kinesis":
 		return s.messaging(c)
@@ -119,11 +119,11 @@ func (s *Stage) answer(c call) wire.Response {
 	return c.unsupported("it serves SQS, SNS, EventBridge, Lambda, DynamoDB and its streams, Kinesis, CloudWatch and CloudWatch Logs")
 }
 
-func (c call) unsupported(why string) wire.Response {
+func (c apiCall) unsupported(why string) wire.Response {
 	return c.Error(http.StatusBadRequest, "UnsupportedOperation", fmt.Sprintf("Aftermath does not support %s here: %s.", strings.TrimSuffix(c.Service+":"+c.Operation, ":"), why))
 }
 
-func (c call) passTo(handler http.Handler) wire.Response {
+func (c apiCall) passTo(handler http.Handler) wire.Response {
 	request, answer := c.request.Clone(context.WithoutCancel(c.request.Context())), httptest.NewRecorder()
 	request.Body = io.NopCloser(bytes.NewReader(c.body))
 	handler.ServeHTTP(answer, request)
@@ -141,7 +141,7 @@ var moves = []string{
 	"ChangeMessageVisibilityBatch", "PurgeQueue", "Publish", "PublishBatch", "PutEvents",
 }
 
-func (s *Stage) messaging(c call) wire.Response {
+func (s *Stage) messaging(c apiCall) wire.Response {
 	lack := s.engine.Lacks(backend.Management)
 	reads := c.isRead() && c.Operation != "TestEventPattern"
 	movesWork := slices.Contains(moves, c.Operation) || c.request.Header.Get("X-Amz-Invocation-Type") == "Event"
@@ -155,7 +155,7 @@ func (s *Stage) messaging(c call) wire.Response {
 }
 
 // setConcurrency goes through the run, which must know of the change to judge it and to roll it back.
-func (s *Stage) setConcurrency(c call, managed bool) wire.Response {
+func (s *Stage) setConcurrency(c apiCall, managed bool) wire.Response {
 	var input struct{ ReservedConcurrentExecutions *int }
 	response := wire.Response{Status: http.StatusNoContent}
 	if c.Operation == "PutFunctionConcurrency" {

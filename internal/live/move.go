@@ -43,7 +43,7 @@ var (
 )
 
 // who takes a player's name from the access key id, which can be any text.
-func (c call) who() string {
+func (c apiCall) who() string {
 	match := accessKey.FindStringSubmatch(c.request.Header.Get("Authorization"))
 	if match == nil || realKey.MatchString(match[1]) {
 		return "a player"
@@ -51,13 +51,13 @@ func (c call) who() string {
 	return match[1]
 }
 
-func (c call) isRead() bool {
+func (c apiCall) isRead() bool {
 	startsWith := func(prefix string) bool { return strings.HasPrefix(c.Operation, prefix) }
 	return c.Operation == http.MethodGet || slices.ContainsFunc(readPrefixes, startsWith)
 }
 
 // sent returns the bodies that the call hands to the stack, in the shape of an app's samples.
-func (c call) sent() (bodies []any) {
+func (c apiCall) sent() (bodies []any) {
 	if c.Operation == "Invoke" {
 		return []any{plain.Value(c.body)}
 	}
@@ -76,7 +76,7 @@ func (c call) sent() (bodies []any) {
 }
 
 // move words the call as the CLI's user would know it.
-func (c call) move(response wire.Response) drill.Move {
+func (c apiCall) move(response wire.Response) drill.Move {
 	m := drill.Move{Who: c.who(), Operation: c.Operation, Read: c.isRead() || slices.Contains(looks, c.Operation)}
 	if c.isRead() {
 		return m
@@ -87,7 +87,8 @@ func (c call) move(response wire.Response) drill.Move {
 		input = plain.Object{"FunctionName": input["FunctionName"]} // The rest is the payload.
 	}
 	m.Text = c.Service + " " + kebab(c.Operation)
-	for _, name := range slices.SortedFunc(maps.Keys(input), func(a, b string) int { return slices.Index(telling, a) - slices.Index(telling, b) }) {
+	mostTellingFirst := func(a, b string) int { return slices.Index(telling, a) - slices.Index(telling, b) }
+	for _, name := range slices.SortedFunc(maps.Keys(input), mostTellingFirst) {
 		if slices.Contains(telling, name) {
 			m.Text += " --" + kebab(name) + " " + draw.Clip(address.ReplaceAllString(shown(name, input[name]), ""), 200)
 		}

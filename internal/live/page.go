@@ -75,8 +75,8 @@ func (s *Stage) showPage(w http.ResponseWriter, r *http.Request) {
 	_ = pageTemplate.ExecuteTemplate(w, "page.html", view) // It fails only when the browser has gone.
 }
 
-// state is what the page asks for twice a second.
-type state struct {
+// pageState is what the page asks for twice a second.
+type pageState struct {
 	// Clock counts from the start of the drill, and Time is what handlers and the AWS APIs see.
 	Clock  string  `json:"clock"`
 	Time   string  `json:"time"`
@@ -91,13 +91,13 @@ type state struct {
 }
 
 func (s *Stage) showState(w http.ResponseWriter, _ *http.Request) {
-	var now state
+	var now pageState
 	var board, final strings.Builder
 	var err error
 	s.with(func() {
 		s.game.Refresh(context.WithoutCancel(s.life))
 		report := s.game.Report()
-		now = state{
+		now = pageState{
 			Clock: incident.Clock(report.Seconds), Time: s.run.Now().Format(time.RFC3339),
 			Speed: s.Speed, Paused: s.Paused, Over: s.over(), Taken: s.game.Taken(),
 		}

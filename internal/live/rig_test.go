@@ -147,7 +147,7 @@ func (r *rig) must(name string, form ...string) {
 	r.Expect(r.control(name, form...)).To(Equal(reply{Status: http.StatusNoContent}))
 }
 
-func (r *rig) state() (now state) {
+func (r *rig) state() (now pageState) {
 	r.t.Helper()
 	r.Expect(json.Unmarshal([]byte(r.send(http.MethodGet, "/state", "", nil).Body), &now)).To(Succeed())
 	return now

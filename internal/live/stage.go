@@ -90,7 +90,10 @@ func NewGame(g *drill.Game, o Options) *Stage {
 }
 
 func newStage(e *engine.Engine, deployed stack.Stack, run *engine.Run, o Options) *Stage {
-	s := &Stage{engine: e, stack: deployed, run: run, Options: o, began: run.Now(), target: run.Now(), wall: time.Now, sawEnd: make(chan struct{})}
+	s := &Stage{
+		engine: e, stack: deployed, run: run, Options: o,
+		began: run.Now(), target: run.Now(), wall: time.Now, sawEnd: make(chan struct{}),
+	}
 	s.showEnd = sync.OnceFunc(func() { close(s.sawEnd) })
 	return s
 }

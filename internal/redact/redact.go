@@ -63,8 +63,8 @@ func With(secrets []string) func(string) string {
 			// Go's JSON escapes & and <, and that of other languages does not.
 			inJSON, _ := json.Marshal(secret)
 			quoted := strconv.Quote(secret)
-			forms = append(forms, secret, string(inJSON[1:len(inJSON)-1]), quoted[1:len(quoted)-1], url.QueryEscape(secret), url.PathEscape(secret))
-			forms = append(forms, base64.StdEncoding.EncodeToString([]byte(secret)))
+			forms = append(forms, secret, string(inJSON[1:len(inJSON)-1]), quoted[1:len(quoted)-1])
+			forms = append(forms, url.QueryEscape(secret), url.PathEscape(secret), base64.StdEncoding.EncodeToString([]byte(secret)))
 		}
 	}
 	// One secret may begin with another.

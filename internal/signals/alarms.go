@@ -50,7 +50,7 @@ func Alarms(s stack.Stack, j *ledger.Journal, until time.Time) []Transition {
 // Unsupported says why an alarm cannot be evaluated, and is empty when it can. Ask it before
 // telling anyone that no alarm fired.
 func Unsupported(s stack.Stack, a stack.Alarm) string {
-	src := sources[a.Namespace]
+	src := services[a.Namespace]
 	switch {
 	case a.Unsupported != "":
 		return a.Unsupported
@@ -92,7 +92,7 @@ func evaluate(s stack.Stack, a stack.Alarm, j *ledger.Journal, until time.Time) 
 	stride := int(a.Period / step)
 	history := (a.EvaluationPeriods + lookBack) * stride
 	first := j.Start.Truncate(step).Add(-time.Duration(history-1) * step)
-	points := judgePeriods(a, samples(s, a, j, first.Add(-a.Period), until), first, until, step)
+	points := judgePeriods(a, readings(s, a, j, first.Add(-a.Period), until), first, until, step)
 
 	var all []Transition
 	state := InsufficientData
@@ -112,7 +112,7 @@ func evaluate(s stack.Stack, a stack.Alarm, j *ledger.Journal, until time.Time) 
 }
 
 // judgePeriods gives a point for the period that ends at each step from first to until.
-func judgePeriods(a stack.Alarm, all []sample, first, until time.Time, step time.Duration) []point {
+func judgePeriods(a stack.Alarm, all []reading, first, until time.Time, step time.Duration) []point {
 	values := make([]float64, len(all))
 	for i, s := range all {
 		values[i] = s.value
@@ -130,7 +130,7 @@ func judgePeriods(a stack.Alarm, all []sample, first, until time.Time, step time
 			low++
 		}
 		switch {
-		case low+high == before: // the same samples give the same point
+		case low+high == before: // the same readings give the same point
 		case low == high:
 			current = missing
 		case breaches(summarise(values[low:high]), a.Threshold):

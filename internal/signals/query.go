@@ -44,12 +44,12 @@ func Measured(namespace, metric string) bool {
 // Read returns a series' periods that have data, from one time up to another, oldest first.
 func Read(s stack.Stack, j *ledger.Journal, series Series, from, until time.Time, period time.Duration) (periods []Period) {
 	a := stack.Alarm{Namespace: series.Namespace, Metric: series.Metric, Dimensions: series.Dimensions}
-	if _, builtIn := sources[a.Namespace]; builtIn {
+	if _, builtIn := services[a.Namespace]; builtIn {
 		if _, found := watched(s, a); !found || !slices.Contains(Names(a.Namespace), a.Metric) {
 			return nil
 		}
 	}
-	for _, one := range samples(s, a, j, j.Start, j.End) {
+	for _, one := range readings(s, a, j, j.Start, j.End) {
 		if one.at.Before(from) || !one.at.Before(until) {
 			continue
 		}
@@ -86,14 +86,14 @@ func List(s stack.Stack, j *ledger.Journal) (all []Series) {
 		}
 	}
 	// SQS reports on a queue even while nothing happens to it.
-	sqs := sources["AWS/SQS"]
+	sqs := services["AWS/SQS"]
 	for _, q := range s.Queues {
 		for _, metric := range Names("AWS/SQS") {
 			add(Series{"AWS/SQS", metric, map[string]string{sqs.dimension: q.Name}})
 		}
 	}
 	for _, m := range j.Metrics {
-		if src, builtIn := sources[m.Namespace]; !builtIn {
+		if src, builtIn := services[m.Namespace]; !builtIn {
 			add(Series{m.Namespace, m.Name, m.Dimensions})
 		} else if name := names[m.Resource]; name != "" {
 			add(Series{m.Namespace, m.Name, map[string]string{src.dimension: name}})

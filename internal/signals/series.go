@@ -9,15 +9,15 @@ import (
 	"github.com/aftermath/aftermath/stack"
 )
 
-// A source is an AWS service whose metrics a run records.
-type source struct {
+// A service is an AWS service whose metrics a run records.
+type service struct {
 	// dimension holds the physical name of the resource.
 	dimension string
 	counters  []string
 	gauges    []string
 }
 
-var sources = map[string]source{
+var services = map[string]service{
 	"AWS/Lambda": {dimension: "FunctionName", counters: []string{
 		"Invocations", "Errors", "Duration", "Throttles", "AsyncEventsReceived", "AsyncEventAge",
 		"AsyncEventsDropped", "DestinationDeliveryFailures", "DeadLetterErrors", "IteratorAge",
@@ -35,10 +35,10 @@ var sources = map[string]source{
 
 // Names lists the metrics that a run records in one of AWS's namespaces.
 func Names(namespace string) []string {
-	return slices.Concat(sources[namespace].gauges, sources[namespace].counters)
+	return slices.Concat(services[namespace].gauges, services[namespace].counters)
 }
 
-type sample struct {
+type reading struct {
 	at    time.Time
 	value float64
 }
@@ -46,7 +46,7 @@ type sample struct {
 // watched returns the logical id behind an alarm on an AWS metric. It is empty, and found, for one
 // on all the functions or rules of the account.
 func watched(s stack.Stack, a stack.Alarm) (id string, found bool) {
-	name := a.Dimensions[sources[a.Namespace].dimension]
+	name := a.Dimensions[services[a.Namespace].dimension]
 	var candidates []stack.Resource
 	switch a.Namespace {
 	case "AWS/Lambda":
@@ -74,19 +74,19 @@ func watched(s stack.Stack, a stack.Alarm) (id string, found bool) {
 	return "", len(a.Dimensions) == 0 && (a.Namespace == "AWS/Lambda" || a.Namespace == "AWS/Events")
 }
 
-// samples returns what CloudWatch would hold for the alarm's metric, in time order.
-func samples(s stack.Stack, a stack.Alarm, j *ledger.Journal, from, until time.Time) []sample {
-	src, builtIn := sources[a.Namespace]
+// readings returns what CloudWatch would hold for the alarm's metric, in time order.
+func readings(s stack.Stack, a stack.Alarm, j *ledger.Journal, from, until time.Time) []reading {
+	src, builtIn := services[a.Namespace]
 	id, _ := watched(s, a)
-	recorded := func(name string) []sample {
-		var all []sample
+	recorded := func(name string) []reading {
+		var all []reading
 		for _, m := range j.Metrics {
 			if m.Name != name || m.Namespace != a.Namespace {
 				continue
 			}
 			// A custom series is its whole set of dimensions: a subset is another series (MET-8).
 			if builtIn && (id == "" || m.Resource == id) || !builtIn && maps.Equal(m.Dimensions, a.Dimensions) {
-				all = append(all, sample{m.At, m.Value})
+				all = append(all, reading{m.At, m.Value})
 			}
 		}
 		return inOrder(all)
@@ -105,26 +105,26 @@ func samples(s stack.Stack, a stack.Alarm, j *ledger.Journal, from, until time.T
 	return own
 }
 
-func inOrder(all []sample) []sample {
-	slices.SortStableFunc(all, func(a, b sample) int { return a.at.Compare(b.at) })
+func inOrder(all []reading) []reading {
+	slices.SortStableFunc(all, func(a, b reading) int { return a.at.Compare(b.at) })
 	return all
 }
 
 // eachMinute reads a gauge once a minute, as SQS does. It is zero until its first change.
-func eachMinute(changes []sample, from, until time.Time) []sample {
-	var all []sample
+func eachMinute(changes []reading, from, until time.Time) []reading {
+	var all []reading
 	value := 0.0
 	for at := from.Truncate(time.Minute); !at.After(until); at = at.Add(time.Minute) {
 		for ; len(changes) > 0 && !changes[0].at.After(at); changes = changes[1:] {
 			value = changes[0].value
 		}
-		all = append(all, sample{at, value})
+		all = append(all, reading{at, value})
 	}
 	return all
 }
 
-// withZeros adds zeros until each minute has as many samples as it has slots.
-func withZeros(own, slots []sample) []sample {
+// withZeros adds zeros until each minute has as many readings as it has slots.
+func withZeros(own, slots []reading) []reading {
 	taken := map[int64]int{}
 	for _, s := range own {
 		taken[s.at.Unix()/60]++
@@ -133,7 +133,7 @@ func withZeros(own, slots []sample) []sample {
 		if minute := slot.at.Unix() / 60; taken[minute] > 0 {
 			taken[minute]--
 		} else {
-			own = append(own, sample{at: slot.at})
+			own = append(own, reading{at: slot.at})
 		}
 	}
 	return inOrder(own)

@@ -25,8 +25,8 @@ type Call struct {
 	// One of aws and web is nil.
 	aws *wire.Call
 	web *webCall
-	// parts run parallel to Entries.
-	parts []part
+	// details run parallel to Entries.
+	details []entryDetails
 	// stubs are those that match the request. Which of them answers may depend on what came before.
 	stubs  []*stub
 	singly bool
@@ -39,8 +39,8 @@ type Call struct {
 	after func(Response)
 }
 
-// A part is what the tap knows of an entry besides what the journal holds.
-type part struct {
+// entryDetails is what the tap knows of an entry besides what the journal holds.
+type entryDetails struct {
 	// names are the resource's other names, which stubs and effect rules may use.
 	names []string
 	// scope narrows where the token holds, within its operation and resource unless it is shared.
@@ -125,9 +125,9 @@ func (c *Call) finish(response Response) Response {
 	return response
 }
 
-func (c *Call) add(entry ledger.Entry, p part) {
+func (c *Call) add(entry ledger.Entry, p entryDetails) {
 	c.Entries = append(c.Entries, entry)
-	c.parts = append(c.parts, p)
+	c.details = append(c.details, p)
 }
 
 // conclude gives an outcome to the entries that have none yet.

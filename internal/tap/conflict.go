@@ -8,8 +8,8 @@ import (
 	"github.com/aftermath/aftermath/ledger"
 )
 
-// A thing is what a call is about, where no store keeps it.
-type thing struct {
+// A namedResource is what a call is about, where no store keeps it.
+type namedResource struct {
 	service, kind string
 	names         []string
 	// key is that of the entry that created it.
@@ -18,7 +18,7 @@ type thing struct {
 
 // lifetimes holds what one item has created and ended. Only that item finds it so: items are copies of a sample,
 // and share names that would differ in real work.
-type lifetimes struct{ made, ended []thing }
+type lifetimes struct{ made, ended []namedResource }
 
 // conflict gives the error for a call that an earlier one stands in the way of.
 func (c *Call) conflict(op operation) (Response, bool) {
@@ -43,17 +43,17 @@ func (c *Call) exists(op operation) bool {
 	e, input := &c.Entries[0], c.aws.Input()
 	if op.derived {
 		return slices.ContainsFunc(owners(*e), func(item string) bool {
-			return slices.ContainsFunc(c.world.lifetimes[item].made, func(t thing) bool { return t.key == e.Key })
+			return slices.ContainsFunc(c.world.lifetimes[item].made, func(t namedResource) bool { return t.key == e.Key })
 		})
 	}
-	value := c.world.values[address{e.Resource, e.Key}]
+	value := c.world.values[resourceKey{e.Resource, e.Key}]
 	return value != "" && value != tombstone && input["Overwrite"] != true && input["MessageAction"] != "RESEND"
 }
 
 // subject says what the call is about.
-func (c *Call) subject(op operation) thing {
+func (c *Call) subject(op operation) namedResource {
 	_, noun := splitName(c.aws.Operation)
-	subject := thing{service: c.aws.Service, kind: cmp.Or(op.kind, strings.ToLower(noun)), key: c.Entries[0].Key}
+	subject := namedResource{service: c.aws.Service, kind: cmp.Or(op.kind, strings.ToLower(noun)), key: c.Entries[0].Key}
 	for path, value := range leaves("", c.aws.Input()) {
 		if text, ok := value.(string); ok && (namingField.MatchString(path) || slices.Contains(op.key, path)) {
 			subject.names = append(subject.names, text)
@@ -63,7 +63,7 @@ func (c *Call) subject(op operation) thing {
 }
 
 // isNamedBy reports whether a call gives all the names that a thing is known by, or the ends of its ARNs.
-func (t thing) isNamedBy(call thing) bool {
+func (t namedResource) isNamedBy(call namedResource) bool {
 	return t.service == call.service && !slices.ContainsFunc(t.names, func(name string) bool {
 		return !slices.ContainsFunc(call.names, func(given string) bool {
 			return given == name || strings.HasPrefix(name, "arn:") && given == lastName(name)
@@ -75,7 +75,7 @@ func (c *Call) hasEnded(op operation) bool {
 	subject := c.subject(op)
 	verb, _ := splitName(c.aws.Operation)
 	return verb != "Create" && slices.ContainsFunc(owners(c.Entries[0]), func(item string) bool {
-		return slices.ContainsFunc(c.world.lifetimes[item].ended, func(t thing) bool {
+		return slices.ContainsFunc(c.world.lifetimes[item].ended, func(t namedResource) bool {
 			return t.kind == subject.kind && t.isNamedBy(subject)
 		})
 	})
@@ -94,7 +94,7 @@ func (c *Call) noteLifetimes(op operation) {
 		case op.ends:
 			l.ended = append(l.ended, subject)
 		case !op.deletes:
-			l.ended = slices.DeleteFunc(l.ended, func(t thing) bool { return t.isNamedBy(subject) })
+			l.ended = slices.DeleteFunc(l.ended, func(t namedResource) bool { return t.isNamedBy(subject) })
 		}
 		switch {
 		case op.deletes:

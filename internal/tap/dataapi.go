@@ -66,8 +66,8 @@ func (c *Call) decodeCommit() {
 		return
 	}
 	if len(t.statements) > 0 {
-		p := c.parts[0]
-		c.Entries, c.parts = nil, nil
+		p := c.details[0]
+		c.Entries, c.details = nil, nil
 		for _, statement := range t.statements {
 			c.add(statement, p)
 		}

@@ -20,7 +20,7 @@ func (c *Call) decodeDynamoDB() {
 	c.table = w.tables.Parse(c.aws.Operation, c.body)
 	c.singly = c.table.FailsSingly()
 	for i, entry := range c.table.Entries() {
-		p := part{scope: strconv.Itoa(i), lapse: transactionTokenLapse}
+		p := entryDetails{scope: strconv.Itoa(i), lapse: transactionTokenLapse}
 		if table := w.app.Stack.Table(entry.Resource); table != nil {
 			p.names = []string{table.Name}
 		}
@@ -38,7 +38,7 @@ func (c *Call) applyDynamoDB(options Options) Response {
 		e := &c.Entries[i]
 		e.Outcome, e.Before, e.After, e.MessageID = applied.Outcome, applied.Before, applied.After, applied.MessageID
 		if e.Class == ledger.Bookkeeping {
-			c.world.records[address{e.Resource, e.Key}] = true
+			c.world.records[resourceKey{e.Resource, e.Key}] = true
 		}
 	}
 	c.Error, c.Unsupported = result.Error, result.Unsupported

@@ -51,7 +51,7 @@ func (c *Call) decodeEvents() {
 			content["resources"] = resources
 		}
 		c.add(ledger.Entry{Class: ledger.Message, Resource: to.resource, Content: plain.Encode(content), Remedy: ledger.NoRemedy},
-			part{names: to.names})
+			entryDetails{names: to.names})
 		if object, ok := event.(plain.Object); ok && to.inStack {
 			object = maps.Clone(object)
 			object["EventBusName"] = name

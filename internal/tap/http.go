@@ -50,7 +50,7 @@ func (c *Call) decodeHTTP() {
 	}
 	address, query := w.redactURL(r.URL)
 	entry := ledger.Entry{Class: c.web.class(), Resource: maskIDs(address)}
-	var p part
+	var p entryDetails
 	if entry.Class != ledger.Read && entry.Class != ledger.Telemetry {
 		body, p = c.takeKey(&entry)
 	}
@@ -156,7 +156,8 @@ func maskIDs(address string) string {
 	segments := strings.Split(address, "/")
 	for i := firstOfPath; i < len(segments); i++ {
 		s := segments[i]
-		if idSegment.MatchString(s) && !versionSegment.MatchString(s) && (i > firstOfPath || !apiVersion.MatchString(s)) {
+		isVersion := versionSegment.MatchString(s) || i == firstOfPath && apiVersion.MatchString(s)
+		if idSegment.MatchString(s) && !isVersion {
 			segments[i] = "*"
 		}
 	}

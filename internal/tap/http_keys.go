@@ -9,7 +9,7 @@ import (
 )
 
 // takeKey gives a plain HTTP write the token that its provider honours, and returns its body without that.
-func (c *Call) takeKey(entry *ledger.Entry) (body any, p part) {
+func (c *Call) takeKey(entry *ledger.Entry) (body any, p entryDetails) {
 	web := c.web
 	web.key = web.provider.Key(web.Request)
 	entry.Token, body = web.key.Take(web.Request)
@@ -61,7 +61,7 @@ func (c *Call) acceptHTTP(answer func() Response) Response {
 	}
 	c.conclude(ledger.Rejected)
 	if e := &c.Entries[0]; e.Token != "" && slices.Contains(c.web.key.SavedErrors, response.Status) {
-		c.world.receipts[c.tokenAddress(0)] = &receipt{at: c.world.now(), content: e.Content, response: &kept, refused: true}
+		c.world.receipts[c.tokenKey(0)] = &receipt{at: c.world.now(), content: e.Content, response: &kept, refused: true}
 	}
 	return response
 }

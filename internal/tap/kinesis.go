@@ -21,7 +21,7 @@ func (c *Call) decodeKinesis() {
 			continue
 		}
 		for i := range c.Entries {
-			c.Entries[i].Resource, c.parts[i].names = s.ID, []string{s.Name, s.ARN()}
+			c.Entries[i].Resource, c.details[i].names = s.ID, []string{s.Name, s.ARN()}
 		}
 		input = maps.Clone(input)
 		input["StreamARN"] = s.ARN()

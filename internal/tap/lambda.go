@@ -58,7 +58,7 @@ func (c *Call) decodeLambda() {
 			return c.relay(response)
 		}
 	}
-	c.add(entry, part{names: to.names})
+	c.add(entry, entryDetails{names: to.names})
 }
 
 func (c *Call) invokeAsync(name string, inStack bool) Response {

@@ -42,7 +42,8 @@ func (c *Call) makeUpAWS(r *receipt) Response {
 	}
 	output := in.structure(known.Output, nil)
 	response := c.aws.Answer(output)
-	if slices.ContainsFunc(in.shapes[known.Output].Members, func(m model.Member) bool { return in.shapes[m.Shape].Kind == model.Stream }) {
+	isStream := func(m model.Member) bool { return in.shapes[m.Shape].Kind == model.Stream }
+	if slices.ContainsFunc(in.shapes[known.Output].Members, isStream) {
 		response.Header, response.Body = http.Header{"Content-Type": {"application/vnd.amazon.eventstream"}}, nil
 	}
 	return response

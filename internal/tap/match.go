@@ -52,7 +52,7 @@ func (c *Call) subjects(i int) []string {
 	var subjects []string
 	for _, operation := range operations {
 		subjects = append(subjects, operation, operation+" "+c.Entries[i].Resource)
-		for _, name := range c.parts[i].names {
+		for _, name := range c.details[i].names {
 			subjects = append(subjects, operation+" "+name)
 		}
 	}

@@ -29,7 +29,7 @@ var (
 // decodeAdministration decodes a messaging call that is not a send. It is forwarded when it concerns the stack.
 func (c *Call) decodeAdministration(to destination, forward func() Response) {
 	c.decodeOther()
-	c.Entries[0].Resource, c.parts[0].names = to.resource, to.names
+	c.Entries[0].Resource, c.details[0].names = to.resource, to.names
 	if to.inStack {
 		c.clash = nil // the backend knows better
 		c.carry = func(Options) Response {
@@ -46,12 +46,12 @@ func (c *Call) decodeAdministration(to destination, forward func() Response) {
 func (c *Call) decodeOther() {
 	op := c.describe()
 	if op.class == ledger.Telemetry {
-		c.add(ledger.Entry{Class: op.class, Resource: c.aws.Service, Content: "{}"}, part{})
+		c.add(ledger.Entry{Class: op.class, Resource: c.aws.Service, Content: "{}"}, entryDetails{})
 		c.carry = func(Options) Response { return c.relay(c.aws.Answer(nil)) }
 		return
 	}
 	input := maps.Clone(c.aws.Input())
-	entry, p := ledger.Entry{Class: op.class, Resource: c.aws.Service}, part{lapse: op.lapse}
+	entry, p := ledger.Entry{Class: op.class, Resource: c.aws.Service}, entryDetails{lapse: op.lapse}
 	for _, field := range slices.Concat(op.resource, resourceFields) {
 		if name := plain.Text(input, field); name != "" {
 			entry.Resource, p.names = name, []string{lastName(name)}

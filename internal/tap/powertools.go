@@ -21,7 +21,7 @@ var (
 // says no: a marker that is taken for a record would go unjudged.
 func (c *Call) isLibraryRecord() bool {
 	e := &c.Entries[0]
-	claimed := c.world.records[address{e.Resource, e.Key}]
+	claimed := c.world.records[resourceKey{e.Resource, e.Key}]
 	switch c.aws.Operation {
 	case "PutItem":
 		return bytes.Contains(c.body, []byte(`"INPROGRESS"`)) && hashedKey.MatchString(e.Key) && isClaim(c.aws.Input(), e.Key)

@@ -19,12 +19,12 @@ type receipt struct {
 	refused bool
 }
 
-func (c *Call) tokenAddress(i int) address {
-	e, p := &c.Entries[i], &c.parts[i]
+func (c *Call) tokenKey(i int) tokenKey {
+	e, p := &c.Entries[i], &c.details[i]
 	if p.shared {
-		return address{p.scope, e.Token}
+		return tokenKey{p.scope, e.Token}
 	}
-	return address{c.Operation + " " + e.Resource + " " + p.scope, e.Token}
+	return tokenKey{c.Operation + " " + e.Resource + " " + p.scope, e.Token}
 }
 
 // earlier returns the receipt of the write that holds an entry's token, or nil.
@@ -32,7 +32,7 @@ func (c *Call) earlier(i int) *receipt {
 	if c.Entries[i].Token == "" {
 		return nil
 	}
-	first, lapse := c.world.receipts[c.tokenAddress(i)], c.parts[i].lapse
+	first, lapse := c.world.receipts[c.tokenKey(i)], c.details[i].lapse
 	if first == nil || lapse > 0 && c.world.now().Sub(first.at) >= lapse {
 		return nil
 	}
@@ -53,11 +53,11 @@ func (c *Call) accept(i int, id string) *receipt {
 		r = &receipt{id: id, at: w.now(), content: e.Content}
 		e.Outcome = ledger.Landed
 		if e.Token != "" {
-			w.receipts[c.tokenAddress(i)] = r
+			w.receipts[c.tokenKey(i)] = r
 		}
 		if e.Class == ledger.State {
-			at := address{e.Resource, e.Key}
-			e.Before, e.After = w.values[at], cmp.Or(c.parts[i].after, e.Content)
+			at := resourceKey{e.Resource, e.Key}
+			e.Before, e.After = w.values[at], cmp.Or(c.details[i].after, e.Content)
 			w.values[at] = e.After
 		}
 	}

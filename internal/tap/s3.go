@@ -37,7 +37,7 @@ func (c *Call) decodeS3() {
 	add := func(class ledger.Class, key, content plain.Object, after string) {
 		object := plain.Text(key, "key")
 		c.add(ledger.Entry{Class: class, Resource: resource, Key: plain.Encode(key), Content: plain.Encode(content)},
-			part{names: []string{r.Bucket, r.Bucket + "/" + object, resource + "/" + object}, after: after})
+			entryDetails{names: []string{r.Bucket, r.Bucket + "/" + object, resource + "/" + object}, after: after})
 	}
 
 	key, content := plain.Object{"key": r.Key}, plain.Object{"key": r.Key}

@@ -67,7 +67,7 @@ func (c *Call) addMessage(to destination, message any, body string, content plai
 		content["group"] = group
 	}
 	entry := ledger.Entry{Class: ledger.Message, Resource: to.resource, Content: plain.Encode(content)}
-	p := part{names: to.names, lapse: deduplicationWindow}
+	p := entryDetails{names: to.names, lapse: deduplicationWindow}
 	entry.Remedy = ledger.NoRemedy
 	if to.fifo {
 		entry.Remedy = "the MessageDeduplicationId parameter"
@@ -184,7 +184,7 @@ func (d destination) sequenced(result plain.Object, r *receipt) plain.Object {
 func (c *Call) ensureEntry(class ledger.Class, resource string) {
 	if len(c.Entries) == 0 {
 		c.singly = false
-		c.add(ledger.Entry{Class: class, Resource: resource, Content: "{}"}, part{})
+		c.add(ledger.Entry{Class: class, Resource: resource, Content: "{}"}, entryDetails{})
 	}
 }
 

@@ -56,7 +56,7 @@ func (c *Call) decodeSQS() {
 		b.invalid, b.success = to.invalidSQSMessage, to.sentSQSMessage
 	case "DeleteMessage", "ChangeMessageVisibility":
 		for range b.entries {
-			c.add(ledger.Entry{Class: ledger.Bookkeeping, Resource: to.resource, Content: "{}"}, part{names: to.names})
+			c.add(ledger.Entry{Class: ledger.Bookkeeping, Resource: to.resource, Content: "{}"}, entryDetails{names: to.names})
 		}
 		b.invalid = func(any) (string, string) { return "", "" }
 		b.success = func(any, *receipt) plain.Object { return plain.Object{} }

@@ -31,7 +31,7 @@ func (c *Call) decodeExecution() {
 	e := &c.Entries[0]
 	machine := c.world.stateMachine(e.Resource)
 	if machine.ID != "" {
-		c.parts[0].names = append(c.parts[0].names, machine.ID)
+		c.details[0].names = append(c.details[0].names, machine.ID)
 	}
 	if machine.Express {
 		e.Token, e.Remedy = "", ledger.NoRemedy

@@ -100,7 +100,7 @@ func (c *Call) noteStub() *stub {
 // follows reports whether one of the call's items has made a write.
 func (c *Call) follows(write string) bool {
 	return slices.ContainsFunc(c.Entries, func(e ledger.Entry) bool {
-		return slices.ContainsFunc(owners(e), func(item string) bool { return c.world.written[address{write, item}] })
+		return slices.ContainsFunc(owners(e), func(item string) bool { return c.world.written[itemWrite{write, item}] })
 	})
 }
 
@@ -112,7 +112,7 @@ func (c *Call) noteWrites() {
 				continue
 			}
 			for _, item := range owners(e) {
-				c.world.written[address{s.After, item}] = true
+				c.world.written[itemWrite{s.After, item}] = true
 			}
 		}
 	}

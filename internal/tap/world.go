@@ -37,26 +37,32 @@ type World struct {
 	servers map[string]http.Handler
 	stubs   []stub
 	// written holds, by item, the writes that a stub's After waits for.
-	written map[address]bool
+	written map[itemWrite]bool
 	// lifetimes go by item, and the Data API's transactions by id.
 	lifetimes    map[string]lifetimes
 	transactions map[string]*transaction
 	// answered holds the values that plain HTTP writes were answered with, by their longest word.
 	answered map[string][]*answeredValue
 
-	receipts map[address]*receipt
-	// values holds the state that no store keeps, by resource and key.
-	values map[address]string
+	receipts map[tokenKey]*receipt
+	// values holds the state that no store keeps.
+	values map[resourceKey]string
 	// records are the rows that an idempotency library has claimed.
-	records map[address]bool
+	records map[resourceKey]bool
 	// parameters and secrets hold what handlers wrote to SSM and Secrets Manager.
 	parameters, secrets map[string]plain.Object
 	// revealed lists the secret values that handlers were given.
 	revealed []string
 }
 
-// An address is a name within some scope.
-type address struct{ scope, name string }
+// A resourceKey names a row, or some other state that a call sets.
+type resourceKey struct{ resource, key string }
+
+// A tokenKey is an idempotency token, with the calls among which it holds.
+type tokenKey struct{ holdsAmong, token string }
+
+// An itemWrite is a write, as a stub's After names it, that was made for an item.
+type itemWrite struct{ write, item string }
 
 // NewWorld creates a run's world. Messaging serves the stack's queues, topics, buses and functions.
 func NewWorld(app stack.App, messaging http.Handler, now func() time.Time, seed int64) *World {
@@ -70,8 +76,8 @@ func NewWorld(app stack.App, messaging http.Handler, now func() time.Time, seed 
 		tables:    dynamo.New(app.Stack.Tables, now),
 		providers: providers.NewDirectory(app.Services), created: map[string][]plain.Object{},
 		lifetimes: map[string]lifetimes{}, transactions: map[string]*transaction{}, servers: map[string]http.Handler{},
-		stubs: compileStubs(app.Stubs), written: map[address]bool{}, answered: map[string][]*answeredValue{},
-		receipts: map[address]*receipt{}, values: map[address]string{}, records: map[address]bool{},
+		stubs: compileStubs(app.Stubs), written: map[itemWrite]bool{}, answered: map[string][]*answeredValue{},
+		receipts: map[tokenKey]*receipt{}, values: map[resourceKey]string{}, records: map[resourceKey]bool{},
 		parameters: map[string]plain.Object{}, secrets: map[string]plain.Object{},
 	}
 }

@@ -42,7 +42,7 @@ type Seeder struct {
 	given map[string]bool
 }
 
-type source struct {
+type originalKey struct {
 	to     string
 	sample int
 	step   int
@@ -87,7 +87,7 @@ func (s *Seeder) claim(identity string) bool {
 }
 
 func (b *Seedbank) patternOf(item stack.Item) *pattern {
-	at := source{item.To, item.Sample, item.Step}
+	at := originalKey{item.To, item.Sample, item.Step}
 	if known, ok := b.patterns.Load(at); ok {
 		return known.(*pattern)
 	}

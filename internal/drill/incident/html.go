@@ -37,32 +37,32 @@ func WriteBoard(w io.Writer, r *Report) error {
 }
 
 // Newest returns the end of the timeline, newest first.
-func (o outline) Newest() []Entry {
+func (o outline) Newest() []TimelineEntry {
 	const shown = 40
 	newest := slices.Clone(o.Timeline[max(0, len(o.Timeline)-shown):])
 	slices.Reverse(newest)
 	return newest
 }
 
-// Plots draws the samples, with the faults and the actions marked.
+// Plots draws the readings, with the faults and the actions marked.
 func (o outline) Plots() (plots []draw.Plot) {
-	series := func(name string, value func(Sample) float64) draw.Series {
+	series := func(name string, value func(Reading) float64) draw.Series {
 		s := draw.Series{Name: name}
-		for _, sample := range o.Samples {
-			s.Points = append(s.Points, draw.Point{Seconds: sample.Seconds, Value: value(sample)})
+		for _, reading := range o.Readings {
+			s.Points = append(s.Points, draw.Point{Seconds: reading.Seconds, Value: value(reading)})
 		}
 		return s
 	}
 	plots = []draw.Plot{
 		{Title: "Traffic, a minute", Series: []draw.Series{
-			series("items sent", func(s Sample) float64 { return float64(s.Sent) }),
-			series("invocations", func(s Sample) float64 { return float64(s.Invocations) }),
+			series("items sent", func(s Reading) float64 { return float64(s.Sent) }),
+			series("invocations", func(s Reading) float64 { return float64(s.Invocations) }),
 		}},
-		{Title: "Backlog age", Durations: true, Series: []draw.Series{series("oldest pending work", func(s Sample) float64 { return s.BacklogAgeSeconds })}},
+		{Title: "Backlog age", Durations: true, Series: []draw.Series{series("oldest pending work", func(s Reading) float64 { return s.BacklogAgeSeconds })}},
 		{Title: "Unfinished work", Series: []draw.Series{
-			series("backlog", func(s Sample) float64 { return float64(s.Backlog) }),
-			series("dead letters", func(s Sample) float64 { return float64(s.DeadLetters) }),
-			series("missing", func(s Sample) float64 { return float64(s.Lost) }),
+			series("backlog", func(s Reading) float64 { return float64(s.Backlog) }),
+			series("dead letters", func(s Reading) float64 { return float64(s.DeadLetters) }),
+			series("missing", func(s Reading) float64 { return float64(s.Lost) }),
 		}},
 	}
 	var faults, steps []float64

@@ -21,7 +21,7 @@ func failed(text string) *incident.Report {
 		Reasons: []string{text}, Notes: []string{text}, Reconciled: true, Seconds: 4000, BeganSeconds: new(600.0), DetectSeconds: new(125.0),
 		Ledger: ledger.Ledger{Expected: 1, Quarantined: 1, Items: []ledger.Line{line}},
 		Open:   []ledger.Line{line},
-		Timeline: []incident.Entry{
+		Timeline: []incident.TimelineEntry{
 			{Seconds: 3725, Kind: incident.Action, Who: "oncall", Text: text, Count: 3, Refused: text},
 			{Seconds: 3785, Kind: incident.Action, Who: "oncall", Text: "redrive", Count: 1},
 		},

@@ -59,7 +59,7 @@ func (o outline) writeMarkdown(w io.Writer) error {
 		m.add(draw.Prose(note))
 	}
 	m.add("## Timeline")
-	m.table("time | kind | who | what", rows(o.Timeline, func(e Entry) []any { return []any{e.Clock(), e.Kind, e.Who, e.Told()} }))
+	m.table("time | kind | who | what", rows(o.Timeline, func(e TimelineEntry) []any { return []any{e.Clock(), e.Kind, e.Who, e.Told()} }))
 	if len(o.People) > 0 {
 		m.add("## Who did what")
 		m.table("who | actions | reads", rows(o.People, func(p Person) []any { return []any{p.Name, p.Actions, p.Reads} }))

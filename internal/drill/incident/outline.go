@@ -129,7 +129,7 @@ func (o outline) MalformedNote() string {
 func (outline) Caveat() string { return caveat }
 
 // Clock writes the entry's time as h:mm:ss.
-func (e Entry) Clock() string { return Clock(e.Seconds) }
+func (e TimelineEntry) Clock() string { return Clock(e.Seconds) }
 
 // Clock writes seconds from the start of a drill as h:mm:ss.
 func Clock(seconds float64) string {
@@ -138,7 +138,7 @@ func Clock(seconds float64) string {
 }
 
 // Told is the entry's text with its count and its refusal.
-func (e Entry) Told() string {
+func (e TimelineEntry) Told() string {
 	text := e.Text
 	if e.Count > 1 {
 		text += fmt.Sprintf(" (%d times)", e.Count)

@@ -48,13 +48,13 @@ type Report struct {
 	Malformed       []ledger.Line     `json:"malformed,omitempty"`
 	Findings        []Finding         `json:"findings,omitempty"`
 	CaptureFailures []CaptureFailure  `json:"captureFailures,omitempty"`
-	Timeline        []Entry           `json:"timeline"`
+	Timeline        []TimelineEntry   `json:"timeline"`
 	People          []Person          `json:"people,omitempty"`
 	Alarms          []AlarmState      `json:"alarms,omitempty"`
 	Faults          []ledger.FaultUse `json:"faults,omitempty"`
-	Samples         []Sample          `json:"samples"`
-	// Latest is the state of the stack now, which may be newer than the last sample.
-	Latest Sample   `json:"-"`
+	Readings        []Reading         `json:"samples"`
+	// Latest is the state of the stack now, which may be newer than the last reading.
+	Latest Reading  `json:"-"`
 	Notes  []string `json:"notes,omitempty"`
 	// Secrets are values that must appear in nothing that is written.
 	Secrets []string `json:"-"`
@@ -82,8 +82,8 @@ const (
 	RollbackFailed Rollback = "failed"
 )
 
-// Entry is one line of the timeline.
-type Entry struct {
+// TimelineEntry is one line of the timeline.
+type TimelineEntry struct {
 	Seconds float64 `json:"seconds"`
 	Kind    Kind    `json:"kind"`
 	Who     string  `json:"who,omitempty"`
@@ -113,8 +113,8 @@ type Person struct {
 	Reads   int    `json:"reads"`
 }
 
-// Sample is the state of the stack at one moment. Sent and Invocations count from the sample before.
-type Sample struct {
+// Reading is the state of the stack at one moment. Sent and Invocations count from the reading before.
+type Reading struct {
 	Seconds     float64 `json:"seconds"`
 	Sent        int     `json:"sent"`
 	Invocations int     `json:"invocations"`

@@ -13,12 +13,12 @@ import (
 type Condition struct{ root *node }
 
 // Condition parses a ConditionExpression.
-func (s *Scope) Condition(text *string) *Condition {
+func (s *Placeholders) Condition(text *string) *Condition {
 	return parse(s, "ConditionExpression", text, (*parser).condition)
 }
 
 // Filter parses a FilterExpression.
-func (s *Scope) Filter(text *string) *Condition {
+func (s *Placeholders) Filter(text *string) *Condition {
 	return parse(s, "FilterExpression", text, (*parser).condition)
 }
 

@@ -22,8 +22,8 @@ func row() attr.Item {
 	return parseItem(`{"n":2,"s":"abc","l":[1,{"x":[]}],"m":{"x":1,"y":null},"t":{"$set":["a","b"]}}`)
 }
 
-// scope defines the placeholders that text mentions, since an unused one is an error.
-func scope(text string) *expr.Scope {
+// placeholders defines those that text mentions, since an unused one is an error.
+func placeholders(text string) *expr.Placeholders {
 	var values attr.Item
 	for name, value := range parseItem(`{":n":1,":s":"S",":l":[2],":t":{"$set":["a"]}}`) {
 		if strings.Contains(text, name) {
@@ -34,22 +34,22 @@ func scope(text string) *expr.Scope {
 		}
 	}
 	if strings.Contains(text, "#n") {
-		return expr.NewScope(map[string]string{"#n": "n"}, values)
+		return expr.NewPlaceholders(map[string]string{"#n": "n"}, values)
 	}
-	return expr.NewScope(nil, values)
+	return expr.NewPlaceholders(nil, values)
 }
 
 // fuzz requires the seeds to be valid, so that the search starts inside the grammar.
-func fuzz[T any](f *testing.F, parse func(*expr.Scope, *string) T, check func(g *WithT, text string, parsed T), seeds ...string) {
+func fuzz[T any](f *testing.F, parse func(*expr.Placeholders, *string) T, check func(g *WithT, text string, parsed T), seeds ...string) {
 	for _, seed := range seeds {
-		s := scope(seed)
+		s := placeholders(seed)
 		if parse(s, &seed); s.Err() != nil {
 			f.Fatalf("%s: %v", seed, s.Err())
 		}
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		s := scope(text)
+		s := placeholders(text)
 		if parsed := parse(s, &text); s.Err() == nil {
 			check(NewWithT(t), text, parsed)
 		}
@@ -58,9 +58,9 @@ func fuzz[T any](f *testing.F, parse func(*expr.Scope, *string) T, check func(g 
 
 // NOT turns any condition round, on a row and on no row.
 func FuzzCondition(f *testing.F) {
-	fuzz(f, (*expr.Scope).Condition, func(g *WithT, text string, condition *expr.Condition) {
+	fuzz(f, (*expr.Placeholders).Condition, func(g *WithT, text string, condition *expr.Condition) {
 		text = "NOT (attribute_exists(absent) OR " + text + ")"
-		s := scope(text)
+		s := placeholders(text)
 		negated := s.Condition(&text)
 		if err := s.Err(); err != nil {
 			g.Expect(err).To(MatchError(ContainSubstring("Expression size")))
@@ -74,7 +74,7 @@ func FuzzCondition(f *testing.F) {
 
 // An update leaves its input alone, and changes only the attributes that it says it does.
 func FuzzUpdate(f *testing.F) {
-	fuzz(f, (*expr.Scope).Update, func(g *WithT, _ string, update *expr.Update) {
+	fuzz(f, (*expr.Placeholders).Update, func(g *WithT, _ string, update *expr.Update) {
 		before := row()
 		after, err := update.Apply(before)
 		g.Expect(before).To(Equal(row()))
@@ -91,7 +91,7 @@ func FuzzUpdate(f *testing.F) {
 
 // A projection only takes away.
 func FuzzProjection(f *testing.F) {
-	fuzz(f, (*expr.Scope).Projection, func(g *WithT, _ string, projection *expr.Projection) {
+	fuzz(f, (*expr.Placeholders).Projection, func(g *WithT, _ string, projection *expr.Projection) {
 		picked := projection.Apply(row())
 		g.Expect(picked.Validate()).To(Succeed())
 		for name, value := range picked {
@@ -104,7 +104,7 @@ func FuzzProjection(f *testing.F) {
 // Each test of a key has as many values as its operator needs.
 func FuzzKeyCondition(f *testing.F) {
 	arity := map[string]int{"=": 1, "<": 1, "<=": 1, ">": 1, ">=": 1, "begins_with": 1, "BETWEEN": 2}
-	fuzz(f, (*expr.Scope).KeyCondition, func(g *WithT, _ string, tests expr.KeyCondition) {
+	fuzz(f, (*expr.Placeholders).KeyCondition, func(g *WithT, _ string, tests expr.KeyCondition) {
 		g.Expect(tests).NotTo(BeEmpty())
 		for _, test := range tests {
 			g.Expect(arity).To(HaveKeyWithValue(test.Operator, len(test.Values)))

@@ -18,7 +18,7 @@ type KeyTest struct {
 type KeyCondition map[string]KeyTest
 
 // KeyCondition parses a KeyConditionExpression. The caller checks it against the key schema.
-func (s *Scope) KeyCondition(text *string) KeyCondition {
+func (s *Placeholders) KeyCondition(text *string) KeyCondition {
 	tests := KeyCondition{}
 	parse(s, "KeyConditionExpression", text, func(p *parser) *Condition {
 		c := p.condition()

@@ -12,8 +12,8 @@ import (
 // parser reads tokens, paths and operands. After its first error it sees only the end of the text,
 // so every rule unwinds without checking for one.
 type parser struct {
-	scope *Scope
-	text  string
+	placeholders *Placeholders
+	text         string
 	// token is empty at the end. It starts at start, and the one before it at previous.
 	token           string
 	start, previous int
@@ -88,11 +88,11 @@ func (p *parser) expect(token string) {
 const maxPathDepth = 32
 
 func (p *parser) path() path {
-	steps := path{p.name()}
+	segments := path{p.name()}
 	for {
 		switch p.accept(".", "[") {
 		case ".":
-			steps = append(steps, p.name())
+			segments = append(segments, p.name())
 		case "[":
 			index, err := strconv.ParseInt(p.token, 10, 32)
 			if err != nil {
@@ -100,46 +100,46 @@ func (p *parser) path() path {
 			}
 			p.advance()
 			p.expect("]")
-			steps = append(steps, step{index: int(index)})
+			segments = append(segments, segment{index: int(index)})
 		default:
-			if len(steps) > maxPathDepth {
-				p.fail("The document path has too many nesting levels; nesting levels: %d", len(steps))
+			if len(segments) > maxPathDepth {
+				p.fail("The document path has too many nesting levels; nesting levels: %d", len(segments))
 			}
-			return steps
+			return segments
 		}
 	}
 }
 
 var keywords = []string{"AND", "OR", "NOT", "BETWEEN", "IN", "SET", "ADD", "DELETE"}
 
-func (p *parser) name() step {
+func (p *parser) name() segment {
 	name := p.token
 	switch upper := strings.ToUpper(name); {
 	case len(name) > 1 && name[0] == '#':
-		resolved, defined := p.scope.names[name]
+		resolved, defined := p.placeholders.names[name]
 		if !defined {
 			p.fail("An expression attribute name used in the document path is not defined; attribute name: %s", name)
 		} else if resolved == "" {
 			p.fail("ExpressionAttributeNames contains invalid value: Empty attribute name for key %s", name)
 		}
-		p.scope.used[name], name = true, resolved
+		p.placeholders.used[name], name = true, resolved
 	case name == "" || !isLetter(name[0]) || slices.Contains(keywords, upper):
 		p.failSyntax()
 	case isReserved(upper):
 		p.fail("Attribute name is a reserved keyword; reserved keyword: %s", name)
 	}
 	p.advance()
-	return step{name: name}
+	return segment{name: name}
 }
 
 func (p *parser) value() *node {
-	value, defined := p.scope.values[p.token]
+	value, defined := p.placeholders.values[p.token]
 	if len(p.token) < 2 || p.token[0] != ':' {
 		p.failSyntax()
 	} else if !defined {
 		p.fail("An expression attribute value used in expression is not defined; attribute value: %s", p.token)
 	}
-	p.scope.used[p.token] = true
+	p.placeholders.used[p.token] = true
 	p.advance()
 	return &node{value: value}
 }

@@ -8,27 +8,27 @@ import (
 	"github.com/aftermath/aftermath/internal/dynamo/attr"
 )
 
-// step leads to a map's field or, when it has no name, to a list's element.
-type step struct {
+// segment leads to a map's field or, when it has no name, to a list's element.
+type segment struct {
 	name  string
 	index int
 }
 
-func (s step) container() attr.Type {
+func (s segment) container() attr.Type {
 	if s.name == "" {
 		return attr.List
 	}
 	return attr.Map
 }
 
-func (s step) in(v attr.Value) attr.Value {
+func (s segment) in(v attr.Value) attr.Value {
 	if s.name == "" && v.Type == attr.List && s.index < len(v.Elements) {
 		return v.Elements[s.index]
 	}
 	return v.Fields[s.name]
 }
 
-type path []step
+type path []segment
 
 func (p path) in(item attr.Item) attr.Value {
 	v := item.Value()
@@ -55,7 +55,7 @@ func (p path) dotted() string { return p.join(".", "", "") }
 
 // tree is a set of paths of which none leads through another. A list's branches are in index order.
 type tree struct {
-	step step
+	segment segment
 	// first is the first path that came through here.
 	first    path
 	branches []*tree
@@ -67,17 +67,17 @@ type tree struct {
 func (p *parser) insert(t *tree, added path) *tree {
 	const advice = "with each other; must remove or rewrite one of these paths; path one: %s, path two: %s"
 	for depth, s := range added {
-		if len(t.branches) > 0 && t.branches[0].step.container() != s.container() {
+		if len(t.branches) > 0 && t.branches[0].segment.container() != s.container() {
 			p.fail("Two document paths conflict "+advice, t.branches[0].first, added)
 		}
-		if at := slices.IndexFunc(t.branches, func(b *tree) bool { return b.step == s }); at >= 0 {
+		if at := slices.IndexFunc(t.branches, func(b *tree) bool { return b.segment == s }); at >= 0 {
 			if t = t.branches[at]; t.branches == nil || depth == len(added)-1 {
 				p.fail("Two document paths overlap "+advice, t.first, added)
 			}
 			continue
 		}
-		branch := &tree{step: s, first: added}
-		at, _ := slices.BinarySearchFunc(t.branches, s.index+1, func(b *tree, index int) int { return b.step.index - index })
+		branch := &tree{segment: s, first: added}
+		at, _ := slices.BinarySearchFunc(t.branches, s.index+1, func(b *tree, index int) int { return b.segment.index - index })
 		t.branches, t = slices.Insert(t.branches, at, branch), branch
 	}
 	return t
@@ -90,15 +90,15 @@ func (t *tree) pick(v attr.Value) attr.Value {
 	}
 	var picked attr.Value
 	for _, branch := range t.branches {
-		part := branch.pick(branch.step.in(v))
+		part := branch.pick(branch.segment.in(v))
 		switch {
 		case part.Type == attr.Missing:
 		case v.Type == attr.List:
 			picked = attr.Value{Type: attr.List, Elements: append(picked.Elements, part)}
 		case picked.Fields == nil:
-			picked = attr.Item{branch.step.name: part}.Value()
+			picked = attr.Item{branch.segment.name: part}.Value()
 		default:
-			picked.Fields[branch.step.name] = part
+			picked.Fields[branch.segment.name] = part
 		}
 	}
 	return picked
@@ -107,7 +107,7 @@ func (t *tree) pick(v attr.Value) attr.Value {
 func (t *tree) attributes() []string {
 	names := make([]string, len(t.branches))
 	for i, branch := range t.branches {
-		names[i] = branch.step.name
+		names[i] = branch.segment.name
 	}
 	return names
 }

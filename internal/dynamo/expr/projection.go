@@ -6,7 +6,7 @@ import "github.com/aftermath/aftermath/internal/dynamo/attr"
 type Projection struct{ paths tree }
 
 // Projection parses a ProjectionExpression.
-func (s *Scope) Projection(text *string) *Projection {
+func (s *Placeholders) Projection(text *string) *Projection {
 	return parse(s, "ProjectionExpression", text, func(p *parser) *Projection {
 		var projection Projection
 		for more := true; more; more = p.accept(",") != "" {

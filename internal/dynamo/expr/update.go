@@ -21,7 +21,7 @@ type action struct {
 }
 
 // Update parses an UpdateExpression.
-func (s *Scope) Update(text *string) *Update {
+func (s *Placeholders) Update(text *string) *Update {
 	return parse(s, "UpdateExpression", text, (*parser).update)
 }
 
@@ -143,13 +143,13 @@ func (t *tree) rewrite(v attr.Value, item attr.Item) (attr.Value, error) {
 	if t.action != nil {
 		return t.action.apply(v, item)
 	}
-	if v.Type != t.branches[0].step.container() {
+	if v.Type != t.branches[0].segment.container() {
 		return v, errInvalidPath
 	}
 	fields, elements := maps.Clone(v.Fields), slices.Clone(v.Elements)
 	for _, branch := range t.branches {
-		part, err := branch.rewrite(branch.step.in(v), item)
-		switch s := branch.step; {
+		part, err := branch.rewrite(branch.segment.in(v), item)
+		switch s := branch.segment; {
 		case err != nil:
 			return v, err
 		case v.Type == attr.Map && part.Type == attr.Missing:

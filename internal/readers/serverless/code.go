@@ -70,7 +70,10 @@ func (f *function) goPackage(runtime string, artifact value) string {
 		script, _ := os.ReadFile(f.local(name))
 		for _, m := range goBuild.FindAllStringSubmatch(string(script), -1) {
 			output := path.Clean(m[1])
-			matches := output == built && !artifact.isSet() || artifact.isSet() && slices.Contains(strings.Split(output, "/"), zipped)
+			matches := output == built
+			if artifact.isSet() {
+				matches = slices.Contains(strings.Split(output, "/"), zipped)
+			}
 			if matches && exists(f.local(m[2])) {
 				return m[2]
 			}

@@ -127,9 +127,12 @@ func (c *compiler) calls(id string, pairs ...string) {
 // service asks for an error, so we read it the same way.
 func (c *compiler) checkKeys(v value, of string, known ...string) {
 	for _, f := range v.node.Entries() {
+		if slices.Contains(known, f.Key) || slices.Contains(otherKeys, f.Key) {
+			continue
+		}
 		near := yamlfile.Nearest(f.Key, known)
-		if near == "" || slices.Contains(known, f.Key) || v.node.Get(near) != nil || slices.Contains(otherKeys, f.Key) ||
-			yamlfile.Distance(f.Key, near) > min(2, len(near)/4) {
+		misspelt := near != "" && v.node.Get(near) == nil && yamlfile.Distance(f.Key, near) <= min(2, len(near)/4)
+		if !misspelt {
 			continue
 		}
 		if c.root.get("configValidationMode").text() == "error" {

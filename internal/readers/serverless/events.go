@@ -41,7 +41,7 @@ func (f *function) compileEvents() {
 	}
 }
 
-func (f *function) compileEvent(e entry, position, cloudWatchEvents int) {
+func (f *function) compileEvent(e mapEntry, position, cloudWatchEvents int) {
 	switch e.key {
 	case "sqs":
 		f.sqsEvent(e.value)
@@ -280,7 +280,9 @@ func (f *function) eventBridgeEvent(event value, position int) {
 	// The framework gives this dead-letter queue no policy.
 	target := object(at, "Id", fitted(name, "target"), "RetryPolicy", retry, "DeadLetterConfig", holding("Arn", event.get("deadLetterQueueArn").out()))
 	set(f.rule(id, event, target, setting{"EventPattern", "pattern"}, setting{"EventBusName", "eventBus"}), "Name", text(at, name))
-	if bus := event.get("eventBus"); bus.node.IsScalar() && bus.open == "" && !isARN(bus.node.Text) && bus.node.Text != "default" {
+	bus := event.get("eventBus")
+	isName := bus.node.IsScalar() && bus.open == "" && !isARN(bus.node.Text)
+	if isName && bus.node.Text != "default" {
 		f.add(spelledOut(bus.text())+"EventBridgeEventBus", "AWS::Events::EventBus", object(bus.at, "Name", bus.out()))
 	}
 	f.permit(fmt.Sprintf("EventBridgeLambdaPermission%d", position), at, "events", arnOf(at, id))

@@ -47,7 +47,7 @@ func (c *compiler) compileConstructs() {
 	}
 }
 
-func (c *compiler) compileLiftQueue(construct entry) {
+func (c *compiler) compileLiftQueue(construct mapEntry) {
 	const defaultReceives, margin, fortnight = 3, 6, 14 * 24 * 60 * 60
 	at, settings := construct.at, construct.get("worker")
 	worker := c.function(settings.node.Scalar())

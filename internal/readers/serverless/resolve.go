@@ -121,7 +121,7 @@ type miss struct {
 }
 
 // variable takes the first source that has a value.
-func (r *resolver) variable(at *node, sources []source) value {
+func (r *resolver) variable(at *node, sources []variableSource) value {
 	var passed []miss
 	var decided []string
 	for _, s := range sources {

@@ -41,7 +41,7 @@ func (c *compiler) mergeResources(root *node) *node {
 	return root
 }
 
-func (c *compiler) declarations(section entry) *node {
+func (c *compiler) declarations(section mapEntry) *node {
 	all := object(section.at)
 	for _, resource := range section.entries(section.key) {
 		if !resource.collection("the resource "+resource.key, yamlfile.Map) {

@@ -87,7 +87,9 @@ func (f *function) compileRole() *node {
 		statements = statements.or(s.get("iamRoleStatements"))
 	}
 	perFunction := shared.get("mode").text() == "perFunction"
-	if !s.get("role").isSet() && (own.isSettings() || own.node == nil && statements.isSet() || perFunction && !brought.isSet()) {
+	asksForOwn := own.isSettings() || own.node == nil && statements.isSet()
+	givenOwn := perFunction && !brought.isSet()
+	if !s.get("role").isSet() && (asksForOwn || givenOwn) {
 		id := f.stem + sharedRoleID
 		f.role = f.newRole(id, statements.at, nil)
 		inherits := s.get("iam", "inheritStatements").or(s.get("iamRoleStatementsInherit"),

@@ -15,7 +15,7 @@ const defaultStage = "dev"
 var ownSources = []string{"self", "opt", "env", "param", "file", "sls", "aws", "strToBool", "ssm", "cf", "s3"}
 
 // look asks one source. The miss counts when the value is not set.
-func (r *resolver) look(at *node, s source) (value, miss) {
+func (r *resolver) look(at *node, s variableSource) (value, miss) {
 	if s.kind == "" {
 		return r.fallback(at, s), miss{}
 	}
@@ -33,7 +33,7 @@ func (r *resolver) look(at *node, s source) (value, miss) {
 	return v, m
 }
 
-func (r *resolver) fallback(at *node, s source) value {
+func (r *resolver) fallback(at *node, s variableSource) value {
 	v := r.join(at, s.address)
 	if !s.bare || len(s.address) != 1 || s.address[0].sources != nil {
 		return v

@@ -15,11 +15,11 @@ type pieces []piece
 // piece is plain text, or else a variable: its sources, of which the first that has a value counts.
 type piece struct {
 	text    string
-	sources []source
+	sources []variableSource
 }
 
-// source is a place to look, as in file(argument):address. One with no kind is a fallback that is written out.
-type source struct {
+// variableSource is a place to look, as in file(argument):address. One with no kind is a fallback that is written out.
+type variableSource struct {
 	kind              string
 	argument, address pieces
 	// bare marks a fallback with no quotes, which may be a number, a boolean or null.
@@ -100,13 +100,13 @@ func (p *parser) variable() piece {
 	return v
 }
 
-func (p *parser) source() source {
+func (p *parser) source() variableSource {
 	m := sourceStart.FindStringSubmatch(p.rest)
 	if m == nil {
 		written, quoted := p.word(",}")
-		return source{address: written, bare: !quoted}
+		return variableSource{address: written, bare: !quoted}
 	}
-	s := source{kind: m[1]}
+	s := variableSource{kind: m[1]}
 	if p.take(m[1]); p.take("(") {
 		s.argument, _ = p.word(",)")
 		for p.take(",") {

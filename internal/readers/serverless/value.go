@@ -113,8 +113,8 @@ func isCall(n *node) bool {
 	return len(n.Entries()) == 1 && (n.Fields[0].Key == "Ref" || strings.HasPrefix(n.Fields[0].Key, "Fn::"))
 }
 
-// entry is one of a map's.
-type entry struct {
+// mapEntry is one of a map's.
+type mapEntry struct {
 	key string
 	value
 }
@@ -133,11 +133,11 @@ func (v value) collection(what string, kind yamlfile.Kind) bool {
 	return false
 }
 
-func (v value) entries(what string) []entry {
-	var all []entry
+func (v value) entries(what string) []mapEntry {
+	var all []mapEntry
 	if v.collection(what, yamlfile.Map) {
 		for _, f := range v.node.Fields {
-			all = append(all, entry{f.Key, v.field(f)})
+			all = append(all, mapEntry{f.Key, v.field(f)})
 		}
 	}
 	return all

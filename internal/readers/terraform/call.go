@@ -41,10 +41,10 @@ func (s scope) call(e *hclsyntax.FunctionCallExpr) cty.Value {
 // attemptTo evaluates an argument of try or can. As in Terraform, an error that comes from a local or an
 // attribute that it refers to is not caught.
 func (s scope) attemptTo(e hclsyntax.Expression) (v cty.Value, caught bool) {
-	s.attempt = &attempt{e.Range()}
+	s.trying = &tryArgument{e.Range()}
 	v = s.eval(e)
 	for mark := range s.weigh(e.Range(), v) {
-		if f, ok := mark.(failure); ok && f.within == s.attempt {
+		if f, ok := mark.(failure); ok && f.within == s.trying {
 			return v, true
 		}
 	}

@@ -15,8 +15,8 @@ import (
 // scope is where an expression stands: in a module, inside loops, and perhaps inside try or can.
 type scope struct {
 	*module
-	bound   *binding
-	attempt *attempt
+	bound  *binding
+	trying *tryArgument
 }
 
 // binding is a name such as each, count or a loop's variable.
@@ -45,7 +45,7 @@ func (s scope) lookup(name string) (cty.Value, bool) {
 
 // fail is an error that try may catch.
 func (s scope) fail(at hcl.Range, format string, args ...any) cty.Value {
-	return cty.DynamicVal.Mark(failure{errorAt(at, format, args...), s.attempt})
+	return cty.DynamicVal.Mark(failure{errorAt(at, format, args...), s.trying})
 }
 
 // failUnlessMadeUp blames an operation only if its operands are the real ones. Otherwise its result is open too.

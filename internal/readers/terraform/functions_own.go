@@ -145,7 +145,7 @@ func (s scope) render(at, source hcl.Range, template, variables cty.Value) cty.V
 		return failed(err)
 	}
 	inner := s.constants()
-	inner.attempt = s.attempt
+	inner.trying = s.trying
 	if !variables.IsNull() {
 		if _, isOpen := openName(variables); isOpen || variables.HasMark(partial) {
 			return s.openResult(at, "the template")

@@ -111,7 +111,8 @@ func (i *instance) evaluate(at hcl.Range, name string) cty.Value {
 }
 
 func (i *instance) attributeNames() []string {
-	names := slices.Concat(i.object.attributeNames(), slices.Collect(maps.Keys(i.computed())), slices.Collect(maps.Keys(defaults[i.typ])))
+	computed, defaulted := slices.Collect(maps.Keys(i.computed())), slices.Collect(maps.Keys(defaults[i.typ]))
+	names := slices.Concat(i.object.attributeNames(), computed, defaulted)
 	names = slices.DeleteFunc(names, func(name string) bool { return metaArguments[name] || name == "lifecycle" || name == "provisioner" })
 	slices.Sort(names)
 	return slices.Compact(names)

@@ -84,11 +84,12 @@ func bodyFromJSON(typ string, n *yamlfile.Node) (*hclsyntax.Body, error) {
 		if f.Key == "dynamic" {
 			labels = 1
 		}
+		alwaysBlock := f.Key == "dynamic" || f.Key == "lifecycle" || typ == "dynamic" && f.Key == "content"
 		switch {
 		case f.Key == "//":
 		case typ == "variable" && f.Key == "default":
 			body.Attributes[f.Key] = attributeOf(f, literal(fromYAML(f.Value)))
-		case nests && (labels == 1 || f.Key == "lifecycle" || typ == "dynamic" && f.Key == "content" || holdsDynamic(f.Value)):
+		case nests && (alwaysBlock || holdsDynamic(f.Value)):
 			blocks, err := blocksFromJSON(f.Key, nil, labels, f)
 			if err != nil {
 				return nil, err

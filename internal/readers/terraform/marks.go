@@ -20,7 +20,7 @@ type (
 	// failure is an error, on an unknown value. Only the try or can that it arose in may catch it.
 	failure struct {
 		err    *yamlfile.Error
-		within *attempt
+		within *tryArgument
 	}
 	// assumption is a sentence for the report, on everything that an open value went into or decided.
 	assumption string
@@ -39,8 +39,8 @@ const (
 	partial
 )
 
-// attempt stands for one argument of try or can.
-type attempt struct{ at hcl.Range }
+// tryArgument stands for one argument of try or can.
+type tryArgument struct{ at hcl.Range }
 
 func failed(err *yamlfile.Error) cty.Value { return cty.DynamicVal.Mark(failure{err: err}) }
 

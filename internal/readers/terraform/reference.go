@@ -90,7 +90,8 @@ func (s scope) index(at hcl.Range, collection, key cty.Value) cty.Value {
 	}
 	known := keysOf(plain)
 	// A key that we made up, or the workspace that nobody chose, cannot be expected in the user's map.
-	if guessed := has(keyMarks, madeUp) || len(keyMarks) > 0 && s.attempt == nil; guessed && isMapping(plain) && len(known) > 0 {
+	guessed := has(keyMarks, madeUp) || len(keyMarks) > 0 && s.trying == nil
+	if guessed && isMapping(plain) && len(known) > 0 {
 		chosen := cmp.Or(template.LikeProduction(known), known[0])
 		element, _ := s.element(at, collection, cty.StringVal(chosen))
 		return element.WithMarks(deciding(keyMarks)).Mark(assumption(
@@ -98,13 +99,13 @@ func (s scope) index(at hcl.Range, collection, key cty.Value) cty.Value {
 	}
 	switch {
 	case isSequence(plain):
-		if !has(marks, madeUp) && s.attempt != nil {
+		if !has(marks, madeUp) && s.trying != nil {
 			marks = nil
 		}
 		return s.failUnlessMadeUp(at, cty.NewValueMarks(marks, keyMarks), "there is no element %s in a list of %d%s",
 			plainKey.AsBigFloat().Text('g', -1), plain.LengthInt(), because(collection.Marks())).WithMarks(deciding(collection.Marks()))
 	case isMapping(plain) || plain.Type() == lazyType:
-		if s.attempt != nil {
+		if s.trying != nil {
 			marks = nil
 		}
 		return s.failUnlessMadeUp(at, marks, "there is no attribute %q%s", plainKey.AsString(),

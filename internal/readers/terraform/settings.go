@@ -100,7 +100,8 @@ func (p *settings) put(property string, value *node) {
 func (p *settings) add(property string, items ...*node) {
 	items = slices.DeleteFunc(items, func(n *node) bool { return n == nil })
 	if len(items) > 0 {
-		p.put(property, yamlfile.NewList(cmp.Or(p.into.Get(property), items[0]), slices.Concat(p.into.Get(property).Elements(), items)...))
+		earlier := p.into.Get(property)
+		p.put(property, yamlfile.NewList(cmp.Or(earlier, items[0]), slices.Concat(earlier.Elements(), items)...))
 	}
 }
 

@@ -61,10 +61,11 @@ func (s *Store) checkConditions(r *Request, call *wire.Call) (wire.Response, boo
 	}
 	current := s.serve(http.MethodHead, r.Bucket, r.Key, nil, http.Header{}, nil)
 	exists := current.Status == http.StatusOK
+	matches := match == "*" || strings.Trim(match, `"`) == strings.Trim(current.Header.Get("ETag"), `"`)
 	switch {
 	case match != "" && !exists:
 		return noSuchKey(call), true
-	case absent && exists, match != "" && match != "*" && strings.Trim(match, `"`) != strings.Trim(current.Header.Get("ETag"), `"`):
+	case absent && exists, match != "" && !matches:
 		return call.Error(http.StatusPreconditionFailed, "PreconditionFailed", "At least one of the pre-conditions you specified did not hold"), true
 	}
 	return wire.Response{}, false

@@ -65,7 +65,8 @@ func Parse(method string, u *url.URL, header http.Header, body []byte) *Request 
 	}
 	var subresources []string
 	for name, values := range r.Query {
-		if name == "uploadId" || values[0] == "" && !slices.Contains(emptyParameters, name) && !strings.HasPrefix(strings.ToLower(name), "x-") {
+		isParameter := values[0] != "" || slices.Contains(emptyParameters, name) || strings.HasPrefix(strings.ToLower(name), "x-")
+		if name == "uploadId" || !isParameter {
 			subresources = append(subresources, name)
 		}
 	}

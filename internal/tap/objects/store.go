@@ -79,7 +79,8 @@ func (s *Store) ensureBucket(name string) {
 
 // Seed stores an object.
 func (s *Store) Seed(bucket, key string, body []byte) error {
-	header := http.Header{"Content-Length": {strconv.Itoa(len(body))}, "Content-Type": {cmp.Or(mime.TypeByExtension(path.Ext(key)), http.DetectContentType(body))}}
+	contentType := cmp.Or(mime.TypeByExtension(path.Ext(key)), http.DetectContentType(body))
+	header := http.Header{"Content-Length": {strconv.Itoa(len(body))}, "Content-Type": {contentType}}
 	if json.Valid(body) {
 		header.Set("Content-Type", "application/json")
 	}
@@ -116,7 +117,8 @@ func (s *Store) serve(method, bucket, key string, query url.Values, header http.
 		u.Path += "/" + key
 	}
 	response := wire.Serve(s.server, method, u, header, body)
-	if version := response.Header.Get(versionHeader); version != "" && method != http.MethodGet && method != http.MethodHead && !query.Has("versionId") {
+	addsVersion := method != http.MethodGet && method != http.MethodHead && !query.Has("versionId")
+	if version := response.Header.Get(versionHeader); version != "" && addsVersion {
 		s.history[objectKey{bucket, key}] = append(s.history[objectKey{bucket, key}], version)
 	}
 	return response

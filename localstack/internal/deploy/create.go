@@ -216,7 +216,9 @@ func (d *deployment) createRule(ctx context.Context, r stack.Rule) error {
 	if r.Disabled {
 		state = eventtypes.RuleStateDisabled
 	}
-	_, err := d.clients.events.PutRule(ctx, &eventbridge.PutRuleInput{Name: &r.Name, EventBusName: &bus, EventPattern: d.pattern(r.Pattern), State: state})
+	_, err := d.clients.events.PutRule(ctx, &eventbridge.PutRuleInput{
+		Name: &r.Name, EventBusName: &bus, EventPattern: d.pattern(r.Pattern), State: state,
+	})
 	// LocalStack fires a disabled rule all the same, so it gets no targets.
 	if err != nil || r.Disabled || len(r.Targets) == 0 {
 		return err

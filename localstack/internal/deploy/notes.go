@@ -169,7 +169,8 @@ func (d *deployment) readSubscriptionCapture(n note, subscription stack.Subscrip
 		n.ID, report.Kind, report.Detail = n.Cause, ledger.CaptureFailed, n.Error
 	} else {
 		c := capture{function: report.Function, back: subscription.To}
-		if at := slices.IndexFunc(sent[n.Cause], func(refused note) bool { return refused.Place == d.names.arn(subscription.To) }); at >= 0 {
+		toSubscriber := func(refused note) bool { return refused.Place == d.names.arn(subscription.To) }
+		if at := slices.IndexFunc(sent[n.Cause], toSubscriber); at >= 0 {
 			c.work = sent[n.Cause][at].Body
 		}
 		d.quarantine(n, c, sent)

@@ -62,7 +62,8 @@ func (s *service) reduce() *model.API {
 		input := s.Shapes[given.Input.Shape]
 		for _, field := range input.Members {
 			if field.Location == "uri" && field.LocationName != "" {
-				o.Path = strings.NewReplacer("{"+field.LocationName+"}", "{"+field.name+"}", "{"+field.LocationName+"+}", "{"+field.name+"+}").Replace(o.Path)
+				from, to := "{"+field.LocationName, "{"+field.name
+				o.Path = strings.NewReplacer(from+"}", to+"}", from+"+}", to+"+}").Replace(o.Path)
 			}
 			if field.IdempotencyToken || o.Token.Name == "" && tokenName.MatchString(field.name) {
 				o.Token, o.Lapse = shapes.describe(field, input), lapse(field.Documentation)

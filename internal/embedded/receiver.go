@@ -9,15 +9,15 @@ import (
 	"github.com/aftermath/aftermath/stack"
 )
 
-// place is a resource that work can be delivered to.
-type place interface {
-	where() *site
+// receiver is a resource that work can be delivered to.
+type receiver interface {
+	base() *receiverBase
 	// take accepts a delivery from another AWS service.
 	take(parcel) error
 }
 
-// site is what every place has.
-type site struct {
+// receiverBase is what every receiver has.
+type receiverBase struct {
 	d             *deployment
 	id, name, arn string
 	created       time.Time
@@ -25,15 +25,15 @@ type site struct {
 	interrupted   bool
 }
 
-func (s *site) where() *site { return s }
+func (s *receiverBase) base() *receiverBase { return s }
 
 func named(r stack.Resource) stack.Resource {
 	r.Name = cmp.Or(r.Name, r.ID)
 	return r
 }
 
-func (d *deployment) newSite(r stack.Resource, arn string) site {
-	return site{d: d, id: r.ID, name: r.Name, arn: arn, created: d.now, tags: tags{}}
+func (d *deployment) newBase(r stack.Resource, arn string) receiverBase {
+	return receiverBase{d: d, id: r.ID, name: r.Name, arn: arn, created: d.now, tags: tags{}}
 }
 
 // newResource names something that is created through the API. Its id is its name, unless a resource
@@ -45,13 +45,13 @@ func (d *deployment) newResource(kind, name string) stack.Resource {
 	return stack.Resource{ID: name, Name: name}
 }
 
-func (d *deployment) register(p place) {
-	d.byID[p.where().id], d.byARN[p.where().arn] = p, p
+func (d *deployment) register(p receiver) {
+	d.byID[p.base().id], d.byARN[p.base().arn] = p, p
 }
 
-func (d *deployment) unregister(p place) {
-	delete(d.byID, p.where().id)
-	delete(d.byARN, p.where().arn)
+func (d *deployment) unregister(p receiver) {
+	delete(d.byID, p.base().id)
+	delete(d.byARN, p.base().arn)
 }
 
 // Has reports whether there is a resource with that ARN now, which may have been made through the API. The default
@@ -61,7 +61,7 @@ func (d *deployment) Has(arn string) bool {
 	return d.byARN[arn] != nil && (!isBus || b.name != stack.DefaultBus || len(b.rules) > 0)
 }
 
-func find[T place](d *deployment, kind, id string) (T, error) {
+func find[T receiver](d *deployment, kind, id string) (T, error) {
 	p, ok := d.byID[id].(T)
 	if !ok {
 		return p, fmt.Errorf("the stack has no %s %q", kind, id)
@@ -69,32 +69,32 @@ func find[T place](d *deployment, kind, id string) (T, error) {
 	return p, nil
 }
 
-// address is where something is to be delivered. As in AWS it is an ARN, which may come to name nothing.
+// route is where something is to be delivered. As in AWS it is an ARN, which may come to name nothing.
 // The zero value is none.
-type address struct {
+type route struct {
 	arn    string
 	denied bool
 }
 
-func (a address) none() bool { return a.arn == "" }
+func (r route) none() bool { return r.arn == "" }
 
-func (d *deployment) addressOf(to stack.Destination) address {
+func (d *deployment) routeTo(to stack.Destination) route {
 	if p, ok := d.byID[to.To]; ok {
-		return address{p.where().arn, to.Denied}
+		return route{p.base().arn, to.Denied}
 	}
-	return address{to.To, to.Denied}
+	return route{to.To, to.Denied}
 }
 
-func (d *deployment) idAt(a address) string {
-	if p, ok := d.byARN[a.arn]; ok {
-		return p.where().id
+func (d *deployment) idAt(r route) string {
+	if p, ok := d.byARN[r.arn]; ok {
+		return p.base().id
 	}
-	return a.arn
+	return r.arn
 }
 
-// consumerAt returns the function that would handle a delivery to the address, or "".
-func (d *deployment) consumerAt(a address) string {
-	switch p := d.byARN[a.arn].(type) {
+// consumerAt returns the function that would handle a delivery by the route, or "".
+func (d *deployment) consumerAt(r route) string {
+	switch p := d.byARN[r.arn].(type) {
 	case *function:
 		return p.id
 	case *queue:
@@ -103,7 +103,7 @@ func (d *deployment) consumerAt(a address) string {
 	return ""
 }
 
-// parcel is a message on its way to a place.
+// parcel is a message on its way to a receiver.
 type parcel struct {
 	// id is the id that it is to get there, or empty for a new one.
 	id                     string

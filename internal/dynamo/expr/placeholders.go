@@ -19,9 +19,9 @@ func (e invalid) Error() string { return string(e) }
 
 func invalidf(format string, args ...any) error { return invalid(fmt.Sprintf(format, args...)) }
 
-// Scope holds the placeholders that the expressions of one request share. Parse each expression
+// Placeholders holds the names and values that the expressions of one request share. Parse each expression
 // through it, and then call Err before using any of them. An absent expression parses to nil.
-type Scope struct {
+type Placeholders struct {
 	names  map[string]string
 	values attr.Item
 	used   map[string]bool
@@ -29,13 +29,13 @@ type Scope struct {
 	err    error
 }
 
-// NewScope takes a request's ExpressionAttributeNames and ExpressionAttributeValues.
-func NewScope(names map[string]string, values attr.Item) *Scope {
-	return &Scope{names: names, values: values, used: map[string]bool{}}
+// NewPlaceholders takes a request's ExpressionAttributeNames and ExpressionAttributeValues.
+func NewPlaceholders(names map[string]string, values attr.Item) *Placeholders {
+	return &Placeholders{names: names, values: values, used: map[string]bool{}}
 }
 
 // Err returns the first thing wrong with the expressions or their placeholders.
-func (s *Scope) Err() error {
+func (s *Placeholders) Err() error {
 	if err := s.values.Validate(); err != nil {
 		return invalidf("ExpressionAttributeValues contains invalid value: %s", err)
 	}
@@ -50,7 +50,7 @@ func (s *Scope) Err() error {
 
 var placeholder = regexp.MustCompile(`^[#:]\w{1,254}$`)
 
-func checkPlaceholders[V any](s *Scope, parameter string, sign byte, defined map[string]V) error {
+func checkPlaceholders[V any](s *Placeholders, parameter string, sign byte, defined map[string]V) error {
 	switch {
 	case defined == nil:
 		return nil
@@ -77,12 +77,12 @@ func checkPlaceholders[V any](s *Scope, parameter string, sign byte, defined map
 const maxExpressionBytes = 4096
 
 // parse reads all of text by one rule of the grammar.
-func parse[T any](s *Scope, parameter string, text *string, rule func(*parser) *T) *T {
+func parse[T any](s *Placeholders, parameter string, text *string, rule func(*parser) *T) *T {
 	if text == nil || s.err != nil {
 		return nil
 	}
 	s.parsed = true
-	p := &parser{scope: s, text: *text}
+	p := &parser{placeholders: s, text: *text}
 	var result *T
 	switch {
 	case strings.TrimSpace(*text) == "":

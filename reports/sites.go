@@ -79,20 +79,20 @@ func codeAndSetting(f ledger.Finding) (code, setting []ledger.Site) {
 	return f.Sites, nil
 }
 
-// placesOf gives each line once: the calls that matter, then the one that was faulted, then the settings.
-func (r *Report) placesOf(findings []told) []shownSite {
+// sitesOf gives each line once: the calls that matter, then the one that was faulted, then the settings.
+func (r *Report) sitesOf(findings []told) []shownSite {
 	var calls, settings []shownSite
 	for _, f := range findings {
 		code, setting := codeAndSetting(f.Finding)
 		calls, settings = append(calls, r.placeOf("Code", code)...), append(settings, r.placeOf("Setting", setting)...)
 	}
-	var places []shownSite
+	var sites []shownSite
 	for _, p := range slices.Concat(calls, r.placeOf("Faulted", findings[0].FaultSites), settings) {
-		if !slices.ContainsFunc(places, func(shown shownSite) bool { return shown.site == p.site }) {
-			places = append(places, p)
+		if !slices.ContainsFunc(sites, func(shown shownSite) bool { return shown.site == p.site }) {
+			sites = append(sites, p)
 		}
 	}
-	return places
+	return sites
 }
 
 func (r *Report) mergeExcerpts(p *Report) {
