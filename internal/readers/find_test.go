@@ -1,25 +1,13 @@
 package readers
 
 import (
-	"os"
 	"strings"
 	"testing"
-	"testing/fstest"
+
+	"github.com/aftermath/aftermath/internal/testenv"
 )
 
-type files map[string]string
-
-func (f files) write(t testing.TB) string {
-	t.Helper()
-	tree, dir := fstest.MapFS{}, t.TempDir()
-	for name, text := range f {
-		tree[name] = &fstest.MapFile{Data: []byte(text)}
-	}
-	if err := os.CopyFS(dir, tree); err != nil {
-		t.Fatal(err)
-	}
-	return dir
-}
+type files = testenv.Files
 
 func TestFindExplainsWhatIsMissing(t *testing.T) {
 	const queue = "Resources: {Jobs: {Type: AWS::SQS::Queue}}"
@@ -29,7 +17,7 @@ func TestFindExplainsWhatIsMissing(t *testing.T) {
 		"run `cdk synth` first":                       {"cdk.json": "{}"},
 		"no manifest.json that lists a stack":         {"cdk.out/tree.json": "{}"},
 	} {
-		path, err := Find(f.write(t))
+		path, err := Find(f.Write(t))
 		if err == nil {
 			_, err = Read(path, Options{})
 		}

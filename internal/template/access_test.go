@@ -88,7 +88,7 @@ func TestAStateMachineSaysHowLongItsNameHolds(t *testing.T) {
     Properties:
       StateMachineName: cut
       DefinitionString: '{"TimeoutSeconds": 5, "StartAt": "A", "States": {"A": {"Type": "Wait", "Seconds": 9, "End": true}}}'
-`}.write(t)
+`}.Write(t)
 	same(t, mustReach(t, dir, nil, "Worker").Stack.StateMachines, []stack.StateMachine{
 		{Resource: stack.Resource{ID: "Filed", Name: "filed"}, Waits: time.Minute},
 		{Resource: stack.Resource{ID: "Quick", Name: "quick"}, Express: true},

@@ -92,7 +92,7 @@ func TestEveryFormGivesTheSameStack(t *testing.T) {
 		"CloudFormation in JSON": {"stack.template", toJSON(t, plainForm)},
 	} {
 		t.Run(name, func(t *testing.T) {
-			dir := files{c.file: c.text, "src/app.py": "", "package.json": "{}"}.write(t)
+			dir := files{c.file: c.text, "src/app.py": "", "package.json": "{}"}.Write(t)
 			got := mustReach(t, dir, nil, "Orders")
 			got.Stack.Functions[0].Role = nil // only SAM makes one
 			same(t, got, Part{Stack: stack.Stack{
@@ -157,7 +157,7 @@ Resources:
 
 func TestSourcesAreBuiltAndSAMBuildOutputIsNot(t *testing.T) {
 	vendor := stack.Layer{Name: "arn:aws:lambda:eu-west-1:111111111111:layer:Vendor:7"}
-	dir := files{"template.yaml": bundled, "Worker/app.ts": "", "Shared/util.js": "", ".aws-sam/build/template.yaml": "stale"}.write(t)
+	dir := files{"template.yaml": bundled, "Worker/app.ts": "", "Shared/util.js": "", ".aws-sam/build/template.yaml": "stale"}.Write(t)
 	same(t, mustReach(t, dir, nil).Stack.Functions[0].Code, stack.Code{
 		Dir:     filepath.Join(dir, "Worker"),
 		ESBuild: &stack.ESBuild{EntryPoints: []string{"app.ts"}, Format: "esm", External: []string{"pg"}, Banner: "//top", Define: map[string]string{"A": "b"}},
@@ -165,7 +165,7 @@ func TestSourcesAreBuiltAndSAMBuildOutputIsNot(t *testing.T) {
 	})
 
 	const build = ".aws-sam/build/"
-	dir = files{build + "template.yaml": bundled, build + "Worker/app.mjs": "", build + "Shared/nodejs/util.js": ""}.write(t)
+	dir = files{build + "template.yaml": bundled, build + "Worker/app.mjs": "", build + "Shared/nodejs/util.js": ""}.Write(t)
 	same(t, mustReach(t, dir, nil).Stack.Functions[0].Code, stack.Code{
 		Dir: filepath.Join(dir, build, "Worker"), Layers: []stack.Layer{{Name: "Shared", Dir: filepath.Join(dir, build, "Shared")}, vendor},
 	})
@@ -186,7 +186,7 @@ Resources:
   Stored: {Type: AWS::Lambda::Function, Properties: {Code: {S3Bucket: !Ref Bucket, S3Key: a.zip}}}
   Image: {Type: AWS::Serverless::Function, Properties: {PackageType: Image}}
   Gone: {Type: AWS::Serverless::Function, Properties: {CodeUri: dist}}
-`}.write(t)
+`}.Write(t)
 	part := mustReach(t, dir, nil)
 	code := func(id string) stack.Code { return part.Stack.Function(id).Code }
 	same(t, []string{code("Inline").Inline, code("Zip").Inline}, []string{"pass", "r = 'us-east-1'"})
@@ -219,7 +219,7 @@ func TestCDKOutput(t *testing.T) {
 		"cdk.out/Work.assets.json":  fmt.Sprintf(`{"files": {%q: {"source": {"path": "asset.code"}}, %q: {"source": {"path": "Inner.nested.json"}}}}`, code, nested),
 		"cdk.out/Inner.nested.json": `{"Resources": {"Files": {"Type": "AWS::S3::Bucket"}}}`,
 		"cdk.out/asset.code/app.py": "",
-	}.write(t)
+	}.Write(t)
 	asset := filepath.Join(dir, "cdk.out/asset.code")
 
 	part := mustReach(t, dir, nil)
@@ -257,7 +257,7 @@ Resources:
     Properties: {CodeUri: src, Events: {Poll: {Type: SQS, Properties: {Queue: !Ref Source}}}}
 `,
 		"parts/src/app.py": "",
-	}.write(t)
+	}.Write(t)
 	part := mustReach(t, dir, nil, "app/Queues/Jobs")
 	same(t, []string{idsOf(part.Stack.Queues), idsOf(part.Stack.Functions)}, []string{"app/Queues/Jobs", "app/On/Worker"})
 	f := part.Stack.Functions[0]
@@ -276,7 +276,7 @@ Resources:
         Properties:
           QueueName: !Ref Name
           Fn::Transform: {Name: AWS::Include, Parameters: {Location: settings.yaml}}
-`}.write(t), nil).Stack
+`}.Write(t), nil).Stack
 	same(t, []any{idsOf(s.Queues), s.Queues[1].Name, s.Queues[1].Delay}, []any{"Jobseu1 Jobsus2", "us-2", 7 * time.Second})
 }
 
@@ -289,7 +289,7 @@ func TestAMakefileNamesTheMainPackage(t *testing.T) {
 		dir := files{
 			"Makefile": makefile, "cmd/Made/main.go": "", "cmd/other/main.go": "",
 			"template.yaml": "Resources: {Made: {Type: AWS::Serverless::Function, Properties: {CodeUri: ., Runtime: provided.al2023}}}",
-		}.write(t)
+		}.Write(t)
 		same(t, mustReach(t, dir, nil).Stack.Function("Made").Code.GoPackage, "./cmd/Made")
 	}
 }

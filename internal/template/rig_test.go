@@ -2,32 +2,19 @@ package template
 
 import (
 	"errors"
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
-	"testing/fstest"
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
+	"github.com/aftermath/aftermath/internal/testenv"
 	"github.com/aftermath/aftermath/internal/yamlfile"
 	"github.com/aftermath/aftermath/stack"
 )
 
-type files map[string]string
-
-func (f files) write(t testing.TB) string {
-	t.Helper()
-	tree, dir := fstest.MapFS{}, t.TempDir()
-	for name, text := range f {
-		tree[name] = &fstest.MapFile{Data: []byte(text)}
-	}
-	if err := os.CopyFS(dir, tree); err != nil {
-		t.Fatal(err)
-	}
-	return dir
-}
+type files = testenv.Files
 
 // reach reads a folder's template: all of it, or what the ids reach.
 func reach(dir string, values map[string]string, ids ...string) (Part, error) {
@@ -56,7 +43,7 @@ func mustReach(t *testing.T, dir string, values map[string]string, ids ...string
 	return part
 }
 
-func folder(t testing.TB, template string) string { return files{"template.yaml": template}.write(t) }
+func folder(t testing.TB, template string) string { return files{"template.yaml": template}.Write(t) }
 
 func same(t *testing.T, got, want any) {
 	t.Helper()

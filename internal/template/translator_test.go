@@ -53,7 +53,7 @@ func readBothWays(t *testing.T, templates []string, compare func(template string
 	askTranslator(t, written, &expanded)
 	for i, template := range templates {
 		ours := mustReach(t, folder(t, template), nil)
-		theirs := mustReach(t, files{"template.json": string(expanded[i])}.write(t), nil)
+		theirs := mustReach(t, files{"template.json": string(expanded[i])}.Write(t), nil)
 		compare(template, ours.Stack, theirs.Stack)
 	}
 }

@@ -1,4 +1,4 @@
-// Package testenv lets tests that need more than Go skip on a bare machine and fail in CI.
+// Package testenv gives tests their input files, and lets those that need more than Go skip on a bare machine and fail in CI.
 package testenv
 
 import (

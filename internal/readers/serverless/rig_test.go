@@ -1,26 +1,21 @@
 package serverless
 
 import (
-	"os"
 	"path/filepath"
 	"testing"
-	"testing/fstest"
 
 	. "github.com/onsi/gomega"
 
 	"github.com/aftermath/aftermath/internal/template"
+	"github.com/aftermath/aftermath/internal/testenv"
 )
 
-type files map[string]string
+type files = testenv.Files
 
-// write returns the path of the service's file.
-func (f files) write(t testing.TB) string {
+// write writes a service, and returns the path of its file.
+func write(t testing.TB, f files) string {
 	t.Helper()
-	tree, dir := fstest.MapFS{}, t.TempDir()
-	for name, text := range f {
-		tree[name] = &fstest.MapFile{Data: []byte(text)}
-	}
-	NewWithT(t).Expect(os.CopyFS(dir, tree)).To(Succeed())
+	dir := f.Write(t)
 	if f["serverless.ts"] != "" {
 		return filepath.Join(dir, "serverless.ts")
 	}
@@ -50,7 +45,7 @@ func partOf(d template.Document, values *template.Values, ids ...string) (templa
 
 func mustRead(t *testing.T, f files, given map[string]string, ids ...string) template.Part {
 	t.Helper()
-	part, err := reach(f.write(t), given, ids...)
+	part, err := reach(write(t, f), given, ids...)
 	NewWithT(t).Expect(err).NotTo(HaveOccurred())
 	return part
 }

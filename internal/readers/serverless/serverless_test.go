@@ -57,7 +57,7 @@ func TestEnvFilesExpand(t *testing.T) {
 	g, service := NewWithT(t), timing("${env:WAIT}")+"useDotenv: true"
 	s := mustRead(t, files{"serverless.yml": service, ".env": "TENS=4\r\nWAIT=${TENS}${UNITS:-2}\r\n"}, nil).Stack
 	g.Expect(s.Function(worker).Timeout).To(Equal(42 * time.Second))
-	g.Expect(reach(files{"serverless.yml": service, ".env": "WAIT=$WAIT$WAIT"}.write(t), nil)).Error().To(MatchError(ContainSubstring("limit")))
+	g.Expect(reach(write(t, files{"serverless.yml": service, ".env": "WAIT=$WAIT$WAIT"}), nil)).Error().To(MatchError(ContainSubstring("limit")))
 }
 
 func TestVersion4HasStages(t *testing.T) {
@@ -106,7 +106,7 @@ func TestBadInputHasItsFileLineAndCause(t *testing.T) {
 		"too much text":  {timing("${self:custom.a39}") + doubling, `yml:\d+: .*limit`},
 	} {
 		t.Run(name, func(t *testing.T) {
-			_, err := reach(files{"serverless.yml": c.text}.write(t), nil)
+			_, err := reach(write(t, files{"serverless.yml": c.text}), nil)
 			NewWithT(t).Expect(err).To(MatchError(MatchRegexp(c.want)))
 		})
 	}
@@ -122,7 +122,7 @@ func FuzzRead(f *testing.F) {
 		if strings.Contains(text, "..") || strings.Contains(text, "(/") {
 			t.Skip("it could read outside its folder")
 		}
-		_, err := reach(files{"serverless.yml": text}.write(t), nil)
+		_, err := reach(write(t, files{"serverless.yml": text}), nil)
 		if located, ok := errors.AsType[*yamlfile.Error](err); err != nil && (!ok || located.File == "") {
 			t.Errorf("no file is named in: %v", err)
 		}

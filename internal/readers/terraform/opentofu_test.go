@@ -130,7 +130,7 @@ func TestWeKnowTheProvidersWords(t *testing.T) {
 		}
 		source.WriteString("}\n")
 	}
-	d, err := Read(files{"main.tf": source.String()}.write(t), Options{}, template.NewValues(nil))
+	d, err := Read(files{"main.tf": source.String()}.Write(t), Options{}, template.NewValues(nil))
 	g.Expect(err).NotTo(HaveOccurred())
 	g.Expect(d.Words).NotTo(BeEmpty())
 	for id, words := range d.Words {

@@ -1,26 +1,15 @@
 package terraform
 
 import (
-	"os"
 	"testing"
-	"testing/fstest"
 
 	. "github.com/onsi/gomega"
 
 	"github.com/aftermath/aftermath/internal/template"
+	"github.com/aftermath/aftermath/internal/testenv"
 )
 
-type files map[string]string
-
-func (f files) write(t testing.TB) string {
-	t.Helper()
-	tree, dir := fstest.MapFS{}, t.TempDir()
-	for name, text := range f {
-		tree[name] = &fstest.MapFile{Data: []byte(text)}
-	}
-	NewWithT(t).Expect(os.CopyFS(dir, tree)).To(Succeed())
-	return dir
-}
+type files = testenv.Files
 
 // reach reads a root module: all of it, or what the ids reach.
 func reach(dir string, options Options, given map[string]string, ids ...string) (template.Part, error) {
@@ -41,7 +30,7 @@ func reach(dir string, options Options, given map[string]string, ids ...string) 
 
 func mustRead(t *testing.T, f files, ids ...string) template.Part {
 	t.Helper()
-	part, err := reach(f.write(t), Options{}, nil, ids...)
+	part, err := reach(f.Write(t), Options{}, nil, ids...)
 	NewWithT(t).Expect(err).NotTo(HaveOccurred())
 	return part
 }

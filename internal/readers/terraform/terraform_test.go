@@ -74,7 +74,7 @@ func TestAFileAsPeopleSaveItReadsTheSame(t *testing.T) {
 
 func TestVariablesComeFromTheConfigThenVarFilesThenAutomaticFiles(t *testing.T) {
 	g := NewWithT(t)
-	dir := files{"main.tf": consumer, "terraform.tfvars": "wait = 100", "prod.tfvars": "wait = 200"}.write(t)
+	dir := files{"main.tf": consumer, "terraform.tfvars": "wait = 100", "prod.tfvars": "wait = 200"}.Write(t)
 	prod := Options{VarFiles: []string{filepath.Join(dir, "prod.tfvars")}, Workspace: "prod"}
 	queue := func(o Options, given map[string]string) stack.Queue {
 		part, err := reach(dir, o, given, jobs)
@@ -150,7 +150,7 @@ func TestBadInputHasItsFileLineAndCause(t *testing.T) {
 		"too large a product": {using("length(setproduct(range(999), range(999), range(999)))"), `main.tf:2: .*limit`},
 	} {
 		t.Run(name, func(t *testing.T) {
-			_, err := reach(files{"main.tf": c.text}.write(t), Options{}, nil)
+			_, err := reach(files{"main.tf": c.text}.Write(t), Options{}, nil)
 			NewWithT(t).Expect(err).To(MatchError(MatchRegexp(c.want)))
 		})
 	}
@@ -171,7 +171,7 @@ func FuzzRead(f *testing.F) {
 		if isJSON {
 			name += ".json"
 		}
-		_, err := reach(files{name: text}.write(t), Options{}, nil)
+		_, err := reach(files{name: text}.Write(t), Options{}, nil)
 		if located, ok := errors.AsType[*yamlfile.Error](err); err != nil && (!ok || located.File == "") {
 			t.Errorf("no file is named in: %v", err)
 		}
