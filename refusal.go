@@ -1,6 +1,8 @@
 package aftermath
 
 import (
+	"errors"
+	"fmt"
 	"strings"
 	"sync"
 
@@ -59,4 +61,25 @@ func refusalsOf(spec types.SpecReport) *refusals {
 func firstParagraph(message string) string {
 	first, _, _ := strings.Cut(strings.TrimSpace(message), "\n\n")
 	return first
+}
+
+// One of these starts every failure that says nothing about the app.
+const (
+	inconclusivePrefix = "inconclusive: "
+	misusePrefix       = "misuse: "
+)
+
+// misuseError is a mistake in the spec itself.
+type misuseError struct{ error }
+
+func misuse(format string, args ...any) error {
+	return misuseError{fmt.Errorf(misusePrefix+format, args...)}
+}
+
+// refusal words an error as a misuse, or else as a doubt.
+func refusal(err error, secrets []string) string {
+	if errors.As(err, &misuseError{}) {
+		return printable(err.Error(), secrets)
+	}
+	return printable(inconclusivePrefix+err.Error(), secrets)
 }

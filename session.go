@@ -3,11 +3,9 @@ package aftermath
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"os"
 	"path/filepath"
 	"sync"
-	"testing"
 	"time"
 
 	"github.com/aftermath/aftermath/internal/engine"
@@ -113,16 +111,4 @@ func (s *session) subject(app stack.App) (*engine.Subject, error) {
 		s.subjects[key] = s.engine.Subject(app)
 	}
 	return s.subjects[key], nil
-}
-
-// Main runs a package's plain tests on one engine, where each would otherwise start and stop its own.
-// It is the whole body of a TestMain.
-func Main(m *testing.M) {
-	release := hold()
-	code := m.Run()
-	if err := release(); err != nil {
-		fmt.Fprintln(os.Stderr, "aftermath could not clean up:", err)
-		code = 1
-	}
-	os.Exit(code)
 }

@@ -1,4 +1,4 @@
-package aftermath_test
+package repo
 
 import (
 	"os"

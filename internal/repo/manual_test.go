@@ -1,4 +1,4 @@
-package aftermath_test
+package repo
 
 import (
 	"go/ast"
@@ -43,7 +43,7 @@ func blocksIn(text, language string) (all []string) {
 func squeeze(text string) string { return strings.Join(strings.Fields(text), " ") }
 
 func TestManualQuotesTestedFiles(t *testing.T) {
-	tested := squeeze(read(t, "faults_test.go") + read(t, "example_test.go"))
+	tested := squeeze(read(t, "run_test.go") + read(t, "example_test.go"))
 	for _, path := range append(glob(t, "testdata/orders/*_test.go"), glob(t, "suites/*_test.go")...) {
 		tested += squeeze(read(t, path))
 	}
@@ -65,7 +65,7 @@ func TestManualNamesEveryFunction(t *testing.T) {
 		NewWithT(t).Expect(err).NotTo(HaveOccurred())
 		for _, declaration := range file.Decls {
 			f, ok := declaration.(*ast.FuncDecl)
-			if !ok || !f.Name.IsExported() || file.Name.Name != "aftermath" || path == "matcher.go" || f.Name.Name == "GomegaString" || isPrivateMethod(f) {
+			if !ok || !f.Name.IsExported() || file.Name.Name != "aftermath" || path == "matching.go" || f.Name.Name == "GomegaString" || isPrivateMethod(f) {
 				continue
 			}
 			if !regexp.MustCompile(`\b` + f.Name.Name + `\(`).MatchString(manual) {

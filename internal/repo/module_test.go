@@ -1,4 +1,4 @@
-package aftermath_test
+package repo
 
 import (
 	"os"
@@ -10,6 +10,7 @@ import (
 
 	. "github.com/onsi/gomega"
 
+	_ "github.com/aftermath/aftermath" // so that go test caches no result across a change to it
 	"github.com/aftermath/aftermath/ledger"
 	"github.com/aftermath/aftermath/reports"
 )

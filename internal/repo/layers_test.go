@@ -1,4 +1,4 @@
-package aftermath_test
+package repo
 
 import (
 	"go/ast"
@@ -43,16 +43,16 @@ func layerOf(dir string) (layer int, folder string) {
 	return -1, ""
 }
 
-// source is a Go file of the product. Its own are the packages of this module that it imports, by folder.
-type source struct {
+// goFile is a Go file of the product. Its own are the packages of this module that it imports, by folder.
+type goFile struct {
 	*ast.File
 	path, dir    string
 	own, foreign []string
 }
 
-func sources(t *testing.T) []source {
+func goFiles(t *testing.T) []goFile {
 	const module = "github.com/aftermath/aftermath"
-	var all []source
+	var all []goFile
 	err := filepath.WalkDir(".", func(path string, entry fs.DirEntry, err error) error {
 		if err != nil {
 			return err
@@ -67,7 +67,7 @@ func sources(t *testing.T) []source {
 		if err != nil {
 			return err
 		}
-		s := source{File: file, path: path, dir: filepath.Dir(path)}
+		s := goFile{File: file, path: path, dir: filepath.Dir(path)}
 		for _, spec := range file.Imports {
 			imported := strings.Trim(spec.Path.Value, `"`)
 			if rest, ok := strings.CutPrefix(imported, module); ok {
@@ -84,7 +84,7 @@ func sources(t *testing.T) []source {
 }
 
 func TestImportsRunOneWay(t *testing.T) {
-	for _, s := range sources(t) {
+	for _, s := range goFiles(t) {
 		layer, folder := layerOf(s.dir)
 		if layer < 0 {
 			t.Errorf("%s is in no layer", s.path)
@@ -102,7 +102,7 @@ func TestImportsRunOneWay(t *testing.T) {
 }
 
 func TestOnlyLocalStackBringsInTestcontainers(t *testing.T) {
-	for _, s := range sources(t) {
+	for _, s := range goFiles(t) {
 		for _, imported := range slices.Concat(s.own, s.foreign) {
 			direct := within(imported, "github.com/testcontainers")
 			if !within(s.dir, "localstack") && (direct || within(imported, "localstack") && !within(s.dir, "cmd")) {
@@ -117,7 +117,7 @@ func TestTheJudgeHasNoClockAndNoClient(t *testing.T) {
 		"internal/reconcile/document", "internal/reconcile/noise", "internal/pattern", "internal/wildcard"}
 	outside := []string{"net/http", "os", "math/rand", "crypto/rand", "github.com/aws"}
 	clock := []string{"Now", "Since", "Until", "Sleep", "After", "AfterFunc", "Tick", "NewTimer", "NewTicker"}
-	for _, s := range sources(t) {
+	for _, s := range goFiles(t) {
 		if !slices.Contains(pure, s.dir) {
 			continue
 		}

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"testing"
 
 	"github.com/onsi/ginkgo/v2"
 	"github.com/onsi/ginkgo/v2/types"
@@ -52,19 +54,6 @@ func testOf(ctx context.Context) test {
 	return test{TestingT: ginkgo.GinkgoT(), inSpec: true}
 }
 
-// One of these starts every failure that says nothing about the app.
-const (
-	inconclusivePrefix = "inconclusive: "
-	misusePrefix       = "misuse: "
-)
-
-// misuseError is a mistake in the spec itself.
-type misuseError struct{ error }
-
-func misuse(format string, args ...any) error {
-	return misuseError{fmt.Errorf(misusePrefix+format, args...)}
-}
-
 // must ends the test unless err is nil.
 func (t test) must(err error) {
 	t.Helper()
@@ -79,17 +68,21 @@ func (t test) must(err error) {
 	t.Fatal(message)
 }
 
-// refusal words an error as a misuse, or else as a doubt.
-func refusal(err error, secrets []string) string {
-	if errors.As(err, &misuseError{}) {
-		return printable(err.Error(), secrets)
-	}
-	return printable(inconclusivePrefix+err.Error(), secrets)
-}
-
 func (t test) need(e *engine.Engine, capability backend.Capability) {
 	t.Helper()
 	if reason := e.Lacks(capability); reason != "" {
 		t.Skip(reason)
 	}
+}
+
+// Main runs a package's plain tests on one engine, where each would otherwise start and stop its own.
+// It is the whole body of a TestMain.
+func Main(m *testing.M) {
+	release := hold()
+	code := m.Run()
+	if err := release(); err != nil {
+		fmt.Fprintln(os.Stderr, "aftermath could not clean up:", err)
+		code = 1
+	}
+	os.Exit(code)
 }
