@@ -19,11 +19,17 @@ type project struct {
 }
 
 func newProject(t *testing.T) project {
+	p := copyMeter(t)
+	p.expect(exitPass, "Wrote", "init", "--no-run", p.dir)
+	return p
+}
+
+// copyMeter gives a project that has no config yet.
+func copyMeter(t *testing.T) project {
 	t.Setenv("AFTERMATH_BACKEND", "")
 	p := project{t, filepath.Join(t.TempDir(), "métier app"), t.TempDir()}
 	p.check(os.CopyFS(p.dir, os.DirFS("testdata/meter")))
-	p.check(os.WriteFile(filepath.Join(p.dir, "go.mod"), []byte("module meter\n\ngo 1.22\n"), 0o644))
-	p.expect(exitPass, "Wrote", "init", "--no-run", p.dir)
+	p.write("go.mod", "module meter\n\ngo 1.22\n")
 	return p
 }
 
@@ -50,6 +56,11 @@ func (p project) gate(code int, says string, flags ...string) *reports.Report {
 	report, err := reports.Load(p.out)
 	p.check(err)
 	return report
+}
+
+func (p project) write(file, text string) {
+	p.Helper()
+	p.check(os.WriteFile(filepath.Join(p.dir, file), []byte(text), 0o644))
 }
 
 func (p project) edit(file, old, replacement string) {

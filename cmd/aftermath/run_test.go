@@ -45,7 +45,7 @@ func TestAgainstACommitOnlyNewFindingsFail(t *testing.T) {
 	p.commit()
 	p.dropGuard()
 	p.commit()
-	p.check(os.WriteFile(filepath.Join(p.dir, "notes.txt"), nil, 0o644))
+	p.write("notes.txt", "")
 	p.git("add", "notes.txt")
 	before := p.git("status", "--porcelain") + p.git("worktree", "list")
 
