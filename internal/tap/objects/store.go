@@ -79,7 +79,8 @@ func (s *Store) ensureBucket(name string) {
 
 // Seed stores an object.
 func (s *Store) Seed(bucket, key string, body []byte) error {
-	contentType := cmp.Or(mime.TypeByExtension(path.Ext(key)), http.DetectContentType(body))
+	// Go adds a charset, which the tools that upload do not, and handlers compare the whole value.
+	contentType, _, _ := strings.Cut(cmp.Or(mime.TypeByExtension(path.Ext(key)), http.DetectContentType(body)), ";")
 	header := http.Header{"Content-Length": {strconv.Itoa(len(body))}, "Content-Type": {contentType}}
 	if json.Valid(body) {
 		header.Set("Content-Type", "application/json")
