@@ -55,8 +55,10 @@ func unsupportedIn(j *ledger.Journal) string {
 
 var (
 	// loadError is one of the errors by which a Lambda runtime says that it could not load the handler.
-	loadError    = regexp.MustCompile(`Runtime\.(ImportModuleError|HandlerNotFound|MalformedHandlerName|UserCodeSyntaxError|CallbackHandlerDeprecated)`)
-	variableName = regexp.MustCompile(`\b[A-Z][A-Z0-9]*(_[A-Z0-9]+)+\b|'[A-Z][A-Z0-9]{2,}'`)
+	loadError = regexp.MustCompile(`Runtime\.(ImportModuleError|HandlerNotFound|MalformedHandlerName|UserCodeSyntaxError|CallbackHandlerDeprecated)`)
+	// undefinedName is about a name in the code, which no variable of the environment would define.
+	undefinedName = regexp.MustCompile(`"errorType": ?"(Name|Reference)Error"`)
+	variableName  = regexp.MustCompile(`\b[A-Z][A-Z0-9]*(_[A-Z0-9]+)+\b|'[A-Z][A-Z0-9]{2,}'`)
 )
 
 // hints says what the config may lack, as far as the invocation's calls and its error show. It may have nothing to say.
@@ -125,6 +127,9 @@ func (m *Model) isSeeded(e entry) bool {
 func (m *Model) unsetVariable(inv ledger.Invocation) string {
 	f := m.app.Stack.Function(inv.Function)
 	message, _ := document.FieldsOf(document.Parse(inv.Response))[document.Path("").Child("errorMessage")].(string)
+	if undefinedName.MatchString(inv.Response) {
+		return ""
+	}
 	for _, name := range variableName.FindAllString(message, -1) {
 		if name = strings.Trim(name, "'"); f != nil && f.Env[name] == "" && !strings.HasPrefix(name, "ERR_") {
 			return name
