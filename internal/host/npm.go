@@ -47,6 +47,11 @@ func (p *nodePackage) wanted() []string {
 	names := slices.Collect(maps.Keys(p.imported))
 	if p.whole && !p.project.partial {
 		declared := slices.AppendSeq(slices.Collect(maps.Keys(p.manifest.Dependencies)), maps.Keys(p.manifest.OptionalDependencies))
+		// Functions differ in the SDK clients that they import, and would each need an install of all the rest.
+		sdk := slices.DeleteFunc(slices.Collect(maps.Keys(p.manifest.DevDependencies)), func(name string) bool { return !isBundledSDK(name) })
+		if slices.ContainsFunc(sdk, func(name string) bool { return p.imported[name] }) {
+			declared = append(declared, sdk...)
+		}
 		names = append(names, slices.DeleteFunc(declared, func(name string) bool {
 			return deploymentTool.MatchString(name) || slices.Contains(p.project.unavailable, name)
 		})...)

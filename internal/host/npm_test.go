@@ -141,6 +141,17 @@ func TestADeclaredPackageThatIsLoadedByNameIsInstalled(t *testing.T) {
 	g.Expect(r.public.requests()).NotTo(ContainElement("/aws-cdk-lib"))
 }
 
+func TestFunctionsThatDifferInTheirSDKClientsShareAnInstall(t *testing.T) {
+	wanted := func(imported string) []string {
+		p := nodePackage{project: &nodeProject{}, whole: true, imported: map[string]bool{imported: true}}
+		p.manifest.Dependencies = map[string]string{"word": "1"}
+		p.manifest.DevDependencies = map[string]string{"@aws-sdk/client-s3": "3", "@aws-sdk/client-sqs": "3", "jest": "1"}
+		return p.wanted()
+	}
+	g, all := NewWithT(t), []string{"@aws-sdk/client-s3", "@aws-sdk/client-sqs", "word"}
+	g.Expect([][]string{wanted("@aws-sdk/client-s3"), wanted("@aws-sdk/client-sqs"), wanted("word")}).To(Equal([][]string{all, all, {"word"}}))
+}
+
 func TestOnePackageThatCannotBeHadDoesNotTakeTheOthersWithIt(t *testing.T) {
 	testenv.Need(t, "npm")
 	g, r := NewWithT(t), newRegistries(t, "word", "plugin")

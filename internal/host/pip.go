@@ -124,7 +124,7 @@ func (b *pythonBuild) provides(module string) bool {
 // declaring returns the requirement that provides a module, if the project has one.
 func (p *pythonProject) declaring(module string) []string {
 	name := cmp.Or(distributions[module], strings.ToLower(module))
-	names := []string{name, name + "_binary", "python_" + name, "py" + name}
+	names := []string{name, name + "_binary", name + "_python", "python_" + name, "py" + name}
 	for _, requirement := range slices.Concat(p.requirements, p.optional) {
 		if slices.Contains(names, distribution(requirement)) {
 			return []string{hashOption.ReplaceAllString(requirement, "")}

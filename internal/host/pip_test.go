@@ -129,6 +129,13 @@ func TestAllThatIsDeclaredIsInstalledAndWhatCannotBeIsNoted(t *testing.T) {
 	g.Expect(must(r.host.Prepare(t.Context(), function(code))).Notes()).To(ContainElement(MatchRegexp("only the packages that it imports.*absent")))
 }
 
+func TestAModuleIsFoundUnderItsDistributionsUsualNames(t *testing.T) {
+	for _, requirement := range []string{"word==1", "Word-binary==1", "word-python==1", "python-word==1", "PyWord==1"} {
+		project := pythonProject{requirements: []string{"sword==1", requirement}}
+		NewWithT(t).Expect(project.declaring("word")).To(ConsistOf(requirement))
+	}
+}
+
 func TestPoetrysAndPipenvsVersionsBecomeRequirements(t *testing.T) {
 	dir := project(t, map[string]string{"pyproject.toml": `[tool.poetry.dependencies]
 python = "^3.9"
