@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -44,6 +45,7 @@ func newInitCommand() *cobra.Command {
 		},
 	}
 	command.Flags().StringVar(&options.Template, "template", "", "the template file or folder, as a path from DIR")
+	command.Flags().DurationVar(&options.Budget, "budget", 3*time.Minute, "once a consumer is ready, start on no other after this long; 0 tries all")
 	command.Flags().BoolVar(&noRun, "no-run", false, "only read the project: install nothing, and run no handler")
 	return command
 }
@@ -64,5 +66,9 @@ func printInit(out io.Writer, result onboard.Result) {
 	section("What the config rests on", result.Guesses...)
 	section("No clean run yet", result.Obstacles...)
 	section("Ready for the gate", result.Ready...)
-	fmt.Fprintf(out, "\nWrote %s. Check each sample and work id, and then: aftermath run\n", draw.Plain(result.Path))
+	next := "Check each sample and work id"
+	if len(result.Ready) == 0 && len(result.Obstacles) > 0 {
+		next = "No consumer is ready yet. Settle one of the above"
+	}
+	fmt.Fprintf(out, "\nWrote %s. %s, and then: aftermath run\n", draw.Plain(result.Path), next)
 }

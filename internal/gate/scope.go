@@ -24,11 +24,14 @@ const (
 	tested
 )
 
+// ChangesNothing is why a consumer is untested if the work reaches it and has no effect there.
+const ChangesNothing = "it changes nothing in a clean run of the samples"
+
 var whyUntested = map[standing]string{
 	notReached:     "no sample under `work` reaches it",
 	onFailureOnly:  "work reaches it only after a failure, so it has no clean run to be compared with",
 	noCleanRun:     "the clean run of its work did not pass, so no fault was tried",
-	changesNothing: "it changes nothing in a clean run of the samples",
+	changesNothing: ChangesNothing,
 	notFaulted:     "no scenario with a fault was run on it",
 }
 

@@ -3,8 +3,10 @@ package onboard
 import (
 	"context"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/aftermath/aftermath/internal/config"
 	"github.com/aftermath/aftermath/internal/engine"
@@ -32,6 +34,9 @@ type app struct {
 
 	engine   *engine.Engine
 	progress func(string)
+	budget   time.Duration
+	// untried are the consumers that the budget did not reach.
+	untried []string
 }
 
 // draft is a config for one template, or why there can be none.
@@ -72,9 +77,13 @@ func (p *project) open(name string, alternatives []string, o Options) (*app, err
 		return nil, t.err
 	}
 	a := &app{
-		project: p, Template: t.Template, templateName: name, templateKey: name, choice: choiceRemark(name, alternatives),
-		stack: t.Outline(), entrances: entrances(t.Template), events: p.savedEvents(),
-		sources: map[string]*source{}, engine: o.Engine, progress: o.Progress,
+		project: p, Template: t.Template, templateName: name, templateKey: name,
+		choice: choiceRemark(name, alternatives),
+		stack:  t.Outline(), entrances: entrances(t.Template), events: p.savedEvents(),
+		sources: map[string]*source{}, engine: o.Engine, progress: o.Progress, budget: o.Budget,
+	}
+	if o.Template == "" {
+		a.choice = strings.TrimSpace(a.choice + " " + p.unsynthesized())
 	}
 	if a.progress == nil {
 		a.progress = func(string) {}
@@ -142,25 +151,73 @@ func (a *app) withoutRunning(p plan) plan {
 	return p
 }
 
-// byRunning works on each entrance in turn, unless earlier work has reached its consumers.
+// byRunning works on each entrance in turn, until all its consumers have an effect or a try brings no more of them to one.
 func (a *app) byRunning(ctx context.Context, p plan) (_ plan, ready []string, left []setAside) {
+	start := time.Now()
 	p, ready = a.withWorkflow(ctx, p)
-	for i, e := range a.upstreamFirst() {
-		if e.coveredBy(ready) || len(p.work) == maxEntries || ctx.Err() != nil {
+	for pending, serial := a.upstreamFirst(), 0; len(pending) > 0 && len(p.work) < maxEntries; pending, serial = pending[1:], serial+1 {
+		e := pending[0].without(ready)
+		if len(e.consumers) == 0 || ctx.Err() != nil {
 			continue
 		}
-		t := a.bestSample(ctx, p, e, i)
-		next, obstacle := a.confirm(ctx, t.withLast(a.withPaths(t)))
-		if obstacle == "" {
-			obstacle = a.clash(ctx, p, next)
+		if len(ready) > 0 && a.budget > 0 && time.Since(start) > a.budget {
+			a.untried = appendNew(a.untried, e.consumers...)
+			continue
 		}
-		if obstacle != "" {
-			left = append(left, setAside{next, a.withBuildStep(e, obstacle), !t.hopeless()})
-		} else if shared(t.invoked, ready) < len(t.invoked) {
-			p, ready = next, appendNew(ready, t.invoked...)
+		switch next, gained := a.workFor(ctx, p, e, serial); {
+		case next.obstacle != "":
+			left = append(left, next)
+		case shared(gained, e.consumers) > 0:
+			p, ready, pending = next.plan, appendNew(ready, gained...), append(pending, e)
+		default:
+			// A destination may have an effect where the consumer has none.
+			if shared(gained, ready) < len(gained) {
+				p, ready = next.plan, appendNew(ready, gained...)
+			}
+			next.obstacle = "it changes nothing with any sample that was tried, so the gate cannot test it." + a.whereToLook(e)
+			left = append(left, next)
 		}
 	}
 	return p, ready, slices.DeleteFunc(left, func(s setAside) bool { return s.last().coveredBy(ready) })
+}
+
+// workFor adds the best entry for an entrance to a plan. With no obstacle, ready are the functions that it gives an effect.
+func (a *app) workFor(ctx context.Context, p plan, e entrance, serial int) (_ setAside, ready []string) {
+	t := a.bestSample(ctx, p, e, serial)
+	for next, found := a.withModule(p, t); found; next, found = a.withModule(p, t) {
+		p, t = next, a.bestSample(ctx, next, e, serial)
+	}
+	t.plan = t.withLast(a.withPaths(t))
+	if t.ignoresItsEvent() {
+		const why = "nothing of its event shows in its calls, as with a scheduled job. Each item would do the same work again, and look like " +
+			"a duplicate. If it does take work, give it a real message as its `sample`."
+		return setAside{t.plan, why, true}, nil
+	}
+	next, ready, obstacle := a.confirm(ctx, t)
+	if obstacle == "" {
+		obstacle = a.clash(ctx, p, next)
+	} else if len(t.invoked) > 0 && !t.failed && len(t.effects) == 0 {
+		obstacle += a.whereToLook(e)
+	}
+	if obstacle != "" {
+		obstacle = a.withBuildStep(e, obstacle)
+	}
+	return setAside{next, obstacle, !t.hopeless()}, ready
+}
+
+// whereToLook is for consumers that ran well and changed nothing.
+func (a *app) whereToLook(e entrance) (lines string) {
+	for _, id := range e.consumers {
+		code := a.stack.Function(id).Code
+		for _, file := range a.firstFiles(code) {
+			ts := a.tokens(file)
+			if i := slices.IndexFunc(ts, func(t token) bool { return t.is(strings.TrimPrefix(path.Ext(code.Handler), "."), "Start") }); i >= 0 {
+				lines += fmt.Sprintf("\nThe handler is at %s:%d. If it only logs, there is nothing to test. "+
+					"If not, give %s a `sample` that takes it to a write.", file, ts[i].line, e.to)
+			}
+		}
+	}
+	return lines
 }
 
 // upstreamFirst puts an entrance after those whose consumers send to it, since what they really send is the best sample.

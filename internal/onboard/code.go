@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"fmt"
 	"path"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/aftermath/aftermath/ledger"
 	"github.com/aftermath/aftermath/stack"
 )
 
@@ -202,6 +204,34 @@ func (l location) apply(p *project, code stack.Code) stack.Code {
 		code.GoPackage = "."
 	}
 	return code
+}
+
+var missingModule = regexp.MustCompile(`No module named '(\w+)'`)
+
+// withModule puts the folder of a module that a handler could not import on its path, if the project has just one of
+// that name. A build script often copies such modules in, or a layer of another stack brings them.
+func (a *app) withModule(p plan, t trial) (_ plan, found bool) {
+	for _, inv := range cmp.Or(t.journal, &ledger.Journal{}).Invocations {
+		name, f := missingModule.FindStringSubmatch(inv.Response), a.stack.Function(inv.Function)
+		if name == nil || f == nil {
+			continue
+		}
+		module := regexp.MustCompile(`(^|/)` + name[1] + `(/__init__)?\.py$`)
+		files := slices.DeleteFunc(a.matching(module), testFile.MatchString)
+		if len(files) != 1 {
+			continue
+		}
+		root := path.Clean(module.ReplaceAllString(files[0], ""))
+		folder, _ := filepath.Rel(a.name(f.Code.Dir), root)
+		known := filepath.SplitList(cmp.Or(p.functions[f.ID].value.Get("env", "PYTHONPATH").Scalar(), f.Env["PYTHONPATH"]))
+		if slices.Contains(known, folder) || folder == "." {
+			continue
+		}
+		a.moduleRoots, a.sources = appendNew(a.moduleRoots, root), map[string]*source{}
+		env := object("PYTHONPATH", strings.Join(append(known, folder), ":"))
+		return p.withSetting(f.ID, object("env", env), "It imports "+name[1]+", which is taken to be "+files[0]+"."), true
+	}
+	return p, false
 }
 
 // buildStep says how to get the code of a function whose sources were not found.

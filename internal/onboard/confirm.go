@@ -11,15 +11,19 @@ import (
 )
 
 // confirm has the gate make the clean runs of a plan's last entry, and follows its suggestions. The obstacle says
-// why they still give no verdict, in the gate's own words.
-func (a *app) confirm(ctx context.Context, p plan) (_ plan, obstacle string) {
+// why they still give no verdict, in the gate's own words. Without one, ready are the functions that the verdict would be about.
+func (a *app) confirm(ctx context.Context, t trial) (p plan, ready []string, obstacle string) {
+	p = t.plan
 	const rounds = 4
 	for range rounds {
 		a.progress("clean runs of " + p.last().to)
 		report, err := a.runClean(ctx, p.only(p.last()))
 		if err != nil {
-			return p, err.Error()
+			return p, nil, err.Error()
 		}
+		ready = slices.DeleteFunc(slices.Clone(t.invoked), func(function string) bool {
+			return slices.Contains(report.Scope.Untested, reports.Untested{Function: function, Reason: gate.ChangesNothing})
+		})
 		clean := report.Scenarios[slices.IndexFunc(report.Scenarios, func(s reports.Scenario) bool { return s.Name == "clean" })]
 		if obstacle = ""; clean.Verdict == ledger.Pass {
 			break
@@ -40,7 +44,7 @@ func (a *app) confirm(ctx context.Context, p plan) (_ plan, obstacle string) {
 		}
 		p = next
 	}
-	return p, obstacle
+	return p, ready, obstacle
 }
 
 func (a *app) runClean(ctx context.Context, p plan) (*reports.Report, error) {

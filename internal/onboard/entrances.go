@@ -14,6 +14,8 @@ type entrance struct {
 	// rule is set for a bus, which has one entrance for each of its rules.
 	rule      *stack.Rule
 	consumers []string
+	// shared is set if it has other consumers as well, which have their work already.
+	shared bool
 	// inner marks an entrance that the stack itself delivers to.
 	inner bool
 	// lastResort marks a function with no sign of asynchronous use, which likely serves an API.
@@ -80,6 +82,13 @@ func isConsumer(t *template.Template, function string) bool {
 // coveredBy reports whether all its consumers are among some functions.
 func (e entrance) coveredBy(functions []string) bool {
 	return shared(e.consumers, functions) == len(e.consumers)
+}
+
+// without leaves out the consumers that are ready, so that a sample is sought for the others.
+func (e entrance) without(ready []string) entrance {
+	e.shared = e.shared || shared(e.consumers, ready) > 0
+	e.consumers = slices.DeleteFunc(slices.Clone(e.consumers), func(id string) bool { return slices.Contains(ready, id) })
+	return e
 }
 
 func isAsync(f stack.Function) bool {

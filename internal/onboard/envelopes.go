@@ -38,6 +38,9 @@ func (a *app) dress(e entrance, c candidate, g guesser) candidate {
 		}
 	case "topic":
 		for _, s := range a.stack.Topic(e.to).Subscriptions {
+			if shared(consumers(a.stack, []string{s.To}), e.consumers) == 0 {
+				continue
+			}
 			if s.FilterBody {
 				c.sample = overlaid(c.sample, example(parse(s.Filter)))
 			} else {

@@ -2,6 +2,7 @@ package onboard
 
 import (
 	"maps"
+	"path/filepath"
 	"strings"
 	"testing"
 )
@@ -38,6 +39,22 @@ func TestASampleComesFromTheBestEvidence(t *testing.T) {
 			"src/app.ts": "const Order = z.object({\n  orderId: z.string().uuid(),\n  size: z.enum(['S', 'M']),\n  note: z.string().optional(),\n" +
 				"  tags: z.array(z.string()),\n});\nexport const handler = (e) => Order.parse(e);",
 		}, `{"orderId":"3f2b8c1e-7d4a-4e6b-9a51-000000000001","size":"S","tags":["tags-1"]}`, "the type Order"},
+		"a validator's limits": {"nodejs22.x", files{
+			"src/app.ts": "const Order = z.object({\n  orderId: z.string().regex(/^ORD-\\d{4}$/),\n  pin: z.string().length(4),\n" +
+				"  ref: z.string().startsWith('cus_').min(12, 'too short'),\n  n: z.number().min(10, 'too few'),\n  v: z.literal(2),\n" +
+				"  way: z.discriminatedUnion('by', [Post]),\n});\nconst Post = z.object({ by: z.literal('post') });\n" +
+				"export const handler = (e) => Order.parse(e);",
+		}, `{"orderId":"ORD-1111","pin":"in-1","ref":"cus_ref-1111","n":10,"v":2,"way":{"by":"post"}}`, "the type Order"},
+		"Pydantic's limits": {"python3.12", files{
+			"src/app.py": "class Order(BaseModel):\n  orderId: str = Field(pattern=r'^[A-Z]{2}\\d+$')\n  cents: int = Field(gt=500, description='all')\n" +
+				"  n: conint(le=2)\ndef handler(e, c): Order.model_validate_json(e['body'])",
+		}, `{"orderId":"AA1","cents":501,"n":2}`, "the type Order"},
+		"the Go struct that the handler itself decodes, among others of its name": {"provided.al2023", files{
+			"src/main.go": "package main\nimport (\n\"x.test/m/db\"\n\"x.test/m/acct\"\n)\nfunc f() {\n a := acct.Account{}\n\n\n log()\n json.Unmarshal(b, &a)\n}",
+			"db/db.go":    "package db\ntype Account struct{ A, B, C string }\nfunc g() {\n var a Account\n json.Unmarshal(b, &a)\n}",
+			"acct/a.go": "package acct\ntype Account struct {\n ID string `json:\"id\"`\n Role *ARN `json:\"roleArn\"`\n}\n" +
+				"type ARN struct{ parts []string }\nfunc (a *ARN) UnmarshalJSON(b []byte) error {}",
+		}, `{"id":"item-1","roleArn":"arn:aws:iam::000000000000:role/test-role"}`, "the type Account at acct/a.go:2"},
 		"a Pydantic model": {"python3.12", files{
 			"src/app.py": "from models import Order\ndef handler(e, c): Order.model_validate_json(e['body'])",
 			"src/models.py": "class Kind(str, Enum):\n  A = 'a'\n\nclass Order(BaseModel):\n  '''An order.'''\n  order_id: str = Field(alias='orderId')\n" +
@@ -56,6 +73,7 @@ func TestASampleComesFromTheBestEvidence(t *testing.T) {
 		}, `{"orderId":"order-1","frame":"X"}`, "the schema at schemas/order.json"},
 		"nothing that the handler reads": {"python3.12", files{
 			"src/app.py": readsOrder, "tests/test_api.py": "user = {'name': 'a', 'age': 3}",
+			"tests/api.js": "import { orderId, frame } from './ids';\nconst { frame, orderId } = ids;",
 		}, `{"id":"item-1"}`, "TODO"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -135,9 +153,29 @@ resource "aws_lambda_event_source_mapping" "m" {
 	}
 	cdk := files{"cdk.out/manifest.json": `{"artifacts": {` + stack("ShopDev") + "," + stack("ShopProd") + "}}", "cdk.out/ShopDev.yaml": named, "cdk.out/ShopProd.yaml": named}
 	tells(t, mustInit(t, cdk.write(t)), "template: cdk.out/ShopProd.yaml", "Not tested: cdk.out/ShopDev.yaml")
+}
 
-	_, err := Init(t.Context(), files{"x/storage.yaml": "Resources: {B: {Type: AWS::S3::Bucket}}", "my infra/cdk.json": "{}", "my infra/package.json": "{}"}.write(t), Options{})
-	wantError(t, err, "run `cd 'my infra' && npm install && npx cdk synth` first")
+func TestACDKAppIsToldToSynthesizeWhereverItLies(t *testing.T) {
+	const storage = "Resources: {B: {Type: AWS::S3::Bucket}}"
+	for name, c := range map[string]struct {
+		files      files
+		from, says string
+	}{
+		"below": {files{"x/storage.yaml": storage, "my infra/cdk.json": "{}", "my infra/package.json": "{}"}, ".",
+			"run `cd 'my infra' && npm install && npx cdk synth` first"},
+		"beside a template with no consumer": {files{"template.yaml": storage, "cdk.json": "{}", "requirements.txt": ""}, ".",
+			"run `pip install -r requirements.txt && npx cdk synth` first"},
+		"above the handler's folder": {files{".git/HEAD": "", "cdk/cdk.json": "{}", "cdk/app.ts": "'vouchers.zip'", "fns/vouchers/a.ts": ""}, "fns/vouchers",
+			"run `(cd ../../cdk && npx cdk synth)`, and then `aftermath init --template ../../cdk/cdk.out`"},
+		"above, for other handlers": {files{".git/HEAD": "", "cdk/cdk.json": "{}", "fns/vouchers/a.ts": ""}, "fns/vouchers", "no SAM, "},
+		"outside the repository":    {files{"vouchers/.git/HEAD": "", "cdk/cdk.json": "{}", "cdk/app.ts": "'vouchers'"}, "vouchers", "no SAM, "},
+	} {
+		t.Run(name, func(t *testing.T) {
+			_, err := Init(t.Context(), filepath.Join(c.files.write(t), c.from), Options{})
+			wantError(t, err, c.says)
+		})
+	}
+	tells(t, mustInit(t, files{"template.yaml": shop, "infra/cdk.json": "{}"}.write(t)), "To test one, run `cd infra && npx cdk synth`")
 }
 
 func TestAnImportedTableComesFromTheSiblingThatExportsIt(t *testing.T) {
@@ -174,8 +212,8 @@ func FuzzEvidence(f *testing.F) {
 			g.add(name, tokenize(name, code))
 			literalsIn(name, g.tokens[0])
 			for _, d := range g.declarations() {
-				shaper{guesser: g, declared: g.declarations()}.named(d.name, nil)
-				g.isDecoded(d)
+				shaper{guesser: g, whole: true}.of(d, nil)
+				g.decodedIn(d)
 			}
 			for field := range g.names {
 				g.valueFor([]string{field})

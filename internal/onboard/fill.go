@@ -65,9 +65,11 @@ func (s *search) shape(p plan, at slot) plan {
 			compared = r.Name
 		}
 	}
-	value := s.valueFor(at.path)
+	value, declared := s.valueFor(at.path), s.declaredValue(p, at)
 	switch {
 	case len(at.path) > deepest:
+	case len(uses) == 0 && declared != nil && len(s.comparedWith(nameAt(at.path))) == 0:
+		return p.set(at, declared).inventingAll(at)
 	case slices.Contains(uses, host.UsedAsJSON):
 		return p.set(at, tagged(asText, object()))
 	case slices.Contains(uses, host.UsedMember):

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/aftermath/aftermath/internal/config"
 	"github.com/aftermath/aftermath/internal/engine"
@@ -18,6 +19,8 @@ type Options struct {
 	Template string
 	// Engine runs the handlers, and must watch them. With none, nothing is run.
 	Engine *engine.Engine
+	// Budget is how long it goes on to further consumers, once one is ready. With 0 it tries them all.
+	Budget time.Duration
 	// Progress hears what is being tried. It may be nil.
 	Progress func(string)
 }
@@ -27,7 +30,7 @@ type Result struct {
 	Path string
 	// Guesses are sentences on what the config rests on.
 	Guesses []string
-	// Ready lists the consumers whose clean run gives a verdict.
+	// Ready lists the consumers whose clean run has an effect, and gives a verdict.
 	Ready []string
 	// Obstacles say what keeps each of the other consumers from one, and what to do.
 	Obstacles []string

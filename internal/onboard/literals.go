@@ -58,7 +58,7 @@ func literalsIn(name string, ts tokens) (found []literal) {
 		var value *node
 		if t.kind == quoted && strings.HasPrefix(strings.TrimSpace(t.text), "{") {
 			value = parse(t.text)
-		} else if t.is("{") && path.Ext(name) != ".json" {
+		} else if t.is("{") && path.Ext(name) != ".json" && !ts.at(i-1).is("import", "export", "type", "const", "let", "var") {
 			value = r.object(ts.inside(i))
 		}
 		if len(value.Entries()) > 0 {

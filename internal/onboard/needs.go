@@ -45,10 +45,57 @@ func (s *search) needs(t trial) (ideas []idea) {
 				more = append(more, func(p plan) plan { return p.withSeed(one) })
 			}
 		}
+		if len(more) > 0 && !t.settled() {
+			more = append(more, s.typedLike(seeds[0], call)...)
+		}
 		ideas = append(more, ideas...)
 	}
 	if !t.settled() {
 		ideas = append(ideas, s.variablesFor(t)...)
+	}
+	return ideas
+}
+
+var answerName = regexp.MustCompile(`(?i)resp|result|reply|answer`)
+
+// typedLike fills a seed from the types that it may be decoded into, for the readers that cannot be watched: Go's, and
+// validators such as Pydantic. A row's type has its key. Any other is decoded in a file that made the call.
+func (s *search) typedLike(bare seed, call ledger.Call) (ideas []idea) {
+	if !bare.value.Is(yamlfile.Map) {
+		return nil
+	}
+	isRow, likely := bare.section[0] == "tables", map[string]int{}
+	shape := shaper{guesser: s.guesser, whole: true, happy: true, asRow: isRow}
+	var fitting []declaration
+	for _, d := range s.declarations() {
+		value, decodedIn := shape.of(d, nil), s.decodedIn(d)
+		near := slices.IndexFunc(call.Sites, func(site ledger.Site) bool { return slices.Contains(decodedIn, site.File) })
+		if len(value.Entries()) == 0 || isRow && shared(bare.value.Keys(), value.Keys()) == 0 || !isRow && near < 0 && !answerName.MatchString(d.name) {
+			continue
+		}
+		fitting, likely[d.place] = append(fitting, d), 2*shared(bare.value.Keys(), value.Keys())
+		if near >= 0 {
+			likely[d.place] += 2 * (len(call.Sites) - near)
+		}
+		if !isRow && answerName.MatchString(d.name) {
+			likely[d.place]++
+		}
+	}
+	slices.SortStableFunc(fitting, func(a, b declaration) int { return likely[b.place] - likely[a.place] })
+	const most = 3
+	for _, d := range fitting[:min(len(fitting), most)] {
+		typed, filled := bare, shape.of(d, nil)
+		typed.value, typed.why = overlaid(filled, bare.value), bare.why+" Its members are those of the type "+d.name+" at "+d.place+"."
+		typed.value = tagged(bare.value.Tag, typed.value)
+		ideas = append(ideas, func(p plan) plan {
+			p = p.withSeed(typed)
+			for _, name := range filled.Keys() {
+				if bare.value.Get(name) == nil {
+					p = p.inventingAll(slot{len(p.seeds) - 1, []string{name}})
+				}
+			}
+			return p
+		})
 	}
 	return ideas
 }

@@ -101,6 +101,14 @@ func (p plan) inventing(g guess) plan {
 	return p
 }
 
+// inventingAll takes each value in or below a slot for a guess.
+func (p plan) inventingAll(at slot) plan {
+	for _, path := range leaves(p.get(at)) {
+		p = p.inventing(guess{slot: slot{at.document, slices.Concat(at.path, path)}})
+	}
+	return p
+}
+
 func (p plan) omitting(at slot) plan {
 	p.omitted = append(slices.Clone(p.omitted), at)
 	return p

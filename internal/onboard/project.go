@@ -25,6 +25,8 @@ const (
 type project struct {
 	dir   string
 	files []string
+	// moduleRoots are the folders outside a function's own in which its modules have been found.
+	moduleRoots []string
 
 	tokenized map[string]tokens
 	templates map[string]reading
@@ -50,6 +52,11 @@ func openProject(dir string) *project {
 		return nil
 	})
 	return p
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
 }
 
 func isFile(path string) bool {

@@ -17,6 +17,10 @@ func (a *app) finish(p plan, ready []string, left []setAside) draft {
 	for _, s := range left {
 		d.Obstacles = appendNew(d.Obstacles, strings.Join(s.last().consumers, ", ")+": "+strings.TrimSpace(s.obstacle))
 	}
+	if len(a.untried) > 0 {
+		d.Obstacles = append(d.Obstacles, fmt.Sprintf("%s: not tried within %s. For these too, remove the config and run `aftermath init --budget 0`.",
+			strings.Join(a.untried, ", "), a.budget))
+	}
 	if len(p.work) == 0 {
 		// A config needs work, and the gate will say again what this lacks.
 		i := max(0, slices.IndexFunc(left, func(s setAside) bool { return a.check(s.plan) == nil }))
@@ -68,10 +72,13 @@ func (a *app) guesses(p plan) (all []string) {
 }
 
 // leftOut names the consumers that got no work, and the saved events that were not used.
-func (a *app) leftOut(w *writer, p plan, covered []string, left []setAside) {
+func (a *app) leftOut(w *writer, p plan, ready []string, left []setAside) {
+	covered := slices.Clone(ready)
 	var used []string
 	for _, e := range p.messages() {
-		covered, used = append(slices.Clone(covered), e.consumers...), append(used, e.from)
+		if used = append(used, e.from); len(ready) == 0 {
+			covered = append(covered, e.consumers...)
+		}
 	}
 	for _, s := range left {
 		if e := s.last(); !e.coveredBy(covered) {

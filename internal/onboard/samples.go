@@ -106,22 +106,23 @@ func isSchema(n *node) bool {
 
 // typesFor makes samples of the handlers' own types and of JSON Schemas. Those that a message is decoded into come first.
 func (a *app) typesFor(e entrance, g guesser) (found []candidate) {
-	add := func(payload *node, evidence string, decoded bool) {
+	// The nearer to the handler a type is decoded, the likelier it is the message's. One that never is has no nearness.
+	add := func(payload *node, evidence string, nearness int) {
 		if len(payload.Entries()) == 0 || payload.Get("Records") != nil && e.noun != "function" {
 			return
 		}
 		if e.rule != nil {
 			payload = cmp.Or(payload.Get("detail"), payload)
 		}
-		c := candidate{sample: payload, evidence: evidence, guessed: true, doubtful: !decoded, score: len(leaves(payload))}
-		if decoded {
-			c.score += 1000
-		}
+		c := candidate{sample: payload, evidence: evidence, guessed: true, doubtful: nearness == 0, score: 1000*nearness + len(leaves(payload))}
 		found = append(found, a.dress(e, c, g))
 	}
-	declared := g.declarations()
-	for _, d := range declared {
-		add(shaper{guesser: g, declared: declared}.named(d.name, nil), "Made from the type "+d.name+" at "+d.place+".", g.isDecoded(d))
+	for _, d := range g.declarations() {
+		nearness := 0
+		if files := g.decodedIn(d); len(files) > 0 {
+			nearness = len(g.files) - slices.Index(g.files, files[0])
+		}
+		add(shaper{guesser: g}.of(d, nil), "Made from the type "+d.name+" at "+d.place+".", nearness)
 	}
 	schemas := slices.Clone(a.allLiterals())
 	for _, event := range a.events {
@@ -134,8 +135,12 @@ func (a *app) typesFor(e entrance, g guesser) (found []candidate) {
 		payload := g.fromSchema(l.value, l.value, nil)
 		read, foreign := g.fit(payload)
 		isOwn := slices.Contains(g.files, l.file)
+		nearness := len(g.files) + 1
+		if strings.Contains(strings.ToLower(l.file), "response") {
+			nearness = 0
+		}
 		if isOwn || read > foreign {
-			add(payload, "Made from the schema at "+l.place()+".", !strings.Contains(strings.ToLower(l.file), "response"))
+			add(payload, "Made from the schema at "+l.place()+".", nearness)
 		}
 	}
 	slices.SortStableFunc(found, func(a, b candidate) int { return cmp.Compare(b.score, a.score) })

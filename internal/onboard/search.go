@@ -21,6 +21,8 @@ type search struct {
 	cost int
 	// open is set while the sample may be changed.
 	open bool
+	// shapes are values of the source's types, and of their parts.
+	shapes []*node
 }
 
 // idea is a change that might take the handlers further.
@@ -31,9 +33,7 @@ func (s *search) pursue(p plan) trial {
 	e := p.last()
 	read, _ := s.fit(e.sample)
 	s.open = e.guessed || read == 0
-	for _, path := range leaves(e.attributes) {
-		p = p.inventing(guess{slot: slot{inAttributes, path}})
-	}
+	p = p.inventingAll(slot{document: inAttributes})
 	for _, path := range leaves(e.sample) {
 		if e.guessed && (e.rule == nil || path[0] == "detail") {
 			p = p.inventing(guess{slot: slot{inSample, path}})

@@ -4,6 +4,7 @@ import (
 	"os"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/aftermath/aftermath/internal/backend"
 	"github.com/aftermath/aftermath/internal/engine"
@@ -30,13 +31,18 @@ exports.handler = async (event) => { for (const record of event.Records) await w
 
 func initByRunning(t *testing.T, tree files) (Result, string) {
 	t.Helper()
+	return initWithin(t, 0, tree)
+}
+
+func initWithin(t *testing.T, budget time.Duration, tree files) (Result, string) {
+	t.Helper()
 	e, err := engine.New(t.Context(), engine.Options{Backend: backend.Embedded, Watch: true})
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer e.Close()
 	dir := tree.write(t)
-	result, err := Init(t.Context(), dir, Options{Engine: e})
+	result, err := Init(t.Context(), dir, Options{Engine: e, Budget: budget})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -69,6 +75,38 @@ async function work({ orderId, action, buyer, lines }) {
   }
 }`}, says: []string{"action: buy", "buyer: {floor: 3}", "lines: [{sku: sku-1}]", "RATES_URL: ", "body: {rate: {daily: 3}}"}},
 
+		"an answer that a schema validates": {files: files{"events/e.json": `{"jobId": "j-1"}`, "src/z.js": `
+const check = (test) => ({ test, optional: () => check((v) => v === undefined || test(v)), min: (n) => check((v) => test(v) && v.length >= n) });
+const type = (name) => () => check((v) => typeof v === name);
+exports.z = { string: type("string"), number: type("number"), boolean: type("boolean"), array: () => check(Array.isArray),
+  object: (shape) => ({ parse(given) {
+    const copy = Object.fromEntries(Object.keys(shape).map((key) => [key, given[key]]));
+    if (Object.keys(shape).some((key) => !shape[key].test(copy[key]))) throw new Error("invalid input");
+    return copy;
+  } }) };`, "src/app.js": nodeCalls + `const { z } = require("./z");
+const Issued = z.object({ code: z.string().min(20).optional(), left: z.number(), errors: z.array(z.string()).optional(), wasSuccessful: z.boolean() });
+async function work({ jobId }) {
+  const voucher = Issued.parse(await post("https://vouchers.test/", { jobId }));
+  if (!voucher.wasSuccessful || !voucher.code) throw new Error("refused");
+}`}, says: []string{"wasSuccessful: true", "left: 3", "code: code-111111111111111"}},
+
+		"an answer and a row whose reader cannot be watched": {files: files{"events/e.json": `{"jobId": "j-1", "userId": "u-1"}`, "src/app.py": pythonCalls + `
+class Model:
+    @classmethod
+    def model_validate(cls, given):
+        copy = dict(given.items())
+        assert all(type(copy.get(name)) is kind for name, kind in cls.__annotations__.items())
+class User(Model):
+    id: str
+    iban: str
+class Quote(Model):
+    rate: int
+    ok: bool
+def work(m):
+    User.model_validate({k: v["S"] for k, v in table("GetItem", Key={"id": {"S": m["userId"]}})["Item"].items()})
+    Quote.model_validate(post("https://rates.test/", m["jobId"]))`,
+		}, says: []string{"{id: u-1, iban: iban-1}", "{rate: 3, ok: true}", "the type Quote at src/app.py:"}},
+
 		"a row and a secret, for a saved event": {files: files{"events/e.json": `{"payoutId": "p-1", "userId": "u-1"}`, "src/app.py": pythonCalls + `
 def work(payout):
     if "Item" in table("GetItem", Key={"id": {"S": payout["payoutId"]}}):
@@ -97,6 +135,11 @@ def work(m):
 		"a message that is the row to delete": {files: files{"events/e.json": `{"id": "l-1", "count": 2}`, "src/app.py": pythonCalls + `
 def work(m): table("DeleteItem", Key={"id": {"S": m["id"]}})`,
 		}, says: []string{"- {id: l-1, count: 2}"}},
+
+		"modules that a build script copies in": {files: files{
+			"src/app.py": pythonCalls + "from billing import work", "tests/billing.py": "", "lib/python/rates/__init__.py": "RATE = 2",
+			"common/billing.py": pythonCalls + "import rates\ndef work(m): post('https://pay.test/', [m['jobId'], rates.RATE])",
+		}, says: []string{"../common:../lib/python", "id: jobId"}},
 
 		"a table that only a sibling has": {files: files{
 			"data/stack.yaml": "Resources: {T: {Type: AWS::Serverless::SimpleTable, Properties: {TableName: audit, PrimaryKey: {Name: k, Type: String}}}}",
@@ -144,6 +187,9 @@ func TestWorkIsProposedForStreamsAndBuckets(t *testing.T) {
 			`post("https://pay.test/", json.loads(base64.b64decode(r["kinesis"]["data"]))["clickId"])`, []string{"to: Source", "id: clickId"}},
 		"JSON in a bucket": {"{Type: AWS::S3::Bucket}", upload,
 			`post("https://pay.test/", json.loads(` + object + `)["billId"])`, []string{"to: Source", "id: billId"}},
+		"an object's content type": {"{Type: AWS::S3::Bucket}", strings.Replace(upload, ".dat", ".csv", 1),
+			strings.Replace(object, ".read().decode()", `.headers["Content-Type"] == "text/csv" and post("https://pay.test/", r["s3"]["object"]["key"])`, 1),
+			[]string{"key: in/file-101.csv"}},
 		"CSV in a bucket": {"{Type: AWS::S3::Bucket}", upload,
 			`[post("https://pay.test/", [row["billId"], int(row["cents"])]) for row in csv.DictReader(` + object + `.splitlines())]`,
 			[]string{"to: Consumer", "key: in/file-101.dat", `billId,cents\nbill-101,125\n`}},
@@ -172,6 +218,65 @@ func TestAConsumerThatCannotRunIsSetAsideWithItsReason(t *testing.T) {
 	same(t, result.Ready, []string{"Consumer"})
 	tells(t, strings.Join(result.Obstacles, ""), "Second: ", "allowUnseen")
 	tells(t, text, "# Not tested, as", "# - to: Parked")
+}
+
+// twoSubscribers has Consumer and Second on one topic.
+var twoSubscribers = strings.Replace(shop, "{Type: SQS, Properties: {Queue: !GetAtt Orders.Arn}}", subscribed, 1) + `  News: {Type: AWS::SNS::Topic}
+  Second:
+    Type: AWS::Serverless::Function
+    Properties: {CodeUri: src, Handler: second.handler, Runtime: python3.12, Events: {In: ` + subscribed + `}}`
+
+const (
+	subscribed = "{Type: SNS, Properties: {Topic: !Ref News}}"
+	fromTopic  = pythonCalls + "def handler(event, context): work(json.loads(event['Records'][0]['Sns']['Message']))\n"
+	onSale     = fromTopic + `def work(m): m["kind"] == "sale" and post("https://pay.test/", m["jobId"])`
+	onReturn   = fromTopic + `def work(m): m["kind"] == "return" and post("https://refund.test/", m["jobId"])`
+)
+
+func TestAConsumerIsReadyOnlyIfItHasAnEffect(t *testing.T) {
+	testenv.Need(t, "python3")
+	for name, c := range map[string]struct {
+		second   string
+		budget   time.Duration
+		ready    []string
+		obstacle string
+	}{
+		"with a sample of its own": {onReturn, 0, []string{"Consumer", "Second"}, ""},
+		"it only logs":             {"\ndef handler(e, c): print(e)", 0, []string{"Consumer"}, "The handler is at src/second.py:2"},
+		"after the budget":         {onReturn, time.Nanosecond, []string{"Consumer"}, "Second: not tried within 1ns"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			result, _ := initWithin(t, c.budget, files{
+				"template.yaml": twoSubscribers, "src/app.py": onSale, "src/second.py": c.second, "events/e.json": `{"jobId": "j-1", "kind": "sale"}`,
+			})
+			same(t, []any{result.Ready, len(result.Obstacles)}, []any{c.ready, 2 - len(c.ready)})
+			tells(t, strings.Join(result.Obstacles, ""), c.obstacle)
+		})
+	}
+}
+
+func TestAJobThatIgnoresItsEventGetsNoWork(t *testing.T) {
+	testenv.Need(t, "python3")
+	const job = `  Job:
+    Type: AWS::Serverless::Function
+    Properties: {CodeUri: src, Handler: job.handler, Runtime: python3.12, EventInvokeConfig: {MaximumRetryAttempts: 1}}`
+	for sent, ready := range map[string][]string{`"digest"`: {"Consumer"}, `event`: {"Consumer", "Job"}} {
+		result, _ := initByRunning(t, files{
+			"template.yaml": shop + job, "src/job.py": pythonCalls + `def handler(event, context): post("https://mail.test/", ` + sent + `)`,
+			"src/app.py": pythonCalls + `def work(m): post("https://pay.test/", m["jobId"])`,
+		})
+		same(t, result.Ready, ready)
+		same(t, strings.Contains(strings.Join(result.Obstacles, ""), "Job: nothing of its event shows"), len(ready) == 1)
+	}
+}
+
+func TestAPlaceholderInTheCodeIsShownAtItsLine(t *testing.T) {
+	testenv.Need(t, "python3")
+	result, _ := initByRunning(t, files{"template.yaml": shop, "src/app.py": "import json\nREGION = PUT_REGION_HERE\ndef handler(e, c): pass"})
+	obstacle := strings.Join(result.Obstacles, "")
+	tells(t, obstacle, `"src/app.py", line 2`)
+	same(t, strings.Contains(obstacle, "functions.Consumer.env"), false)
 }
 
 func TestWithNoInterpreterTheConfigIsStillWritten(t *testing.T) {

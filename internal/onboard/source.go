@@ -24,6 +24,7 @@ type source struct {
 	kinds               map[string]yamlfile.Kind
 	compared, constants map[string][]string
 	attributesRead      []string
+	declared            []declaration
 }
 
 func newSource() *source {
@@ -103,7 +104,7 @@ var (
 func (p *project) importsOf(name string, code stack.Code) (files []string) {
 	find := func(module string, extensions ...string) {
 		for _, extension := range extensions {
-			for _, base := range []string{path.Dir(name), p.name(code.Dir)} {
+			for _, base := range append([]string{path.Dir(name), p.name(code.Dir)}, p.moduleRoots...) {
 				if file := path.Join(base, module) + extension; isFile(p.local(file)) {
 					files = append(files, file)
 					return

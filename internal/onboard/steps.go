@@ -17,7 +17,7 @@ import (
 const maxSteps = 12
 
 // withWorkflow adds the saved events that share an entity as its steps, leaving out each that has no effect after those before it.
-func (a *app) withWorkflow(ctx context.Context, base plan) (_ plan, invoked []string) {
+func (a *app) withWorkflow(ctx context.Context, base plan) (_ plan, ready []string) {
 	var kept trial
 	var steps []entry
 	for _, step := range a.stepsOfOneEntity() {
@@ -41,8 +41,8 @@ func (a *app) withWorkflow(ctx context.Context, base plan) (_ plan, invoked []st
 	if len(steps) < 2 {
 		return base, nil
 	}
-	if p, obstacle := a.confirm(ctx, kept.plan); obstacle == "" {
-		return p, kept.invoked
+	if p, ready, obstacle := a.confirm(ctx, kept); obstacle == "" {
+		return p, ready
 	}
 	return base, nil
 }

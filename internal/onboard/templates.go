@@ -3,7 +3,6 @@ package onboard
 import (
 	"cmp"
 	"fmt"
-	"os"
 	"path"
 	"path/filepath"
 	"regexp"
@@ -19,7 +18,7 @@ import (
 // chooseTemplates returns the templates that a new config could name, the likeliest first.
 func (p *project) chooseTemplates(given string) ([]string, error) {
 	if given != "" {
-		if _, err := os.Stat(p.local(given)); err != nil {
+		if !exists(p.local(given)) {
 			return nil, &config.Error{File: p.local(given), Msg: "there is no such template"}
 		}
 		return p.ranked(p.alternativesIn(filepath.ToSlash(given))), nil
@@ -40,17 +39,55 @@ func (p *project) chooseTemplates(given string) ([]string, error) {
 	switch commands := p.synthCommands(); {
 	case len(roots) > 0:
 		return p.ranked(roots), nil
-	case notFound == nil:
-		return []string{p.name(usual)}, nil
 	case len(commands) > 0:
 		return nil, &config.Error{File: p.dir, Msg: "this CDK app has no cdk.out: run " + strings.Join(commands, " or ") + " first"}
+	case notFound == nil:
+		return []string{p.name(usual)}, nil
 	case unreadable >= 0:
 		return nil, p.template(found[unreadable]).err
 	case len(found) > 0:
 		return nil, &config.Error{File: p.dir, Msg: "no function of " + shortened(found) + " is fed by a queue, topic, bus or stream: " +
 			"name a template with `aftermath init --template`"}
 	}
-	return nil, notFound
+	return nil, cmp.Or(p.cdkAppAbove(), notFound)
+}
+
+// cdkAppAbove is for a folder that holds only handlers, in a repository whose CDK app lies elsewhere.
+func (p *project) cdkAppAbove() error {
+	const farthest = 4
+	for up := ".."; strings.Count(up, "..") <= farthest && !exists(p.local(strings.TrimSuffix(up, "..")+".git")); up += "/.." {
+		beside, _ := filepath.Glob(p.local(up + "/*/cdk.json"))
+		for _, file := range append([]string{p.local(up + "/cdk.json")}, beside...) {
+			// Another project's app may lie beside this one, so it must name this folder.
+			dir := path.Dir(p.name(file))
+			if !isFile(file) || !openProject(p.local(dir)).refersTo(p.dir) {
+				continue
+			}
+			steps := "`aftermath init --template " + shellWord(dir+"/cdk.out") + "`"
+			if !template.IsAssembly(p.local(dir + "/cdk.out")) {
+				steps = "`(" + p.synthCommand(dir) + ")`, and then " + steps
+			}
+			return &config.Error{File: p.dir, Msg: "no stack is here, but the CDK app in " + dir + " names this folder: run " + steps}
+		}
+	}
+	return nil
+}
+
+// refersTo reports whether any source file has a folder's name in it.
+func (p *project) refersTo(dir string) bool {
+	dir, _ = filepath.Abs(dir)
+	return slices.ContainsFunc(p.matching(literalFile), func(name string) bool { return strings.Contains(p.read(name), filepath.Base(dir)) })
+}
+
+// unsynthesized says which CDK apps were passed over for another template.
+func (p *project) unsynthesized() string {
+	const listed = 3
+	commands := p.synthCommands()
+	if len(commands) == 0 {
+		return ""
+	}
+	return "A CDK app with no cdk.out is not read. To test one, run " + strings.Join(commands[:min(len(commands), listed)], " or ") +
+		", and then init with --template."
 }
 
 var cdkApp = regexp.MustCompile(`(^|/)cdk\.json$`)
@@ -70,15 +107,20 @@ func (p *project) synthCommand(dir string) string {
 	if dir != "." {
 		steps = append(steps, "cd "+shellWord(dir))
 	}
-	if _, err := os.Stat(p.local(dir + "/node_modules")); err != nil && isFile(p.local(dir+"/package.json")) {
-		steps = append(steps, p.nodeManager(dir)+" install")
+	if isFile(p.local(dir + "/package.json")) {
+		if !exists(p.local(dir + "/node_modules")) {
+			steps = append(steps, p.nodeManager(dir)+" install")
+		}
+	} else if isFile(p.local(dir + "/requirements.txt")) {
+		steps = append(steps, "pip install -r requirements.txt")
 	}
 	return strings.Join(append(steps, "npx cdk synth"), " && ")
 }
 
 func (p *project) nodeManager(dir string) string {
 	for _, manager := range []struct{ name, lockfile string }{{"pnpm", "pnpm-lock.yaml"}, {"yarn", "yarn.lock"}} {
-		if isFile(p.local(path.Join(dir, manager.lockfile))) || isFile(p.local(manager.lockfile)) {
+		if isFile(p.local(path.Join(dir, manager.lockfile))) || isFile(p.local(path.Join(dir, "..", manager.lockfile))) ||
+			isFile(p.local(manager.lockfile)) {
 			return manager.name
 		}
 	}

@@ -27,7 +27,7 @@ type trial struct {
 	reads   []read
 	// invoked are the functions that ran, and calls and effects the kinds of each that they made.
 	invoked, calls, effects []string
-	// effective are the items that had an effect.
+	// effective are the items that had an effect. Behind a shared entrance, only those of its own consumers count.
 	effective []string
 	failed    bool
 	// complaint holds the handlers' errors and the lines of their logs that look like one.
@@ -47,6 +47,26 @@ func (t trial) sound() bool {
 
 // settled is true when nothing suggests that the handlers wanted more.
 func (t trial) settled() bool { return t.sound() && t.complaint == "" }
+
+// ignoresItsEvent is true of a function that had its effects with a sample that nothing speaks for, and used none of it.
+func (t trial) ignoresItsEvent() bool {
+	e := t.last()
+	if !t.sound() || e.noun != "function" || len(e.watched) > 0 || e.evidence != "" && !e.doubtful {
+		return false
+	}
+	// An invented row may have the same ids as an invented sample, so what is written after reading one shows nothing.
+	var called strings.Builder
+	for call, entry := range t.entries {
+		if call.Invocation == 0 && (entry.Class == ledger.Read || len(t.seeds) == 0) {
+			called.WriteString(entry.Resource + entry.Key + entry.Content)
+		}
+	}
+	return !slices.ContainsFunc(leaves(e.sample), func(path []string) bool {
+		const shortest = 3
+		value := e.sample.Get(path...).Scalar()
+		return len(value) >= shortest && strings.Contains(called.String(), value)
+	})
+}
 
 // compare is positive if the trial got further than the other.
 func (t trial) compare(other trial) int {
@@ -89,7 +109,7 @@ var (
 	complaining = regexp.MustCompile(`(?i)error|exception|traceback|warn|invalid|missing|not found|unknown|unsupported|skipp|ignor`)
 	// A routine line often quotes the whole message, and would seem to blame every field.
 	routine  = regexp.MustCompile(`\b(INFO|DEBUG|info|debug)\b`)
-	harmless = regexp.MustCompile(`(Deprecation|Experimental|User)Warning|warnings\.warn`)
+	harmless = regexp.MustCompile(`(Deprecation|Experimental|User)Warning|warnings\.warn|^\[DEBUG\]`)
 )
 
 // try runs one item of the plan's last entry, with every object that init may add to watched.
@@ -185,15 +205,18 @@ func (t *trial) study() {
 	}
 	t.complaint = strings.Join(complaints, "\n")
 	for call, e := range t.entries {
-		kind := t.journal.Invocations[call.Invocation].Function + " " + call.Operation + " " + e.Resource
+		inv := t.journal.Invocations[call.Invocation]
+		kind := inv.Function + " " + call.Operation + " " + e.Resource
 		t.failed = t.failed || call.Unsupported || isWrite(e) && e.Outcome == ledger.Rejected
 		if e.Class != ledger.Telemetry {
 			t.calls = appendNew(t.calls, kind)
 		}
 		if isWrite(e) && e.Outcome == ledger.Landed && !deletesNothing(e) {
 			t.effects = appendNew(t.effects, kind)
-			for _, attempt := range t.journal.Invocations[call.Invocation].Attempts {
-				t.effective = appendNew(t.effective, attempt.Items...)
+			for _, attempt := range inv.Attempts {
+				if to := t.last(); !to.shared || slices.Contains(to.consumers, inv.Function) {
+					t.effective = appendNew(t.effective, attempt.Items...)
+				}
 			}
 		}
 	}

@@ -1,19 +1,18 @@
 package onboard
 
 import (
-	"cmp"
 	"fmt"
 	"path"
 	"regexp"
 	"slices"
 	"strings"
-
-	"github.com/aftermath/aftermath/internal/yamlfile"
 )
 
 // declaration is a named type: a TypeScript interface, alias or enum, a Zod or Joi schema, a Python class or a Go struct.
 type declaration struct {
 	name, place string
+	// dir is its file's folder, which in Go tells it from others of its name.
+	dir string
 	// bases are the types that it extends.
 	bases   []string
 	members []member
@@ -25,11 +24,25 @@ type member struct {
 	name     string
 	typ      tokens
 	optional bool
+	// rules are the arguments of a Pydantic Field.
+	rules tokens
+	// stored is its name in a table's row, if a Go tag gives one.
+	stored string
 }
 
-var goTag = regexp.MustCompile(`json:"([^",]+)`)
+var (
+	goTag       = regexp.MustCompile(`json:"([^",]+)`)
+	goStoredTag = regexp.MustCompile(`dynamo(?:dbav)?:"([^",]+)`)
+)
 
-func (s *source) declarations() (all []declaration) {
+func (s *source) declarations() []declaration {
+	if s.declared == nil {
+		s.declared = append([]declaration{}, s.findDeclarations()...)
+	}
+	return s.declared
+}
+
+func (s *source) findDeclarations() (all []declaration) {
 	for n, ts := range s.tokens {
 		for i := range ts {
 			var d declaration
@@ -42,7 +55,7 @@ func (s *source) declarations() (all []declaration) {
 				d = scriptType(ts, i)
 			}
 			if d.name != "" {
-				d.place = fmt.Sprintf("%s:%d", s.files[n], ts[i].line)
+				d.place, d.dir = fmt.Sprintf("%s:%d", s.files[n], ts[i].line), path.Dir(s.files[n])
 				all = append(all, d)
 			}
 		}
@@ -84,7 +97,7 @@ func scriptMembers(body tokens) (members []member) {
 		if part[0].isName() && (colon == 1 || colon == 2 && part[1].is("?", "!")) {
 			typ := part[colon+1:]
 			last := typ.at(len(typ) - 3)
-			members = append(members, member{part[0].text, typ, part[1].is("?") || last.is("optional", "nullish")})
+			members = append(members, member{name: part[0].text, typ: typ, optional: part[1].is("?") || last.is("optional", "nullish")})
 		}
 	}
 	return members
@@ -105,8 +118,13 @@ func pythonClass(ts tokens, i int) declaration {
 		switch {
 		case line.at(0).kind == word && line.at(1).is(":") && len(line) > 2:
 			m := member{name: line[0].text, typ: line[2:]}
-			if equals := slices.IndexFunc(line, func(t token) bool { return t.is("=") }); equals > 0 && line.at(equals+1).is("Field") {
-				m.typ, m.optional = line[2:equals], line.has("default", "default_factory", "None")
+			depth := 0
+			equals := slices.IndexFunc(line, func(t token) bool {
+				depth += t.nesting()
+				return depth == 0 && t.is("=")
+			})
+			if equals > 0 && line.at(equals+1).is("Field") {
+				m.typ, m.rules, m.optional = line[2:equals], line[equals:], line.has("default", "default_factory", "None")
 			} else if equals > 0 {
 				m.typ, m.optional = line[2:equals], true
 			}
@@ -135,7 +153,15 @@ func goType(ts tokens, i int) declaration {
 		d.alias = ts.statement(i + 2)
 		return d
 	}
-	d.members, d.bases = goMembers(ts.inside(i + 3))
+	body := ts.inside(i + 3)
+	d.members, d.bases = goMembers(body)
+	// A struct with no tags that decodes itself is text on the wire, as an ARN or a date is.
+	isTagged := slices.ContainsFunc(body, func(t token) bool { return t.kind == quoted })
+	for j, t := range ts {
+		if !isTagged && t.is("UnmarshalJSON", "UnmarshalText") && ts.at(j-2).is(d.name) {
+			d.alias = tokens{{kind: word, text: "string"}, ts[i+1]}
+		}
+	}
 	return d
 }
 
@@ -147,6 +173,9 @@ func goMembers(body tokens) (members []member, embedded []string) {
 			if tag := goTag.FindStringSubmatch(last.text); tag != nil {
 				m.name = tag[1]
 			}
+			if tag := goStoredTag.FindStringSubmatch(last.text); tag != nil {
+				m.stored = tag[1]
+			}
 		}
 		if len(m.typ) == 0 || m.typ[0].is(".") {
 			embedded = append(embedded, last.text)
@@ -157,157 +186,61 @@ func goMembers(body tokens) (members []member, embedded []string) {
 	return members, embedded
 }
 
-// shaper makes a value of a type.
-type shaper struct {
-	guesser
-	declared []declaration
-	// open holds the types under way, since one may hold itself.
-	open []string
+var decoding = regexp.MustCompile(`(?i)^((safe)?parse(Async)?|loads|unmarshal(Map)?|decode|model_?validate(_json)?|parse_(obj|raw)|model|validate|` +
+	`body|detail|message|EventBridgeEvent|EventBridgeHandler|plainToInstance|from_(json|dict)|json|event)$`)
+
+// decodedIn returns the files in which a type is named near where something is decoded, those nearest to the handler first.
+func (s *source) decodedIn(d declaration) (files []string) {
+	for _, n := range s.filesWith[strings.ToLower(d.name)] {
+		ts, file := s.tokens[n], s.files[n]
+		for i, t := range ts {
+			if !t.is(d.name) || ts.at(i-1).is("interface", "type", "class", "const") {
+				continue
+			}
+			decodes := ts.lineHas(i, decoding)
+			if path.Ext(file) == ".go" {
+				decodes = ts.decodesInGo(i, d, path.Dir(file))
+			}
+			if decodes {
+				files = appendNew(files, file)
+			}
+		}
+	}
+	return files
 }
 
-func (s shaper) named(name string, at []string) *node {
-	i := slices.IndexFunc(s.declared, func(d declaration) bool { return d.name == name })
-	const deepest = 8
-	if i < 0 || slices.Contains(s.open, name) || len(s.open) > deepest {
-		return nil
-	}
-	d := s.declared[i]
-	s.open = extended(s.open, name)
-	if d.alias != nil {
-		return s.value(d.alias, at)
-	}
-	n := object()
-	for _, base := range d.bases {
-		n = overlaid(n, s.named(base, at))
-	}
-	return overlaid(n, s.object(d.members, at))
-}
-
-func (s shaper) object(members []member, at []string) *node {
-	n := object()
-	for _, m := range members {
-		if !m.optional {
-			n = with(n, []string{m.name}, s.value(m.typ, extended(at, m.name)))
-		}
-	}
-	return n
-}
-
-func (s shaper) value(typ tokens, at []string) *node {
-	open := slices.IndexFunc(typ, func(t token) bool { return t.is("{") })
-	head := typ
-	if open >= 0 {
-		head = typ[:open]
-	}
-	switch last := len(typ) - 1; {
-	case typ.at(last-1).is("[") && typ.at(last).is("]"):
-		return list(s.value(typ[:last-1], extended(at, "0")))
-	case typ.at(0).is("[") && typ.at(1).is("]") && !typ.has("byte"):
-		return list(s.value(typ[2:], extended(at, "0")))
-	}
-	for i, t := range head {
-		if t.is("Array", "ReadonlyArray", "array", "List", "list", "Sequence", "Set", "conlist") {
-			return list(s.value(typ[i+1:], extended(at, "0")))
-		}
-		if t.is("Record", "record", "Dict", "dict", "map", "Mapping") {
-			return object()
-		}
-	}
-	if open < 0 {
-		return s.scalar(typ, at)
-	}
-	members := scriptMembers(typ.inside(open))
-	if head.has("struct") {
-		members, _ = goMembers(typ.inside(open))
-	}
-	if len(members) == 0 && !head.has("object") || head.has("string", "number", "enum") {
-		return s.scalar(head, at)
-	}
-	n := object()
-	for _, t := range head {
-		if base := s.named(t.text, at); base.Is(yamlfile.Map) {
-			n = overlaid(n, base)
-		}
-	}
-	return overlaid(n, s.object(members, at))
-}
-
-var numericType = regexp.MustCompile(`^(number|bigint|u?int\d*|float\d*|Decimal|con(int|float|decimal)|(Positive|NonNegative)(Int|Float))$`)
-
-func (s shaper) scalar(typ tokens, at []string) *node {
-	isText := typ.has("string", "str")
-	for _, t := range typ {
-		if t.kind == quoted && !isText || t.kind == quoted && typ.has("valid", "oneOf") {
-			return cmp.Or(s.named(t.text, at), text(t.text))
-		}
-		if t.kind != word {
-			continue
-		}
-		if n := s.named(t.text, at); n != nil {
-			return n
-		}
-		if format := s.formatted(strings.ToLower(t.text)); format != nil {
-			return format
-		}
-	}
-	switch {
-	case isText:
-		return s.textFor(at)
-	case slices.ContainsFunc(typ, func(t token) bool { return numericType.MatchString(t.text) }):
-		return s.numberFor(at)
-	case typ.has("boolean", "bool"):
-		return boolean(false)
-	}
-	return s.valueFor(at)
-}
-
-var decoding = regexp.MustCompile(`(?i)^(parse|safeParse|loads|unmarshal|model_?validate(_json)?|parse_(obj|raw)|model|validate|body|detail|` +
-	`message|EventBridgeEvent|EventBridgeHandler|plainToInstance|from_(json|dict)|event)$`)
-
-// isDecoded reports whether a type is named near where a message is decoded.
-func (s *source) isDecoded(d declaration) bool {
-	found := false
-	s.mentions(d.name, func(ts tokens, i int) {
-		if ts.at(i-1).is("interface", "type", "class", "const") {
-			return
-		}
-		// Go declares the variable on the line before.
-		reach := 0
-		if ts.at(i-2).is("var") || ts.at(i-1).is(":=") {
-			reach = 2
-		}
-		for _, t := range ts.around(i, 15, 25) {
-			found = found || t.line >= ts[i].line && t.line <= ts[i].line+reach && t.text != ts[i].text && decoding.MatchString(t.text)
-		}
+// lineHas looks at the other words near a token, on its line.
+func (ts tokens) lineHas(i int, pattern *regexp.Regexp) bool {
+	return slices.ContainsFunc(ts.around(i, 15, 25), func(t token) bool {
+		return t.line == ts[i].line && t.text != ts[i].text && pattern.MatchString(t.text)
 	})
-	return found
 }
 
-// fromSchema makes a value that a JSON Schema allows.
-func (g guesser) fromSchema(schema, root *node, at []string) *node {
-	const deepest = 10
-	if reference, ok := strings.CutPrefix(schema.Get("$ref").Scalar(), "#/"); ok {
-		schema = root.Get(strings.Split(reference, "/")...)
+// decodesInGo follows the variable of a type, since Go declares it before it decodes into it.
+func (ts tokens) decodesInGo(i int, d declaration, dir string) bool {
+	start, isOwn := i, dir == d.dir
+	if ts.at(i - 1).is(".") {
+		start, isOwn = i-2, ts.at(i-2).is(path.Base(d.dir))
 	}
-	schema = cmp.Or(schema.Get("oneOf", "0"), schema.Get("anyOf", "0"), schema)
-	given := cmp.Or(schema.Get("const"), schema.Get("enum", "0"), schema.Get("examples", "0"), schema.Get("example"), schema.Get("default"))
-	switch kind := cmp.Or(schema.Get("type", "0"), schema.Get("type")).Scalar(); {
-	case given != nil && given.Tag != computed:
-		return given
-	case len(at) > deepest:
-		return object()
-	case kind == "object" || schema.Get("properties") != nil:
-		n := object()
-		for _, f := range schema.Get("properties").Entries() {
-			n = with(n, []string{f.Key}, g.fromSchema(f.Value, root, extended(at, f.Key)))
+	for ts.at(start-1).is("&", "*", "[", "]") {
+		start--
+	}
+	variable := ts.at(start - 1)
+	switch {
+	case !isOwn:
+		return false
+	case variable.is(":="):
+		variable = ts.at(start - 2)
+	case variable.is("var"):
+		variable = ts[i]
+	case !ts.at(start - 2).is("var"):
+		return ts.lineHas(i, decoding)
+	}
+	const reach = 200
+	for j := i + 1; j < min(len(ts), i+reach) && !ts[j].is("func"); j++ {
+		if ts[j].is(variable.text) && ts.at(j+1).is(")") && ts.lineHas(j, decoding) {
+			return true
 		}
-		return n
-	case kind == "array":
-		return list(g.fromSchema(schema.Get("items"), root, extended(at, "0")))
-	case kind == "number" || kind == "integer":
-		return g.numberFor(at)
-	case kind == "boolean":
-		return boolean(false)
 	}
-	return cmp.Or(g.formatted(strings.ReplaceAll(schema.Get("format").Scalar(), "-", "")), g.textFor(at))
+	return false
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/aftermath/aftermath/internal/config"
+	"github.com/aftermath/aftermath/internal/template"
 	"github.com/aftermath/aftermath/internal/yamlfile"
 	"github.com/aftermath/aftermath/stack"
 )
@@ -56,11 +57,17 @@ func (g guesser) valueFor(at []string) *node {
 	case kind == yamlfile.String || len(g.comparedWith(nameAt(at))) > 0:
 		return g.textFor(at)
 	case kind == yamlfile.Bool || slices.Contains(flagWords, words[0]):
-		return boolean(false)
+		return flagFor(at)
 	case slices.Contains(moneyWords, last) || slices.Contains(countWords, last):
 		return g.numberFor(at)
 	}
 	return g.textFor(at)
+}
+
+// flagFor is false, as for a dry run or a deletion, unless the name says that all went well.
+func flagFor(at []string) *node {
+	words, _ := wordsAt(at)
+	return boolean(shared(words, []string{"ok", "success", "successful", "succeeded", "valid", "approved", "accepted", "verified"}) > 0)
 }
 
 func (g guesser) numberFor(at []string) *node {
@@ -90,6 +97,9 @@ func (g guesser) textFor(at []string) *node {
 		}
 	}
 	switch {
+	case last == "arn":
+		arn, _ := template.NewValues(nil).Invent(nameAt(at))
+		return text(arn)
 	case slices.Contains(words, "bucket") || parent == "bucket":
 		return text(g.bucketName())
 	case slices.Contains([]string{"to", "from", "recipient", "sender"}, last):
