@@ -24,7 +24,7 @@ type app struct {
 	*template.Template
 	// templateKey is what the config must say for templateName, which is nothing for the usual one.
 	templateName, templateKey string
-	// choice says why this template was taken, if there are others.
+	// choice says why this template and this deployment of it were taken, if there are others.
 	choice string
 	// stack is the template's outline, with the sources that were found for its functions.
 	stack     stack.Stack
@@ -78,7 +78,7 @@ func (p *project) open(name string, alternatives []string, o Options) (*app, err
 	}
 	a := &app{
 		project: p, Template: t.Template, templateName: name, templateKey: name,
-		choice: choiceRemark(name, alternatives),
+		choice: strings.TrimSpace(choiceRemark(name, alternatives) + " " + t.why),
 		stack:  t.Outline(), entrances: entrances(t.Template), events: p.savedEvents(),
 		sources: map[string]*source{}, engine: o.Engine, progress: o.Progress, budget: o.Budget,
 	}

@@ -147,6 +147,17 @@ resource "aws_lambda_event_source_mapping" "m" {
 	tells(t, mustInit(t, dir), "varFiles: [env/prod.tfvars]")
 	same(t, mustLoad(t, dir).Stack.Queues[0].FIFO, true)
 
+	dir = files{"main.tf": strings.Replace(module, "var.fifo", `terraform.workspace == "prod"`, 1)}.write(t)
+	tells(t, mustInit(t, dir), "workspace: prod")
+	same(t, mustLoad(t, dir).Stack.Queues[0].FIFO, true)
+
+	dir = files{"serverless.yml": `service: shop
+provider: {name: aws, runtime: python3.12}
+params: {prod: {size: 7}, default: {size: 1}}
+functions: {f: {handler: app.handler, events: [{sqs: {arn: "arn:aws:sqs:us-east-1:000000000000:q", batchSize: "${param:size}"}}]}}`}.write(t)
+	tells(t, mustInit(t, dir), "stage: prod")
+	same(t, mustLoad(t, dir).Stack.Mappings[0].BatchSize, 7)
+
 	named := strings.Replace(shop, "{Type: AWS::SQS::Queue}", "{Type: AWS::SQS::Queue, Properties: {QueueName: orders}}", 1)
 	stack := func(name string) string {
 		return `"` + name + `": {"type": "aws:cloudformation:stack", "properties": {"templateFile": "` + name + `.yaml"}}`

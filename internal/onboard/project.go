@@ -36,7 +36,9 @@ type project struct {
 // reading is a template, or why it could not be read.
 type reading struct {
 	*template.Template
-	varFile string
+	// options choose the deployment, for the reason in why.
+	options readers.Options
+	why     string
 	err     error
 }
 
@@ -103,13 +105,9 @@ func (p *project) matching(pattern *regexp.Regexp) []string {
 
 func (p *project) template(name string) reading {
 	if _, done := p.templates[name]; !done {
-		var options readers.Options
-		varFile := p.varFileOf(name)
-		if varFile != "" {
-			options.VarFiles = []string{p.local(varFile)}
-		}
+		options, why := readers.Production(p.local(name))
 		t, err := readers.Read(p.local(name), options)
-		p.templates[name] = reading{t, varFile, err}
+		p.templates[name] = reading{t, options, why, err}
 	}
 	return p.templates[name]
 }

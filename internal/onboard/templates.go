@@ -226,28 +226,6 @@ func (p *project) ranked(names []string) []string {
 	return names
 }
 
-var (
-	varFile = regexp.MustCompile(`\.tfvars(\.json)?$`)
-	// loadedVarFile is one that Terraform reads by itself.
-	loadedVarFile = regexp.MustCompile(`(^|/)terraform\.tfvars|\.auto\.tfvars`)
-)
-
-// varFileOf returns the variables most like production's, among those of a Terraform root module that must be asked for.
-func (p *project) varFileOf(module string) string {
-	isModule := func(dir string) bool {
-		return slices.ContainsFunc(p.files, func(name string) bool { return path.Dir(name) == dir && path.Ext(name) == ".tf" })
-	}
-	found := slices.DeleteFunc(p.matching(varFile), func(name string) bool {
-		dir := path.Dir(name)
-		isOwn := dir == module || path.Dir(dir) == module && !isModule(dir)
-		return !isOwn || loadedVarFile.MatchString(name)
-	})
-	if len(found) == 0 || !isModule(module) {
-		return ""
-	}
-	return slices.MaxFunc(found, func(a, b string) int { return likenessOf(a) - likenessOf(b) })
-}
-
 // choiceRemark says why a template was taken, and how to take another.
 func choiceRemark(chosen string, all []string) string {
 	others := slices.DeleteFunc(slices.Clone(all), func(name string) bool { return name == chosen })

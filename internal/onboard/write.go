@@ -92,9 +92,15 @@ func (a *app) write(p plan, remarks func(w *writer)) string {
 	w.comment(0, "yaml-language-server: $schema=%s", config.SchemaURL)
 	w.comment(0, "%s", a.choice)
 	w.field(0, "template", optional(a.templateKey), "")
-	if name := a.template(a.templateName).varFile; name != "" {
-		w.field(0, "terraform", object("varFiles", list(text(name))), "the variables most like production's")
+	deployment := a.template(a.templateName).options
+	terraform := object("workspace", optional(deployment.Workspace))
+	for _, file := range deployment.VarFiles {
+		terraform = with(terraform, []string{"varFiles"}, list(text(a.name(file))))
 	}
+	if len(terraform.Entries()) > 0 {
+		w.field(0, "terraform", terraform, "")
+	}
+	w.field(0, "parameters", attributesOf(deployment.Values), "")
 	w.WriteString("work:\n")
 	for _, e := range p.work {
 		if len(e.earlier) == 0 {
