@@ -3,7 +3,7 @@ package gate
 import (
 	"slices"
 
-	"github.com/aftermath/aftermath/internal/source"
+	"github.com/aftermath/aftermath/internal/excerpt"
 	"github.com/aftermath/aftermath/ledger"
 	"github.com/aftermath/aftermath/reports"
 	"github.com/aftermath/aftermath/stack"
@@ -12,7 +12,7 @@ import (
 // Quote puts into a report the user's own lines at the sites of its findings and questions. Where a finding's fix is
 // a setting, that line becomes its last site.
 func Quote(r *reports.Report, app stack.App) {
-	folder := source.In(app.Dir)
+	folder := excerpt.In(app.Dir)
 	r.RepositoryDir = folder.InRepository()
 	quote := func(sites []ledger.Site, read func(ledger.Site) reports.Excerpt) {
 		if len(sites) > 0 && !slices.ContainsFunc(r.Excerpts, func(e reports.Excerpt) bool { return e.Site == sites[0] }) {
@@ -40,5 +40,5 @@ func (g *gate) addLines(r *reports.Report) {
 	if err != nil {
 		r.Notes = append(r.Notes, "The lines that were reached could not be counted: "+err.Error())
 	}
-	r.Lines = source.In(g.subject.App().Dir).Lines(reached)
+	r.Lines = excerpt.In(g.subject.App().Dir).Lines(reached)
 }

@@ -24,7 +24,7 @@ var layers = [][]string{
 	{"faults", "fixtures", "internal/backend", "internal/config", "internal/draw", "internal/dynamo", "internal/host",
 		"internal/lint", "internal/signals"},
 	{"localstack", "reports", "internal/embedded", "internal/reconcile", "internal/tap"},
-	{"internal/source", "internal/work"},
+	{"internal/excerpt", "internal/work"},
 	{"internal/engine"},
 	{"internal/gate"},
 	{"internal/drill", "internal/onboard"},

@@ -1,5 +1,5 @@
-// Package source reads the user's own files, for reports to quote.
-package source
+// Package excerpt reads the user's own files, for reports to quote.
+package excerpt
 
 import (
 	"os"
