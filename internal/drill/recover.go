@@ -96,7 +96,8 @@ func (a *replay) rulesOnBus(s stack.Stack) []stack.Rule {
 }
 
 func (a *replay) check(p keyPath, app stack.App) error {
-	if err := cmp.Or(p.at("archive").oneOf("archive", a.Archive, ids(app.Stack.Archives)), p.moment("from", a.From), p.period("to", a.To)); err != nil {
+	unknown := p.at("archive").oneOf("archive", a.Archive, ids(app.Stack.Archives))
+	if err := cmp.Or(unknown, p.moment("from", a.From), p.period("to", a.To)); err != nil {
 		return err
 	}
 	if a.To > 0 && a.To <= a.From {

@@ -46,7 +46,11 @@ func (r reader) describe(a stack.Alarm) object {
 	if len(changes) > 0 {
 		last = changes[len(changes)-1]
 	}
-	reason := map[string]string{signals.Alarm: "Threshold crossed", signals.OK: "Threshold not crossed", signals.InsufficientData: "Insufficient data"}[last.State]
+	reason := map[string]string{
+		signals.Alarm:            "Threshold crossed",
+		signals.OK:               "Threshold not crossed",
+		signals.InsufficientData: "Insufficient data",
+	}[last.State]
 	if unknown != "" {
 		reason = "Aftermath cannot evaluate this alarm: " + unknown
 	}

@@ -278,7 +278,8 @@ func (f *function) eventBridgeEvent(event value, position int) {
 		setting{"MaximumRetryAttempts", "maximumRetryAttempts"}, setting{"MaximumEventAgeInSeconds", "maximumEventAge"})
 	f.calls(id, "RetryPolicy", "retryPolicy", "DeadLetterConfig", "deadLetterQueueArn", "Targets", "eventBridge")
 	// The framework gives this dead-letter queue no policy.
-	target := object(at, "Id", fitted(name, "target"), "RetryPolicy", retry, "DeadLetterConfig", holding("Arn", event.get("deadLetterQueueArn").out()))
+	deadLetter := holding("Arn", event.get("deadLetterQueueArn").out())
+	target := object(at, "Id", fitted(name, "target"), "RetryPolicy", retry, "DeadLetterConfig", deadLetter)
 	set(f.rule(id, event, target, setting{"EventPattern", "pattern"}, setting{"EventBusName", "eventBus"}), "Name", text(at, name))
 	bus := event.get("eventBus")
 	isName := bus.node.IsScalar() && bus.open == "" && !isARN(bus.node.Text)

@@ -23,7 +23,8 @@ func policyOn(holder, word string) func(*settings) {
 }
 
 func lowerBusPolicy(p *settings) {
-	p.setValue("EventBusName", "event_bus_name", p.from.scope.coalesce(p.block.at, []cty.Value{p.block.get("event_bus_name"), cty.StringVal("default")}))
+	bus := p.from.scope.coalesce(p.block.at, []cty.Value{p.block.get("event_bus_name"), cty.StringVal("default")})
+	p.setValue("EventBusName", "event_bus_name", bus)
 	p.policy("Statement", "policy")
 	if statements := p.into.Get("Statement", "Statement"); statements != nil {
 		p.put("Statement", statements)
