@@ -101,39 +101,51 @@ func restingOn(f ledger.Finding, rules []string) ledger.Finding {
 	return f.Identify()
 }
 
+// execute has clean runs made before the run starts or after it ends, since they would wait for its processes.
 func (st *stage) execute(s schedule) *trial {
 	t := &trial{schedule: s}
+	if _, t.err = st.subject.Reference(appendNew(nil, slices.Concat(st.waves(s.Items)...)...)); t.err != nil {
+		return t
+	}
 	run, err := st.subject.Start(st.ctx, s.Settings)
-	if err == nil {
-		err = errors.Join(st.settle(run, t), run.Close())
-	}
-	t.err = err
-	return t
-}
-
-// settle lets the faults do their worst and notes the ledger. It then heals, redrives and judges the end.
-func (st *stage) settle(run *engine.Run, t *trial) error {
-	if err := st.afflict(run, t.schedule); err != nil {
-		return err
-	}
-	inventories := run.Journal().Inventories
-	worst := inventories[len(inventories)-1]
-	parked, err := run.Parked()
-	if err == nil && len(worst.Copies)+len(parked) > 0 {
-		err = st.recover(run)
-	}
 	if err != nil {
-		return err
+		t.err = err
+		return t
 	}
-	if t.Result, err = run.Judge(st.ctx, st.Invariants...); err != nil {
-		return err
+	worst, err := st.settle(run, s)
+	journal := run.Journal()
+	if t.err = errors.Join(err, run.Close(), st.ctx.Err()); t.err != nil {
+		return t
 	}
-	t.journal, t.sites, t.turns = run.Journal(), run.Sites(), run.Turns()
+	if t.Result, t.err = st.subject.Judge(journal, st.Invariants...); t.err != nil {
+		return t
+	}
+	t.journal, t.sites, t.turns = journal, run.Sites(), run.Turns()
 	if t.Verdict() == ledger.Pass {
 		t.Doubts = unfinished(t.Ledger)
 	}
-	t.Ledger = reconcile.AsOf(t.Ledger, worst, parked)
-	return nil
+	t.Ledger = reconcile.AsOf(t.Ledger, worst.held, worst.parked)
+	return t
+}
+
+// backlog is the work that is still in the stack, and the items that handlers have parked.
+type backlog struct {
+	held   ledger.Inventory
+	parked []reconcile.Parking
+}
+
+// settle lets the faults do their worst, and returns what they left. It then heals and redrives.
+func (st *stage) settle(run *engine.Run, s schedule) (worst backlog, err error) {
+	if err := st.afflict(run, s); err != nil {
+		return worst, err
+	}
+	inventories := run.Journal().Inventories
+	worst.held = inventories[len(inventories)-1]
+	worst.parked, err = run.Parked()
+	if err == nil && len(worst.held.Copies)+len(worst.parked) > 0 {
+		err = st.recover(run)
+	}
+	return worst, err
 }
 
 func (st *stage) afflict(run *engine.Run, s schedule) error {
