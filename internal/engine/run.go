@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/aftermath/aftermath/internal/backend"
-	"github.com/aftermath/aftermath/internal/dynamo"
 	"github.com/aftermath/aftermath/internal/invariant"
 	"github.com/aftermath/aftermath/internal/reconcile"
 	"github.com/aftermath/aftermath/internal/tap"
@@ -135,9 +134,6 @@ func (r *Run) takeInventory(ctx context.Context) error {
 
 // Rows returns a table's rows as plain JSON.
 func (r *Run) Rows(table string) []json.RawMessage { return r.world.Tables().Rows(table) }
-
-// Tables returns the run's DynamoDB.
-func (r *Run) Tables() *dynamo.Store { return r.world.Tables() }
 
 // Messaging serves the SQS, SNS, EventBridge, Lambda and stream APIs of the run's stack.
 func (r *Run) Messaging() http.Handler {

@@ -80,16 +80,16 @@ func (st *stage) probeEarlyCalls() (probes []probe) {
 	s.Items = tidy(append(st.flow.history(st.step-2, true, middleEntity), wait, st.middleIndex(), wait, previous.middleIndex()))
 	sites := st.attempt(s)[0].sites
 	for _, aim := range []*target{st.target, previous} {
-		known := map[address]bool{}
+		known := map[callName]bool{}
 		for _, site := range aim.sites {
-			known[addressOf(site)] = true
+			known[callAt(site)] = true
 		}
 		for _, site := range sites {
-			if at := addressOf(site); !known[at] && at.occurrence <= maxOccurrences && slices.Contains(site.Entry.Items, aim.middle()) {
+			if at := callAt(site); !known[at] && at.occurrence <= maxOccurrences && slices.Contains(site.Entry.Items, aim.middle()) {
 				known[at] = true
 				for _, f := range faultsAt(site, aim.middle()) {
 					p := probeAt(site, f)
-					p.items = s.Items
+					p.way.items = s.Items
 					probes = append(probes, p)
 				}
 			}

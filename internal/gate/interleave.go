@@ -50,7 +50,7 @@ func (st *stage) interleave(trials []*trial) {
 			if t.err != nil || len(t.turns) == 0 {
 				continue
 			}
-			for _, turns := range x.next(stepsOf(t)) {
+			for _, turns := range x.next(movesOf(t)) {
 				s := t.schedule
 				s.Settings.Turns = turns
 				next = append(next, s)
@@ -69,16 +69,16 @@ func (st *stage) interleave(trials []*trial) {
 type explorer struct{ seen, planned map[string]bool }
 
 // next takes an order that has run, and returns the turns that open new ones.
-func (x explorer) next(steps []step) [][]int {
-	if x.seen[signature(steps)] {
+func (x explorer) next(moves []move) [][]int {
+	if x.seen[signature(moves)] {
 		return nil
 	}
-	x.seen[signature(steps)] = true
-	for n := range len(steps) + 1 {
-		x.planned[signature(steps[:n])] = true
+	x.seen[signature(moves)] = true
+	for n := range len(moves) + 1 {
+		x.planned[signature(moves[:n])] = true
 	}
 	var all [][]int
-	for _, opening := range reversals(steps) {
+	for _, opening := range reversals(moves) {
 		if x.planned[signature(opening)] {
 			continue
 		}
@@ -92,14 +92,14 @@ func (x explorer) next(steps []step) [][]int {
 	return all
 }
 
-// step is a call by one of two overlapping invocations, the older being side 0.
-type step struct {
+// move is a call by one of two overlapping invocations, the older being side 0.
+type move struct {
 	side int
 	call *ledger.Call
 }
 
-// stepsOf returns the calls of the two invocations, from the first at which both waited.
-func stepsOf(t *trial) []step {
+// movesOf returns the calls of the two invocations, from the first at which both waited.
+func movesOf(t *trial) []move {
 	j, first := t.journal, t.turns[0]
 	if first.Call >= len(j.Calls) {
 		return nil
@@ -110,19 +110,19 @@ func stepsOf(t *trial) []step {
 			partner = i
 		}
 	}
-	var steps []step
+	var moves []move
 	for i := first.Call; i < len(j.Calls); i++ {
 		switch j.Calls[i].Invocation {
 		case leader:
-			steps = append(steps, step{first.Chosen, &j.Calls[i]})
+			moves = append(moves, move{first.Chosen, &j.Calls[i]})
 		case partner:
-			steps = append(steps, step{1 - first.Chosen, &j.Calls[i]})
+			moves = append(moves, move{1 - first.Chosen, &j.Calls[i]})
 		}
 	}
-	return steps
+	return moves
 }
 
-func (a step) races(b step) bool {
+func (a move) races(b move) bool {
 	wide := isRangeRead(a.call.Operation) || isRangeRead(b.call.Operation)
 	return a.side != b.side && slices.ContainsFunc(a.call.Entries, func(x ledger.Entry) bool {
 		return slices.ContainsFunc(b.call.Entries, func(y ledger.Entry) bool {
@@ -141,11 +141,11 @@ func changesAnswers(e ledger.Entry) bool {
 }
 
 // signature is the same for orders that cannot differ: it gives each side's calls, and who won each race.
-func signature(steps []step) string {
+func signature(moves []move) string {
 	var sides [2][]string
-	for i, s := range steps {
+	for i, s := range moves {
 		lost := 0
-		for _, earlier := range steps[:i] {
+		for _, earlier := range moves[:i] {
 			if earlier.races(s) {
 				lost++
 			}
@@ -155,20 +155,20 @@ func signature(steps []step) string {
 	return fmt.Sprint(sides)
 }
 
-// reversals gives, for each race with no other inside it, the steps up to the point where the loser has won it.
-func reversals(steps []step) [][]step {
-	var all [][]step
-	for i, winner := range steps {
-		order := slices.Clone(steps[:i])
-		for j := i + 1; j < len(steps); j++ {
-			if steps[j].side == winner.side {
+// reversals gives, for each race with no other inside it, the moves up to the point where the loser has won it.
+func reversals(moves []move) [][]move {
+	var all [][]move
+	for i, winner := range moves {
+		order := slices.Clone(moves[:i])
+		for j := i + 1; j < len(moves); j++ {
+			if moves[j].side == winner.side {
 				continue
 			}
-			if slices.ContainsFunc(steps[i+1:j], steps[j].races) {
+			if slices.ContainsFunc(moves[i+1:j], moves[j].races) {
 				break
 			}
-			order = append(order, steps[j])
-			if winner.races(steps[j]) {
+			order = append(order, moves[j])
+			if winner.races(moves[j]) {
 				all = append(all, order)
 				break
 			}

@@ -8,18 +8,18 @@ import (
 )
 
 // merge interleaves two lists of calls: first in the order given, and then turn about.
-func merge(sides [2][]*ledger.Call, turns []int) []step {
-	var steps []step
+func merge(sides [2][]*ledger.Call, turns []int) []move {
+	var moves []move
 	for side := 1; len(sides[0])+len(sides[1]) > 0; {
-		if side = 1 - side; len(steps) < len(turns) {
-			side = turns[len(steps)]
+		if side = 1 - side; len(moves) < len(turns) {
+			side = turns[len(moves)]
 		}
 		if len(sides[side]) == 0 {
 			side = 1 - side
 		}
-		steps, sides[side] = append(steps, step{side, sides[side][0]}), sides[side][1:]
+		moves, sides[side] = append(moves, move{side, sides[side][0]}), sides[side][1:]
 	}
-	return steps
+	return moves
 }
 
 func TestReversingRacesReachesEveryOrderThatCanDiffer(t *testing.T) {

@@ -12,12 +12,12 @@ import (
 // leaders gives, for each probe, the index of the first one that has the same faults and is aimed at the same request.
 func leaders(probes []probe) []int {
 	type aim struct {
-		request            int
-		kind, item, behind string
+		request         int
+		kind, item, way string
 	}
 	first, leader := map[aim]int{}, make([]int, len(probes))
 	for i, p := range probes {
-		at := aim{p.request, p.fault.Kind, p.item(), fmt.Sprint(p.behind, p.items)}
+		at := aim{p.request, p.fault.Kind, p.item(), fmt.Sprint(p.way.faults, p.way.items)}
 		if _, known := first[at]; !known {
 			first[at] = i
 		}
@@ -36,7 +36,7 @@ func (p probe) wouldRepeat(leader probe, sites []engine.Site) bool {
 
 func (p probe) requestsIn(sites []engine.Site) (requests []int) {
 	for _, site := range sites {
-		if addressOf(site) == p.address && slices.Contains(site.Entry.Items, p.item()) {
+		if callAt(site) == p.callName && slices.Contains(site.Entry.Items, p.item()) {
 			requests = append(requests, site.Request)
 		}
 	}

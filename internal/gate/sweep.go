@@ -20,29 +20,36 @@ const (
 	maxWaysIn = 2
 )
 
-// address names a call in a way that holds for every item.
-type address struct {
+// callName tells a call from the others in a way that holds for every item.
+type callName struct {
 	function, operation, resource string
 	occurrence                    int
 }
 
-func addressOf(site engine.Site) address {
-	return address{site.Function, site.Operation, site.Entry.Resource, site.Entry.Occurrence}
+func callAt(site engine.Site) callName {
+	return callName{site.Function, site.Operation, site.Entry.Resource, site.Entry.Occurrence}
 }
 
-// probe is a fault at one call, behind the fault that leads there, if any.
+// probe is a fault at one call.
 type probe struct {
-	address
+	callName
 	// request is that of the site at which it was aimed.
 	request int
-	behind  []faults.Fault
 	fault   faults.Fault
-	// items are set when it is another order of the steps that leads there.
+	way     way
+}
+
+// way is what a run needs to reach a call. It is zero for the calls of the clean run.
+type way struct {
+	faults []faults.Fault
+	// items are set for another order of the steps.
 	items []int
 }
 
+func (w way) isClean() bool { return w.faults == nil && w.items == nil }
+
 func probeAt(site engine.Site, f faults.Fault, behind ...faults.Fault) probe {
-	return probe{address: addressOf(site), request: site.Request, behind: behind, fault: f}
+	return probe{callName: callAt(site), request: site.Request, fault: f, way: way{faults: behind}}
 }
 
 func (p probe) item() string { return p.fault.Items[0] }
@@ -86,18 +93,18 @@ func playSweep(st *stage) string {
 
 // probeCleanCalls aims at the victims' calls, and at those that only other items make, such as the
 // one that creates a group's row.
-func (st *stage) probeCleanCalls() ([]probe, map[address]bool) {
+func (st *stage) probeCleanCalls() ([]probe, map[callName]bool) {
 	var probes []probe
-	clean := map[address]bool{}
+	clean := map[callName]bool{}
 	victims := appendNew(st.victims(), st.reference.FirstComers()...)
 	order := slices.Clone(victims)
 	for _, item := range st.items {
 		order = appendNew(order, item.ID)
 	}
 	for _, item := range order {
-		own := map[address]bool{}
+		own := map[callName]bool{}
 		for _, site := range st.sites {
-			at := addressOf(site)
+			at := callAt(site)
 			if !slices.Contains(site.Entry.Items, item) || own[at] || clean[at] && !slices.Contains(victims, item) {
 				continue
 			}
@@ -114,10 +121,10 @@ func (st *stage) probeCleanCalls() ([]probe, map[address]bool) {
 }
 
 // passesOver leaves out the middle of a long run of like calls.
-func (st *stage) passesOver(at address) bool {
+func (st *stage) passesOver(at callName) bool {
 	followed := at
 	followed.occurrence++
-	if at.occurrence < maxOccurrences || !slices.ContainsFunc(st.sites, func(s engine.Site) bool { return addressOf(s) == followed }) {
+	if at.occurrence < maxOccurrences || !slices.ContainsFunc(st.sites, func(s engine.Site) bool { return callAt(s) == followed }) {
 		return false
 	}
 	st.notes = appendNew(st.notes, fmt.Sprintf("Of an item's calls to %s %s, the sweep faults the first %d and the last.", at.operation, at.resource, maxOccurrences-1))
@@ -131,10 +138,10 @@ func (st *stage) probeSecondDeliveries() []probe {
 	var probes []probe
 	item := st.victims()[len(st.victims())-1]
 	for _, c := range st.consumers {
-		var known []address
+		var known []callName
 		var last *engine.Site
 		for _, site := range st.sites {
-			at := addressOf(site)
+			at := callAt(site)
 			if site.Function != c.ID || !slices.Contains(site.Entry.Items, item) || slices.Contains(known, at) || st.passesOver(at) {
 				continue
 			}
@@ -153,24 +160,24 @@ func (st *stage) probeSecondDeliveries() []probe {
 }
 
 // probeRecoveryCalls aims a second fault at each call that only a first one brought about.
-func (st *stage) probeRecoveryCalls(first []probe, trials []*trial, clean map[address]bool) []probe {
+func (st *stage) probeRecoveryCalls(first []probe, trials []*trial, clean map[callName]bool) []probe {
 	var probes []probe
-	waysIn := map[address][]address{}
+	waysIn := map[callName][]callName{}
 	for i, t := range trials {
 		if t == nil {
 			continue
 		}
-		way := first[i]
+		lead := first[i]
 		for _, site := range t.sites {
-			at := addressOf(site)
-			isNew := !clean[at] && slices.Contains(site.Entry.Items, way.item())
-			tooDeep := at.occurrence > maxOccurrences || at.isLateRetryOf(way.address)
-			if !isNew || tooDeep || len(waysIn[at]) >= maxWaysIn || slices.Contains(waysIn[at], way.address) {
+			at := callAt(site)
+			isNew := !clean[at] && slices.Contains(site.Entry.Items, lead.item())
+			tooDeep := at.occurrence > maxOccurrences || at.isLateRetryOf(lead.callName)
+			if !isNew || tooDeep || len(waysIn[at]) >= maxWaysIn || slices.Contains(waysIn[at], lead.callName) {
 				continue
 			}
-			waysIn[at] = append(waysIn[at], way.address)
-			for _, f := range faultsAt(site, way.item()) {
-				probes = append(probes, probeAt(site, f, way.fault))
+			waysIn[at] = append(waysIn[at], lead.callName)
+			for _, f := range faultsAt(site, lead.item()) {
+				probes = append(probes, probeAt(site, f, lead.fault))
 			}
 		}
 	}
@@ -178,7 +185,7 @@ func (st *stage) probeRecoveryCalls(first []probe, trials []*trial, clean map[ad
 }
 
 // isLateRetryOf is true from the handler's second retry of a call on. Each is the same call, under the next number.
-func (a address) isLateRetryOf(call address) bool {
+func (a callName) isLateRetryOf(call callName) bool {
 	retries := a.occurrence - call.occurrence
 	a.occurrence = call.occurrence
 	return a == call && retries > 1
@@ -192,11 +199,7 @@ func (st *stage) runProbes(probes []probe) []*trial {
 		var all []schedule
 		for i, p := range probes {
 			if wanted(i) {
-				s := st.schedule(append(slices.Clone(p.behind), p.fault)...)
-				if p.items != nil {
-					s.Items = p.items
-				}
-				indexes, all = append(indexes, i), append(all, s)
+				indexes, all = append(indexes, i), append(all, st.scheduleOf(p))
 			}
 		}
 		for n, t := range st.attempt(all...) {
@@ -219,10 +222,18 @@ func (st *stage) runProbes(probes []probe) []*trial {
 	return trials
 }
 
+func (st *stage) scheduleOf(p probe) schedule {
+	s := st.schedule(append(slices.Clone(p.way.faults), p.fault)...)
+	if p.way.items != nil {
+		s.Items = p.way.items
+	}
+	return s
+}
+
 func (st *stage) cover(p probe, verdict ledger.Verdict) {
 	st.coverage = withCoverage(st.coverage, reports.Coverage{
 		Function: p.function, Operation: p.operation, Resource: p.resource, Occurrence: p.occurrence,
-		Recovery: p.behind != nil || p.items != nil, Faults: map[string]ledger.Verdict{p.fault.Kind: verdict},
+		Recovery: !p.way.isClean(), Faults: map[string]ledger.Verdict{p.fault.Kind: verdict},
 	})
 }
 
