@@ -25,6 +25,8 @@ var (
 	isBuiltIn = regexp.MustCompile(builtIn)
 	// isSDKFile matches the AWS SDK v3, which no bundle takes in: Node loads it once for all the processes that it serves.
 	isSDKFile = regexp.MustCompile(`/node_modules/@(aws-sdk|smithy)/[^/]+/dist-cjs/`)
+	// isSDKModel matches the descriptions of services that make up most of the SDK v2. Node reads the few that are used.
+	isSDKModel = regexp.MustCompile(`/node_modules/aws-sdk/apis/[^/]+\.json$`)
 	// knowsItsPlace matches a script that would notice being moved into a bundle.
 	knowsItsPlace = regexp.MustCompile(`__dirname|__filename|import\.meta`)
 	// loadsByHand matches one that loads modules in ways that a bundler cannot follow.
@@ -108,6 +110,7 @@ func (b *nodeBuild) resolver(graph *importGraph) api.Plugin {
 	type asking struct{}
 	var mu sync.Mutex
 	return api.Plugin{Name: "packages", Setup: func(build api.PluginBuild) {
+		leaveSDKModels(build)
 		build.OnResolve(api.OnResolveOptions{Filter: `^([^./#]|/opt/)`}, func(args api.OnResolveArgs) (api.OnResolveResult, error) {
 			if args.PluginData == (asking{}) || args.Kind == api.ResolveEntryPoint || isBuiltIn.MatchString(args.Path) {
 				return api.OnResolveResult{}, nil
@@ -220,6 +223,7 @@ func (b *nodeBuild) bundle(entry string) (string, error) {
 
 // sdkOutside has Node find and load the SDK, from where the importing file lies.
 var sdkOutside = api.Plugin{Name: "sdk", Setup: func(build api.PluginBuild) {
+	leaveSDKModels(build)
 	filter := `^@(aws-sdk|smithy)/|^/.*` + isSDKFile.String()
 	build.OnResolve(api.OnResolveOptions{Filter: filter}, func(args api.OnResolveArgs) (api.OnResolveResult, error) {
 		script := fmt.Sprintf("module.exports = __requireFrom(%s)(%s);", jsString(args.Importer), jsString(args.Path))
@@ -229,6 +233,19 @@ var sdkOutside = api.Plugin{Name: "sdk", Setup: func(build api.PluginBuild) {
 		return api.OnLoadResult{Contents: new(args.PluginData.(string))}, nil
 	})
 }}
+
+func leaveSDKModels(build api.PluginBuild) {
+	build.OnResolve(api.OnResolveOptions{Filter: `/apis/.*\.json$`}, func(args api.OnResolveArgs) (api.OnResolveResult, error) {
+		path := args.Path
+		if !filepath.IsAbs(path) {
+			path = filepath.Join(args.ResolveDir, path)
+		}
+		if args.Kind != api.ResolveJSRequireCall || !isSDKModel.MatchString(path) {
+			return api.OnResolveResult{}, nil
+		}
+		return api.OnResolveResult{Path: path, External: true}, nil
+	})
+}
 
 // pinPlace has a script keep its own __dirname and import.meta inside the bundle.
 func pinPlace(args api.OnLoadArgs) (api.OnLoadResult, error) {

@@ -3,9 +3,11 @@
 "use strict";
 
 const Module = require("node:module");
+const channels = require("node:diagnostics_channel");
 const http = require("node:http");
 const https = require("node:https");
 const net = require("node:net");
+const tracing = require("./tracing.cjs");
 
 /** Bounds what leaks without being state, such as descriptors and compiled code. */
 const MAX_LIVES = 100;
@@ -13,7 +15,13 @@ const FETCH_DISPATCHER = Symbol.for("undici.globalDispatcher.1");
 /** The SDK v3 keeps its state in its clients, and evaluating it is most of a process's start. */
 const SDK = /(^|\/node_modules\/)@(aws-sdk|smithy)\//;
 /** Modules that hold state where no comparison of their exports would find it. */
-const OPAQUE = new Set(["cluster", "diagnostics_channel", "domain", "inspector", "repl", "trace_events", "v8"]);
+const OPAQUE = new Set(["cluster", "inspector", "repl", "trace_events", "v8"]);
+/** Two more such modules, of which popular libraries use only what is harmless. Each is given with the names of the rest. */
+const STAND_INS = new Map([
+  ["diagnostics_channel", { harmless: { subscribe: tracing.subscribe }, rest: Object.keys(channels) }],
+  // The SDK v2 only asks whether a domain is active.
+  ["domain", { harmless: { active: null }, rest: ["Domain", "_stack", "create", "createDomain"] }],
+]);
 
 /** @typedef {Map<string | symbol, PropertyDescriptor>} Properties */
 /** @type {Map<object, Properties>} */
@@ -75,13 +83,33 @@ function meet(name, exports) {
   if (OPAQUE.has(name)) spoilt = `loads ${name}`;
   if (watched.has(exports) || name === "module") return;
   if (name === "http2") spoilOn(exports, "connect", "uses HTTP/2");
-  if (name === "async_hooks") spoilOn(exports, "createHook", "hooks into the event loop");
   if (name === "fs") for (const method of ["watch", "watchFile"]) spoilOn(exports, method, "watches files");
   if (name === "child_process") {
     spoilOn(Reflect.get(exports.ChildProcess, "prototype"), "spawn", "starts a process");
     for (const method of ["spawnSync", "execSync", "execFileSync"]) spoilOn(exports, method, "starts a process");
   }
   watch(exports, 1);
+}
+
+/** @param {string} name @param {() => object} load is put off until more than the harmless members are asked for. */
+function standIn(name, load) {
+  const { harmless = {}, rest = [] } = STAND_INS.get(name) ?? {};
+  const exports = {};
+  for (const key of [...Object.keys(harmless), ...rest]) {
+    const real = () => {
+      spoilt ||= `uses ${name}.${key}`;
+      return load();
+    };
+    Reflect.defineProperty(exports, key, {
+      get: () => Reflect.get(key in harmless && !spoilt ? harmless : real(), key),
+      set(value) {
+        Reflect.set(real(), key, value);
+      },
+      enumerable: true,
+      configurable: true,
+    });
+  }
+  return exports;
 }
 
 /** @param {object} exports of a package of the SDK, where a handler could patch a client or a command */
@@ -108,14 +136,18 @@ function watchLazyGlobals() {
 function install() {
   // Loading this changes process.chdir, and fetch loads it.
   require("node:worker_threads");
+  tracing.install();
   process.on("worker", () => (spoilt = "starts a thread"));
   spoilOn(net.Server.prototype, "listen", "listens");
   for (const method of ["chdir", "dlopen", "umask"]) spoilOn(process, method, `calls process.${method}`);
   const load = Reflect.get(Module, "_load");
   /** @this {unknown} @param {string} request @param {unknown[]} rest */
   function loadAndWatch(request, ...rest) {
-    const exports = Reflect.apply(load, this, [request, ...rest]);
-    if (Module.isBuiltin(request)) meet(request.replace("node:", ""), exports);
+    const name = request.replace(/^node:/, "");
+    const loadIt = () => Reflect.apply(load, this, [request, ...rest]);
+    if (STAND_INS.has(name)) return standIn(name, loadIt);
+    const exports = SDK.test(request) ? tracing.withoutPatches(loadIt) : loadIt();
+    if (Module.isBuiltin(request)) meet(name, exports);
     else if (SDK.test(request) && !SDK.test(Object(rest[0]).filename)) meetSDK(exports);
     return exports;
   }
@@ -160,6 +192,7 @@ function renewPools() {
 
 /** Returns why Node is not fit for another process, or "". */
 async function restore() {
+  tracing.undo();
   restoreGlobals();
   restoreListeners();
   renewPools();
