@@ -1,7 +1,9 @@
 package host
 
 import (
+	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 	"time"
 
@@ -26,6 +28,9 @@ func TestNothingPassesThroughAReusedNode(t *testing.T) {
 		"symbol":          {"globalThis[Symbol.for('n')]", true},
 		"environment":     {"process.env.N", true},
 		"default agent":   {"require('http').globalAgent.n", true},
+		"tracer's member": {"process.namespaces", true},
+		"tracer's patch":  {"require('https').__request", true},
+		"domain":          {"require('domain').active", false},
 		"process":         {"process.n", false},
 		"built-in module": {"require('fs').n", false},
 		"built-in class":  {"Array.prototype.n", false},
@@ -74,6 +79,54 @@ func TestNothingPassesThroughTheSDKOfAReusedNode(t *testing.T) {
 	}
 }
 
+func TestATracersHooksEndWithItsProcess(t *testing.T) {
+	g, dir := NewWithT(t), project(t, map[string]string{
+		"node_modules/@aws-sdk/client-x/package.json":      `{"main": "dist-cjs/index.js"}`,
+		"node_modules/@aws-sdk/client-x/dist-cjs/index.js": `exports.kept = require("http").get`,
+		"index.js": `
+		const fs = require("fs"), http = require("http"), pid = process.pid;
+		exports.handler = async ({ Do, URL }) => {
+			if (Do === "trace") {
+				const tell = () => process.env.LIFE || fs.writeSync(1, "an earlier process heard this\n");
+				process.env.LIFE = "first";
+				require("async_hooks").createHook({ init: tell }).enable();
+				require("diagnostics_channel").subscribe("undici:request:create", tell);
+				http.get = Object.assign(() => {}, { patched: true });
+			}
+			const { kept } = require("@aws-sdk/client-x");
+			await (await fetch(URL)).text();
+			return [pid, Number(Boolean(http.get.patched)), Number(Boolean(kept.patched)), Number(require("domain").active)];
+		}`,
+	})
+	program := prepare(t, warm, stack.Code{Runtime: "nodejs22.x", Handler: "index.handler", Dir: dir})
+	url := newDecoy(t).url("https://localhost")
+
+	traced := start(t, program)
+	first := result[[]int](traced, "trace", url)
+	g.Expect(first[1:]).To(Equal([]int{1, 0, 0}))
+	traced.Kill()
+
+	next := start(t, program)
+	g.Expect(result[[]int](next, "", url)).To(Equal([]int{first[0], 0, 0, 0}), whyUnfit(program))
+	g.Expect(next.Logs()).To(BeEmpty())
+}
+
+func TestTheModelsOfTheSDKV2StayOutOfTheBundleAndAreReadAfresh(t *testing.T) {
+	g, dir := NewWithT(t), project(t, map[string]string{
+		"node_modules/aws-sdk/package.json":      `{"main": "clients/sqs.js"}`,
+		"node_modules/aws-sdk/clients/sqs.js":    `exports.model = require("../apis/sqs.min.json")`,
+		"node_modules/aws-sdk/apis/sqs.min.json": `{"uses": 0, "text": "a long description"}`,
+		"index.ts":                               `import { model } from "aws-sdk"; export const handler = async () => ++model.uses`,
+	})
+	program := prepare(t, warm, stack.Code{Runtime: "nodejs22.x", Handler: "index.handler", Dir: dir})
+	g.Expect(os.ReadFile(filepath.Join(program.scratch, "bundle.js"))).NotTo(ContainSubstring("a long description"))
+	for range 2 {
+		r := start(t, program)
+		g.Expect(result[int](r, "", "")).To(Equal(1))
+		r.Kill()
+	}
+}
+
 func TestAKilledNodeProcessNeverGoesOn(t *testing.T) {
 	g, url := NewWithT(t), newDecoy(t).url("https://localhost")
 	program := inline(t, "nodejs22.x", `exports.handler = async ({ Do, URL }) => {
@@ -105,7 +158,7 @@ func TestTheSDKsDoNotSpoilPreloading(t *testing.T) {
 	g := NewWithT(t)
 	code := twins["python"]
 	code.Handler = "consumer.handler"
-	g.Expect(prepare(t, warm, code).runtime.(*pythonRuntime).zygote.unsafe).To(BeEmpty())
+	g.Expect(prepare(t, warm, code).runtime.(*pythonRuntime).zygote.unshared).To(BeEmpty())
 
 	own := function(twins["node"])
 	own.Name = "with-a-pool-of-its-own"
@@ -138,7 +191,8 @@ def handler(event, context): return ["_error_code_cache" in vars(client.meta.ser
 func TestAPythonImportThatCanDifferRunsInEachProcess(t *testing.T) {
 	for _, value := range []string{
 		"uuid.uuid4()", "random.random()", "secrets.token_hex()", "os.getpid()", "datetime.datetime.now()",
-		"os.environ['AWS_LAMBDA_LOG_STREAM_NAME']", "tempfile.mkdtemp()",
+		"os.environ['AWS_LAMBDA_LOG_STREAM_NAME']", "tempfile.mkdtemp()", "dict(os.environ)['HTTPS_PROXY']", "random._inst.random()",
+		"__import__('concurrent.futures').futures.ThreadPoolExecutor().submit(os.getpid).result()",
 	} {
 		t.Run(value, func(t *testing.T) {
 			t.Parallel()
@@ -147,6 +201,52 @@ func TestAPythonImportThatCanDifferRunsInEachProcess(t *testing.T) {
 			NewWithT(t).Expect(result[string](first, "", "")).NotTo(Equal(result[string](second, "", "")))
 		})
 	}
+}
+
+func TestAPythonImportIsSharedUpToWhatCanDiffer(t *testing.T) {
+	// The first process of the import leaves its id where no watcher sees it.
+	const opening = "import logging, os, posix, random, time\nimporter = posix.getpid()\nprint('before')\n"
+	const ending = "\nprint('after')\ndef handler(e, c): return [importer != posix.getpid(), born]"
+	for name, c := range map[string]struct {
+		middle string
+		shared bool
+	}{
+		"clock":  {"born = time.time()", true},
+		"random": {"from random import random\nborn = random()", true},
+		"with a lock of logging": {`class Stamped(logging.Formatter):
+    def format(self, record):
+        global born
+        born = time.time()
+        return "before"
+logging.getLogger().handlers[0].setFormatter(Stamped())
+logging.error("")`, false},
+		"with an open file": {"with open(__file__):\n    born = time.time()", false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			g, program := NewWithT(t), inline(t, "python3.12", opening+c.middle+ending)
+			var born []any
+			for _, at := range []time.Time{epoch, epoch.Add(time.Hour)} {
+				r := startAt(t, program, at)
+				got := result[[]any](r, "", "")
+				g.Expect(got[0]).To(Equal(c.shared))
+				g.Expect(slices.Compact(r.Logs())).To(Equal([]string{"before", "after"}))
+				born = append(born, got[1])
+			}
+			g.Expect(born[0]).NotTo(Equal(born[1]))
+			if name == "clock" {
+				g.Expect(born[0]).To(BeNumerically("~", epoch.Unix(), 1))
+			}
+		})
+	}
+}
+
+func TestAPythonImportThatFailsAfterTheForkIsAnInitError(t *testing.T) {
+	r := start(t, inline(t, "python3.12", "import time\ntime.time()\nraise KeyError('TABLE')"))
+	event := r.run("", "")
+	g := NewWithT(t)
+	g.Expect(event.Kind).To(Equal(Exited))
+	g.Expect(string(event.Payload)).To(And(ContainSubstring("KeyError"), ContainSubstring("line 3"), Not(ContainSubstring("aftermath_runtime"))))
 }
 
 func TestTheUsualFileCallsSeeAPrivateTmp(t *testing.T) {

@@ -25,14 +25,14 @@ var errZygoteGone = errors.New("the preloaded Python has exited")
 // zygote is a Python that has loaded what it safely can of a function, and forks its processes.
 //
 // A request is a line of JSON with the variables that differ, sent with the descriptor for output.
-// The zygote writes lines of "ready WHY-NOT-PRELOADED", "started PID" and "exited PID STATUS".
+// The zygote writes lines of "ready WHY-UNSHARED", "started PID" and "exited PID STATUS".
 type zygote struct {
 	reaper  *reaper
 	process forked
 	control *net.UnixConn
 	env     map[string]string
-	// unsafe says why the handler's own module is imported afresh in each process, or is "".
-	unsafe string
+	// unshared says why each process does some or all of the handler's import for itself, or is "".
+	unshared string
 
 	// forking admits one request at a time, and started brings its reply.
 	forking sync.Mutex
@@ -71,7 +71,7 @@ func (r *pythonRuntime) startZygote(ctx context.Context, survey pythonSurvey) (*
 		printed, _ := os.ReadFile(output.Name())
 		return nil, fmt.Errorf("%w: %s", errZygoteGone, printed[max(0, len(printed)-500):])
 	}
-	z.unsafe = strings.TrimSpace(strings.TrimPrefix(replies.Text(), "ready"))
+	z.unshared = strings.TrimSpace(strings.TrimPrefix(replies.Text(), "ready"))
 	go z.follow(replies)
 	return z, nil
 }

@@ -1,7 +1,9 @@
 """Runs a Python handler. With an argument, it preloads the handler and forks a process on request."""
 
+import functools
 import json
 import os
+import random
 import site
 import sys
 
@@ -27,13 +29,20 @@ def main() -> None:
         cover.install()
     sys.path[:1] = own
 
-    handler = zygote.serve(**json.loads(sys.argv.pop())) if len(sys.argv) > 1 else None
+    if len(sys.argv) > 1:
+        runtime.run(functools.partial(zygote.load_handler, begin, **json.loads(sys.argv.pop())))
+    begin()
+    runtime.run(runtime.load_handler)
+
+
+def begin() -> None:
+    """Takes on all that is this process's own."""
     clock.attach()
     files.attach()
     network.attach()
     if "AFTERMATH_DEBUG_PORT" in os.environ:
         debug.wait(int(os.environ["AFTERMATH_DEBUG_PORT"]))
-    runtime.run(handler)
+    random.seed(int(os.environ["AFTERMATH_SEED"]))
 
 
 main()

@@ -26,7 +26,7 @@ real_sleep = time.sleep
 real_time_ns = time.time_ns
 real_monotonic_ns = time.monotonic_ns
 
-# Called at each reading or sleep while a module is being tried for preloading.
+# Called before each reading or sleep while the import is shared. It may return in a fork, which has a clock.
 watcher: Callable[[str], None] | None = None
 
 _page: memoryview | None = None
@@ -48,9 +48,9 @@ def attach() -> None:
 
 def time_ns() -> int:
     global _last
+    if watcher:
+        watcher("reads the clock")
     if _page is None:
-        if watcher:
-            watcher("reads the clock")
         return real_time_ns()
     with _lock:
         _last = max(_page[0], _last) + TICK_NS
@@ -59,9 +59,9 @@ def time_ns() -> int:
 
 def monotonic_ns() -> int:
     """Has real time in it as well, or the timeouts of queues, locks and asyncio would never end."""
+    if watcher:
+        watcher("reads the clock")
     if _page is None:
-        if watcher:
-            watcher("reads the clock")
         return real_monotonic_ns()
     return real_monotonic_ns() + _page[0] - _start
 

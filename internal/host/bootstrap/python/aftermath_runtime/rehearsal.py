@@ -8,6 +8,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import importlib
+import inspect
 import socket
 import sys
 import threading
@@ -23,6 +24,7 @@ ROUNDS = 3
 
 def rehearse(services: list[str], methods: list[str]) -> None:
     _share_models()
+    _share_hook_checks()
     config = importlib.import_module("botocore.config").Config(retries={"total_max_attempts": 1}, parameter_validation=False, read_timeout=1)
     examples = importlib.import_module("botocore.utils").ArgumentGenerator(use_member_names=True)
     session = importlib.import_module("boto3").Session()
@@ -35,6 +37,8 @@ def rehearse(services: list[str], methods: list[str]) -> None:
                         getattr(client, method)(**_filled(examples.generate_skeleton(shape)) if shape else {})
                     except Exception:
                         traceback.format_exc()
+                if "get_paginator" in methods:
+                    client.can_paginate(next(iter(client.meta.method_to_api_mapping)))
                 if "resource" in methods:
                     session.resource(service)
 
@@ -63,6 +67,24 @@ def _share_models() -> None:
         return models[key]
 
     creator._load_service_model = load_once
+
+
+def _share_hook_checks() -> None:
+    """Each session and client works out the same things about the same hundred hooks, which is most of what a new one costs."""
+    hooks: Any = sys.modules["botocore.hooks"]
+    init, accepts_kwargs = hooks.EventAliaser.__init__, hooks.accepts_kwargs
+    aliased: dict[str, str] = {}
+
+    def init_with_shared_names(self: Any, *args: Any, **named: Any) -> None:
+        init(self, *args, **named)
+        if self._event_aliases == hooks.EVENT_ALIASES:
+            self._alias_name_cache = aliased
+
+    def accepts_kwargs_at_a_glance(hook: Any) -> object:
+        flags = hook.__code__.co_flags if hasattr(hook, "__code__") else 0
+        return flags & inspect.CO_VARKEYWORDS or accepts_kwargs(hook)
+
+    hooks.EventAliaser.__init__, hooks.accepts_kwargs = init_with_shared_names, accepts_kwargs_at_a_glance
 
 
 @contextlib.contextmanager

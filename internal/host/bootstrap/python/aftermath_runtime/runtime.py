@@ -7,7 +7,6 @@ import importlib
 import json
 import logging
 import os
-import random
 import sys
 import time
 import traceback
@@ -85,14 +84,13 @@ def load_handler() -> Handler:
     return handler
 
 
-def run(handler: Handler | None) -> NoReturn:
-    random.seed(int(os.environ["AFTERMATH_SEED"]))
-    host = network.Connection()
+def run(load: Callable[[], Handler]) -> NoReturn:
     try:
-        handler = handler or load_handler()
+        handler = load()
     except Exception as error:
-        host.request("POST", f"{API}/init/error", _report(error))
+        network.Connection().request("POST", f"{API}/init/error", _report(error))
         os._exit(1)
+    host = network.Connection()
     while True:
         _invoke(host, handler)
 
@@ -139,7 +137,7 @@ def _marshal(result: object) -> bytes:
 def _report(error: Exception) -> bytes:
     """Logs an error and returns it as Lambda's JSON."""
     kind = error.kind if isinstance(error, RuntimeFault) else type(error).__name__
-    frames = [f for f in traceback.extract_tb(error.__traceback__) if f.filename != __file__ and not f.filename.startswith("<frozen")]
+    frames = [f for f in traceback.extract_tb(error.__traceback__) if not f.filename.startswith(("<frozen", os.path.dirname(__file__)))]
     stack = traceback.format_list(frames)
     print(f"[ERROR] {kind}: {error}\n{''.join(stack)}", end="")
     return json.dumps({"errorMessage": str(error), "errorType": kind, "requestId": _request_id, "stackTrace": stack}).encode()

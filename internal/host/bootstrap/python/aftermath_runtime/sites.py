@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextvars
 import functools
 import os
+import re
 import sys
 import threading
 from collections.abc import Callable
@@ -15,6 +16,7 @@ from .patching import when_imported
 
 HEADER = "X-Aftermath-Frames"
 MAX_FRAMES = 80
+UNSAFE_BYTE = re.compile(rb"[^!-~]|%")
 NOT_THE_HANDLER = ("<", os.path.dirname(os.path.dirname(__file__)) + os.sep, os.path.dirname(os.__file__) + os.sep)
 # Below a task lies whoever runs the loop, who is not its caller.
 LOOP_STEP = os.path.join("asyncio", "events.py")
@@ -28,7 +30,7 @@ def _escaped(file: str) -> str:
     """Returns "" for a file that cannot be the handler's."""
     if file.startswith(NOT_THE_HANDLER):
         return ""
-    return "".join(chr(byte) if 32 < byte < 127 and byte != ord("%") else f"%{byte:02X}" for byte in os.fsencode(file))
+    return UNSAFE_BYTE.sub(lambda found: b"%%%02X" % found[0][0], os.fsencode(file)).decode()
 
 
 def _frames() -> tuple[str, ...]:

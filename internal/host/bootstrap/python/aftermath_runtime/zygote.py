@@ -9,58 +9,69 @@ import select
 import signal
 import socket
 import sys
+from collections.abc import Callable
 from typing import NoReturn
 
 from . import preload, runtime
+from .shared_import import SharedImport
 
 CONTROL_FD = 3
 # An import that takes longer may never end, so it is left to each process, where the run can time it out.
 IMPORT_SECONDS = 5
+TAKEN_OVER = "taken over"
 
 
-def serve(imports: list[str], services: list[str], methods: list[str]) -> runtime.Handler | None:
-    """Returns in each forked process, with the handler if that could be preloaded."""
+def load_handler(begin: Callable[[], None], imports: list[str], services: list[str], methods: list[str]) -> runtime.Handler:
+    """Returns in each forked process, after begin and the part of the import that could not be shared.
+
+    The import is tried in a fork. That carries on as the zygote, unless it goes too far to be shared. Then its parent does.
+    """
     control = socket.socket(fileno=CONTROL_FD)
     gc.disable()
     preload.libraries(imports, services, methods)
-    handler, unsafe = _try_handler()
-    # Each process prints what the import printed, as it would have by itself.
-    printed = os.pread(1, 1 << 20, 0) if handler else b""
-    # A collection in a child would copy every page that it looks at.
-    gc.freeze()
-    control.sendall(f"ready {unsafe}\n".encode())
-    _fork_on_request(control)
-    gc.enable()
-    sys.stdout.buffer.write(printed)
-    return handler
 
+    def serve(reason: str, printed: bytes) -> None:
+        # A collection in a child would copy every page that it looks at.
+        gc.freeze()
+        control.sendall(f"ready {' '.join(reason.split())}\n".encode(errors="replace"))
+        _fork_on_request(control)
+        gc.enable()
+        sys.stdout.buffer.write(printed)
+        begin()
 
-def _try_handler() -> tuple[runtime.Handler | None, str]:
-    """Tries the import in a fork. If that proves safe the fork carries on as the zygote, else its parent does."""
     verdict, tell = os.pipe()
+
+    def take_over(reason: str) -> None:
+        os.write(tell, TAKEN_OVER.encode())
+        os.close(tell)
+        # Each process prints what the import printed, as it would have by itself.
+        serve(reason, os.pread(1, 1 << 20, 0))
+
+    def give_up(reason: str) -> NoReturn:
+        os.write(tell, reason.encode(errors="replace"))
+        os._exit(0)
+
     trial = os.fork()
     if trial == 0:
-
-        def give_up(reason: str) -> NoReturn:
-            os.write(tell, reason.encode(errors="replace"))
-            os._exit(0)
-
-        handler = preload.handler_if_pure(give_up)
-        os.write(tell, b"pure")
-        os.close(tell)
         os.close(verdict)
-        return handler, ""
+        return SharedImport(take_over, give_up).load_handler()
     os.close(tell)
+    serve(_wait_for_trial(trial, verdict), b"")
+    return runtime.load_handler()
+
+
+def _wait_for_trial(trial: int, verdict: int) -> str:
+    """Returns why it failed, and does not return if it has taken over."""
     answered = select.select([verdict], [], [], IMPORT_SECONDS)[0]
     reason = (os.read(verdict, 200).decode(errors="replace") or "exits") if answered else "is slow"
     os.close(verdict)
-    if reason == "pure":
+    if reason == TAKEN_OVER:
         os.close(CONTROL_FD)
         os.waitpid(trial, 0)
         os._exit(0)
     os.kill(trial, signal.SIGKILL)
     os.waitpid(trial, 0)
-    return None, " ".join(reason.split())
+    return reason
 
 
 def _fork_on_request(control: socket.socket) -> None:
