@@ -96,8 +96,9 @@ function trustAuthority() {
   const path = process.env.SSL_CERT_FILE ?? "";
   const tls = require("node:tls");
   const create = tls.createSecureContext;
-  // Whatever authorities a client brings, the only server that it will meet is the tap.
-  tls.createSecureContext = (options) => create({ ...options, ca: fs.readFileSync(path) });
+  // Whatever authorities a client brings, the only server that it will meet is the tap. A client without keep-alive
+  // shakes hands for every call, so it opens with the cheapest curve.
+  tls.createSecureContext = (options) => create({ ...options, ca: fs.readFileSync(path), ecdhCurve: "X25519:P-256:P-384" });
 }
 
 function resolveNothing() {
