@@ -25,16 +25,25 @@ import (
 // release is the commit that gates are compared with, unless AFTERMATH_BENCH_AGAINST names another.
 const release = "bd7a44a"
 
+type app struct{ name, needs, dir string }
+
 // apps each have a correct handler that makes three calls.
-var apps = []struct{ language, needs, dir string }{
+var apps = []app{
 	{"go", "go", "../../fixtures/demo/correct"},
 	{"python", "python3", "testdata/python"},
 	{"node", "node", "testdata/node"},
 }
 
-func forEachApp(b *testing.B, run func(b *testing.B, dir string)) {
-	for _, app := range apps {
-		b.Run(app.language, func(b *testing.B) {
+// withLibraries are the same handlers with libraries that patch their runtime, or are slow to load.
+var withLibraries = []app{
+	{"python-traced", "python3", "testdata/python-traced"},
+	{"node-traced", "node", "testdata/node-traced"},
+	{"node-sdk-v2", "node", "testdata/node-sdk-v2"},
+}
+
+func forEachApp(b *testing.B, run func(b *testing.B, dir string), more ...app) {
+	for _, app := range slices.Concat(apps, more) {
+		b.Run(app.name, func(b *testing.B) {
 			testenv.Need(b, app.needs)
 			run(b, app.dir)
 		})
@@ -106,7 +115,7 @@ func BenchmarkGateAgainstRelease(b *testing.B) {
 		b.Skip("needs the repository's history: ", err)
 	}
 	ours, theirs := build(b, "../.."), build(b, old.Dir)
-	forEachApp(b, func(b *testing.B, dir string) { compare(b, newGate(b, dir, ours), newGate(b, dir, theirs)) })
+	forEachApp(b, func(b *testing.B, dir string) { compare(b, newGate(b, dir, ours), newGate(b, dir, theirs)) }, withLibraries...)
 }
 
 func BenchmarkGateAgainstCold(b *testing.B) {
