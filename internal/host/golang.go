@@ -156,7 +156,8 @@ func (h *Host) findGo(ctx context.Context, dir string) (goToolchain, error) {
 		return tool, err
 	}
 	if tool.GOMOD == "" || tool.GOMOD == os.DevNull {
-		return tool, fmt.Errorf("there is no go.mod in or above %s; run go mod init and go mod tidy there", dir)
+		return tool, fmt.Errorf("there is no go.mod in or above %s; at the project's root, run go mod init with the path that its imports "+
+			"start with, and then go mod tidy", dir)
 	}
 	if strings.HasPrefix(tool.GOROOT, tool.GOMODCACHE+string(filepath.Separator)) {
 		// An overlay may not replace files in the module cache, but may under another name for them.

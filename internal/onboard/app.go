@@ -200,7 +200,7 @@ func (a *app) workFor(ctx context.Context, p plan, e entrance, serial int) (_ se
 		obstacle += a.whereToLook(e)
 	}
 	if obstacle != "" {
-		obstacle = a.withBuildStep(e, obstacle)
+		obstacle = a.withBuildStep(e, obstacle+a.packageToAdd(t))
 	}
 	return setAside{next, obstacle, !t.hopeless()}, ready
 }

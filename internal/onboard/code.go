@@ -234,6 +234,30 @@ func (a *app) withModule(p plan, t trial) (_ plan, found bool) {
 	return p, false
 }
 
+// packageToAdd names the edit for each module that a handler could not import, and that the project does not hold.
+func (a *app) packageToAdd(t trial) (lines string) {
+	for _, inv := range cmp.Or(t.journal, &ledger.Journal{}).Invocations {
+		if name, f := missingModule.FindStringSubmatch(inv.Response), a.stack.Function(inv.Function); name != nil && f != nil && f.Code.Inline == "" {
+			lines += fmt.Sprintf("\nAdd the package that provides %s to %s.", name[1], a.requirementsOf(a.name(f.Code.Dir)))
+		}
+	}
+	return lines
+}
+
+// requirementsOf returns the nearest file in or above a folder that declares Python packages, or else a new one there.
+func (p *project) requirementsOf(folder string) string {
+	for dir := folder; ; dir = path.Dir(dir) {
+		for _, name := range []string{"requirements.txt", "pyproject.toml", "Pipfile"} {
+			if isFile(p.local(path.Join(dir, name))) {
+				return path.Join(dir, name)
+			}
+		}
+		if dir == "." {
+			return path.Join(folder, "requirements.txt")
+		}
+	}
+}
+
 // buildStep says how to get the code of a function whose sources were not found.
 func (p *project) buildStep(f stack.Function) string {
 	remedy := fmt.Sprintf("set functions.%s.code to the folder of its sources", f.ID)

@@ -14,8 +14,13 @@ import (
 // finish writes a plan with all that its reader should know, and checks that `aftermath run` would take it.
 func (a *app) finish(p plan, ready []string, left []setAside) draft {
 	d := draft{Result: Result{Ready: ready}}
+	var told []string
 	for _, s := range left {
-		d.Obstacles = appendNew(d.Obstacles, strings.Join(s.last().consumers, ", ")+": "+strings.TrimSpace(s.obstacle))
+		// Code that cannot start fails alike at each entrance that leads to it.
+		if e := s.last(); s.ran || !e.coveredBy(told) {
+			d.Obstacles = appendNew(d.Obstacles, strings.Join(e.consumers, ", ")+": "+strings.TrimSpace(s.obstacle))
+			told = append(told, e.consumers...)
+		}
 	}
 	if len(a.untried) > 0 {
 		d.Obstacles = append(d.Obstacles, fmt.Sprintf("%s: not tried within %s. For these too, remove the config and run `aftermath init --budget 0`.",

@@ -21,6 +21,14 @@ func (s *search) revisions(t trial) (blamed, others []idea) {
 			blamed = append(blamed, func(p plan) plan { return s.add(p, at) })
 		}
 	}
+	// A guard on such a copy says nothing, and just returns.
+	if s.open && !t.sound() && !t.failed {
+		for _, name := range s.guardedFields() {
+			if at := (slot{inSample, extended(t.last().payloadPath(), name)}); t.get(at) == nil && !slices.ContainsFunc(t.omitted, at.equal) {
+				others = append(others, func(p plan) plan { return s.add(p, at) })
+			}
+		}
+	}
 	var lastResorts []idea
 	for _, g := range slices.Backward(t.invented) {
 		if !t.get(g.slot).IsScalar() {
@@ -39,6 +47,23 @@ func (s *search) revisions(t trial) (blamed, others []idea) {
 		}
 	}
 	return blamed, append(others, lastResorts...)
+}
+
+// envelopeField is one of AWS's own, or a variable of the environment.
+var envelopeField = regexp.MustCompile(`^([A-Z_\d]+|Records|dynamodb|(New|Old)Image|Keys|Items?|Attributes|body|detail|Sns|eventName|messageId)$`)
+
+// guardedFields returns the first few names that the source looks up in a way that does not fail, as in "token" in row.
+func (s *source) guardedFields() (names []string) {
+	const most = 6
+	for _, ts := range s.tokens {
+		for i, t := range ts {
+			isGuarded := ts.at(i+1).is("in") || ts.at(i+1).is("not") && ts.at(i+2).is("in") || ts.at(i-2).is("get") && ts.at(i-1).is("(")
+			if t.kind == quoted && isGuarded && identifierOnly.MatchString(t.text) && !envelopeField.MatchString(t.text) && len(names) < most {
+				names = appendNew(names, t.text)
+			}
+		}
+	}
+	return names
 }
 
 func (s *search) revisionsOf(t trial, g guess) (likely, unlikely []idea) {

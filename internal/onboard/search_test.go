@@ -126,6 +126,14 @@ def work(m):
     post("https://pay.test/", [[str(datetime.date.fromisoformat(m[day])) for day in ("checkIn", "checkOut")], f"{m['hotel']}", m["stayId"]])`,
 		}, says: []string{"hotel: hotel-1", "id: stayId"}},
 
+		"a guard on a copy of the message": {files: files{"src/app.py": pythonCalls + `
+def work(m):
+    m = dict(m.items())
+    if "token" not in m or m.get("status") != "APPROVED":
+        return
+    post("https://pay.test/", [m["token"], m["dealId"]])`,
+		}, says: []string{"token: token-1", "status: APPROVED", "id: dealId"}},
+
 		"a prefix, a threshold and a row to delete in a batch": {files: files{"src/app.py": pythonCalls + `
 def work(m):
     if m["ref"].startswith("cart#") and m["size"] > 40:
@@ -269,6 +277,16 @@ func TestAJobThatIgnoresItsEventGetsNoWork(t *testing.T) {
 		same(t, result.Ready, ready)
 		same(t, strings.Contains(strings.Join(result.Obstacles, ""), "Job: nothing of its event shows"), len(ready) == 1)
 	}
+}
+
+func TestAnUndeclaredPackageIsToldOnceWithTheFileToEdit(t *testing.T) {
+	testenv.Need(t, "python3")
+	result, _ := initByRunning(t, files{
+		"template.yaml":    strings.Replace(shop, "{Type: SQS, Properties: {Queue: !GetAtt Orders.Arn}}", "{Type: SNS, Properties: {Topic: !Ref News, SqsSubscription: true}}", 1) + "  News: {Type: AWS::SNS::Topic}",
+		"requirements.txt": "", "src/app.py": "import undeclared\ndef handler(e, c): pass",
+	})
+	same(t, len(result.Obstacles), 1)
+	tells(t, result.Obstacles[0], "Add the package that provides undeclared to requirements.txt.")
 }
 
 func TestAPlaceholderInTheCodeIsShownAtItsLine(t *testing.T) {
