@@ -31,9 +31,16 @@ func (a *app) bestSample(ctx context.Context, base plan, e entrance, serial int)
 	for _, t := range first[:min(len(first), pursued)] {
 		plans = append(plans, t.plan)
 	}
+	placeholder := base.withEntry(entry{entrance: e, candidate: all[len(all)-1]})
+	// A handler that fails alike on every sample may fail before it reads one. The placeholder has the fewest values to revise.
+	if len(first) > 1 && !slices.ContainsFunc(first, func(t trial) bool { return !t.failed || len(t.calls) > 0 || t.path() != first[0].path() }) {
+		if t := a.searching(ctx, g).pursue(placeholder); t.path() == first[0].path() && len(t.reads) == 0 {
+			return first[0]
+		}
+	}
 	var furthest trial
-	for i, p := range append(plans, base.withEntry(entry{entrance: e, candidate: all[len(all)-1]})) {
-		s := &search{app: a, guesser: g, ctx: ctx}
+	for i, p := range append(plans, placeholder) {
+		s := a.searching(ctx, g)
 		if t := s.pursue(p); i == 0 || t.compare(furthest) > 0 {
 			furthest = t
 		}

@@ -60,6 +60,12 @@ func (a *app) withPaths(t trial) entry {
 	e = e.identified()
 	fifo := cmp.Or(a.stack.Queue(e.to), &stack.Queue{}).FIFO || cmp.Or(a.stack.Topic(e.to), &stack.Topic{}).FIFO
 	e.paths = config.Propose(sealed(e.sample), e.paths.ID, fifo)
+	// A token serves once. Items that shared one would stand in for each other, and hide that one was lost.
+	for _, path := range config.Paths(sample) {
+		if _, last := wordsAt(strings.Split(path, ".")); last == "token" && path != e.paths.ID && first([]string{path}, &keys) != "" {
+			e.paths.Unique = appendNew(e.paths.Unique, path)
+		}
+	}
 	return e
 }
 

@@ -19,7 +19,8 @@ type Options struct {
 	Template string
 	// Engine runs the handlers, and must watch them. With none, nothing is run.
 	Engine *engine.Engine
-	// Budget is how long it goes on to further consumers, once one is ready. With 0 it tries them all.
+	// Budget is how long it goes on to further consumers, once one is ready. A search from one sample gets a third of it.
+	// With 0 there is no limit in time.
 	Budget time.Duration
 	// Progress hears what is being tried. It may be nil.
 	Progress func(string)

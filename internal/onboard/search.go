@@ -3,15 +3,19 @@ package onboard
 import (
 	"context"
 	"slices"
+	"time"
 )
 
 // What a search may spend is counted in invocations, since one run of a long chain costs as much as many of a short one.
 const (
-	// budget is for one candidate.
-	budget = 120
+	// invocations are for one candidate.
+	invocations = 120
 	// patience is for getting further, once there is a run that the gate could judge.
 	patience = 25
 )
+
+// leastTime is what a search gets however small the budget, since the first consumer needs one to be ready.
+const leastTime = 30 * time.Second
 
 // search works on one candidate: it runs, reads what was missing, proposes again, and keeps what got further.
 type search struct {
@@ -19,10 +23,16 @@ type search struct {
 	guesser
 	ctx  context.Context
 	cost int
+	// start is when it began. A handler that is slow to load would take many minutes to use up the invocations.
+	start time.Time
 	// open is set while the sample may be changed.
 	open bool
 	// shapes are values of the source's types, and of their parts.
 	shapes []*node
+}
+
+func (a *app) searching(ctx context.Context, g guesser) *search {
+	return &search{app: a, guesser: g, ctx: ctx}
 }
 
 // idea is a change that might take the handlers further.
@@ -51,12 +61,17 @@ func (s *search) pursue(p plan) trial {
 
 func (s *search) run(p plan) trial {
 	t := s.try(s.ctx, p, s.open)
+	if s.cost == 0 {
+		s.start = time.Now() // after any install
+	}
 	s.cost += max(1, len(t.invoked))
 	return t
 }
 
 func (s *search) spent(t trial) bool {
-	return s.cost >= budget || t.hopeless() || s.ctx.Err() != nil
+	const share = 3
+	isLate := s.budget > 0 && time.Since(s.start) > max(s.budget/share, leastTime)
+	return s.cost >= invocations || isLate || t.hopeless() || s.ctx.Err() != nil
 }
 
 // lead is a trial that took a path of its own, with the ideas that have yet to be tried on it.

@@ -134,6 +134,12 @@ def work(m):
     post("https://pay.test/", [m["token"], m["dealId"]])`,
 		}, says: []string{"token: token-1", "status: APPROVED", "id: dealId"}},
 
+		"a task's token differs from item to item": {files: files{"events/e.json": `{"jobId": "j-1", "taskToken": "t-1"}`, "src/app.py": pythonCalls + `
+def work(m): post("https://states.us-east-1.amazonaws.com/", {"taskToken": m["taskToken"], "output": json.dumps(m["jobId"])}, **{
+    "X-Amz-Target": "AWSStepFunctions.SendTaskSuccess", "Content-Type": "application/x-amz-json-1.0",
+    "Authorization": "AWS4-HMAC-SHA256 Credential=test/20240506/us-east-1/states/aws4_request, SignedHeaders=host, Signature=0"})`,
+		}, says: []string{"id: jobId", "unique: [taskToken]"}},
+
 		"a prefix, a threshold and a row to delete in a batch": {files: files{"src/app.py": pythonCalls + `
 def work(m):
     if m["ref"].startswith("cart#") and m["size"] > 40:
@@ -287,6 +293,28 @@ func TestAnUndeclaredPackageIsToldOnceWithTheFileToEdit(t *testing.T) {
 	})
 	same(t, len(result.Obstacles), 1)
 	tells(t, result.Obstacles[0], "Add the package that provides undeclared to requirements.txt.")
+}
+
+func TestAHandlerThatFailsBeforeItReadsIsNotTriedOnAndOn(t *testing.T) {
+	testenv.Need(t, "python3")
+	e, err := engine.New(t.Context(), engine.Options{Backend: backend.Embedded, Watch: true})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer e.Close()
+	dir, tries := files{"template.yaml": shop, "src/app.py": `class Order:
+    orderId: str
+    buyer: str
+class Refund:
+    refundId: str
+    cents: int
+def handler(event, context):
+    context.span.tag(Order.model_validate(event), Refund.model_validate(event))`}.write(t), 0
+	result, err := Init(t.Context(), dir, Options{Engine: e, Progress: func(string) { tries++ }})
+	if err != nil || tries > 6 {
+		t.Errorf("%d tries, and %v", tries, err)
+	}
+	tells(t, strings.Join(result.Obstacles, ""), "no attribute 'span'")
 }
 
 func TestAPlaceholderInTheCodeIsShownAtItsLine(t *testing.T) {

@@ -33,7 +33,7 @@ func (a *app) withWorkflow(ctx context.Context, base plan) (_ plan, ready []stri
 			last.earlier = steps
 			next = kept.withLast(last)
 		}
-		s := &search{app: a, guesser: a.guesserFor(step.entrance, 0), ctx: ctx}
+		s := a.searching(ctx, a.guesserFor(step.entrance, 0))
 		if t := s.explore(next); t.sound() {
 			kept, steps = t, append(slices.Clone(steps), step)
 		}
