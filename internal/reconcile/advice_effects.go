@@ -23,14 +23,14 @@ func (h *history) entriesOf(t *trail, function string) (all []entry) {
 
 // guardOf returns the entry by which an invocation met a row that the item itself had written before.
 func (h *history) guardOf(t *trail, inv *ledger.Invocation) *entry {
-	written := map[address]bool{}
+	written := map[resourceKey]bool{}
 	for _, e := range h.entriesOf(t, inv.Function) {
 		met := e.Class == ledger.Read || e.Outcome == ledger.Declined
-		if met && written[e.address()] && h.invocationOf(e.call) == inv {
+		if met && written[e.resourceKey()] && h.invocationOf(e.call) == inv {
 			return &e
 		}
 		if e.Outcome == ledger.Landed && e.Class != ledger.Read {
-			written[e.address()] = e.After != ""
+			written[e.resourceKey()] = e.After != ""
 		}
 	}
 	return nil
@@ -171,13 +171,13 @@ func adviseToken(b breach, own []entry) advice {
 
 // lapsedGuard returns a write by which an item made its own record anew, without having deleted it.
 func lapsedGuard(own []entry) *entry {
-	last := map[address]string{}
+	last := map[resourceKey]string{}
 	for _, e := range filter(own, func(e entry) bool { return e.Outcome == ledger.Landed && e.Class != ledger.Read && e.Key != "" }) {
 		completed := e.Class == ledger.Bookkeeping && e.call.Operation == "dynamodb:PutItem" && strings.Contains(e.Before, `"COMPLETED"`)
-		if completed || last[e.address()] != "" && e.Before == "" {
+		if completed || last[e.resourceKey()] != "" && e.Before == "" {
 			return &e
 		}
-		last[e.address()] = e.After
+		last[e.resourceKey()] = e.After
 	}
 	return nil
 }
@@ -198,12 +198,12 @@ func (t *trail) keyedOnMessage(own []entry) *entry {
 
 // checkedFirst returns a write to a row of the item's own that it had read before.
 func (h *history) checkedFirst(own []entry) *entry {
-	read := map[address]bool{}
+	read := map[resourceKey]bool{}
 	for _, e := range own {
-		if read[e.address()] && e.landed() && h.names.In(e.Key) != nil {
+		if read[e.resourceKey()] && e.landed() && h.names.In(e.Key) != nil {
 			return &e
 		}
-		read[e.address()] = read[e.address()] || e.Class == ledger.Read
+		read[e.resourceKey()] = read[e.resourceKey()] || e.Class == ledger.Read
 	}
 	return nil
 }

@@ -14,13 +14,9 @@ func checkLateSteps(h *history, c *comparison) []breach {
 	if !h.hasSteps() {
 		return nil
 	}
-	inOrder := map[string]*fact{}
-	for _, row := range h.rows(h.whole) {
-		inOrder[row.target] = row
-	}
 	var all []breach
 	for _, row := range rowsOf(h.all) {
-		clean := inOrder[row.target]
+		clean := h.rowAt[row.target]
 		if clean == nil || row.noisyKey || !h.isEffect(row.last()) || slices.Contains(h.app.Quarantine, row.resource()) {
 			continue
 		}
@@ -31,9 +27,10 @@ func checkLateSteps(h *history, c *comparison) []breach {
 			}
 			shown := *row
 			shown.text = document.Canonical(h.value(row.resource(), row.after()))
+			d := &difference{shape: changed, want: c.inOrder.row(row.target), got: &shown}
 			b := breach{
 				kind: ledger.KindOrder, how: lateStepOverwrote, effect: late.effect(), items: late.Items, also: []string{undone.ID},
-				at: late, field: at, evidence: []ledger.Difference{h.evidence(&difference{shape: changed, want: c.inOrder.row(row.target), got: &shown})},
+				at: late, field: at, evidence: []ledger.Difference{h.evidence(d)},
 				summary: fmt.Sprintf("step %d came after step %d, and overwrote what that had stored in %s %s (%s)",
 					h.sent[late.Items[0]].Step, undone.Step, row.resource(), row.key, at),
 			}

@@ -48,9 +48,9 @@ func checkTotals(h *history, c *comparison) []breach {
 		return nil
 	}
 	var all []breach
-	clean, rows := h.rows(h.whole), h.rows(h.journal)
+	rows := h.rows(h.journal)
 	for _, total := range h.app.Totals {
-		want, got := growthOf(total, clean), growthOf(total, rows)
+		want, got := growthOf(total, h.wholeRows), growthOf(total, rows)
 		if new(big.Rat).Abs(got.by).Cmp(new(big.Rat).Abs(want.by)) < 0 {
 			all = append(all, breach{
 				kind: ledger.KindLost, how: amountSkipped, effect: want.last.effect(), items: missingFrom(got.writers, want.writers), at: want.last,

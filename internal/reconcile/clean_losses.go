@@ -29,10 +29,10 @@ func checkLateWrites(h *history) (all []breach, _ error) {
 
 // checkTimeKeys finds an item's row or object that another's overwrites, under a key that says nothing but the time.
 func checkTimeKeys(h *history) (all []breach, _ error) {
-	writers := map[address][]string{}
+	writers := map[resourceKey][]string{}
 	for _, w := range h.all {
-		earlier := writers[w.address()]
-		if writers[w.address()] = w.Items; !w.landed() || !h.isEffect(w) || !w.noisyKey || w.After == "" || len(w.Increments) > 0 || h.keyHoldsBody(w) {
+		earlier := writers[w.resourceKey()]
+		if writers[w.resourceKey()] = w.Items; !w.landed() || !h.isEffect(w) || !w.noisyKey || w.After == "" || len(w.Increments) > 0 || h.keyHoldsBody(w) {
 			continue
 		}
 		held, kept := h.names.In(w.Before), h.names.In(w.After)
@@ -137,12 +137,12 @@ func checkDeclinedSteps(h *history) (all []breach, _ error) {
 // checkSharedTokens finds an item that makes different writes under one token, so that only the first counts.
 func checkSharedTokens(h *history) (all []breach, _ error) {
 	for _, item := range h.items {
-		first := map[address]string{}
+		first := map[resourceKey]string{}
 		for _, w := range h.writes(h.alone[item.ID]) {
 			if w.Token == "" || w.Class == ledger.State || !mayBeEffect(w.Entry) {
 				continue
 			}
-			token, content := address{w.Resource, w.Token}, document.Canonical(h.content(w.Entry))
+			token, content := resourceKey{w.Resource, w.Token}, document.Canonical(h.content(w.Entry))
 			if w.Outcome == ledger.Landed {
 				first[token] = content
 			} else if w.Outcome == ledger.Deduplicated && first[token] != content {

@@ -134,12 +134,12 @@ func (h *history) readDeliveries() {
 func (h *history) readWrites() {
 	origins := deliveredOrigins(h.journal)
 	// A row's or object's tenants are the items that are parked in it.
-	tenants := map[address][]*trail{}
+	tenants := map[resourceKey][]*trail{}
 	for _, w := range h.all {
 		if h.afterExpiry[w] {
 			continue
 		}
-		at := w.address()
+		at := w.resourceKey()
 		if len(tenants[at]) > 0 && w.Class == ledger.State && w.Outcome == ledger.Landed {
 			tenants[at] = slices.DeleteFunc(tenants[at], func(t *trail) bool { return h.evict(t, w) })
 		}

@@ -90,7 +90,7 @@ func (r *Reference) evict(t *trail, w *write) bool {
 		return false
 	}
 	for _, park := range t.parks {
-		if park.address() == w.address() {
+		if park.resourceKey() == w.resourceKey() {
 			t.erased = append(t.erased, park)
 		}
 	}

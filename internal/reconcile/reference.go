@@ -18,6 +18,9 @@ type Reference struct {
 	wellFormed []stack.Item
 	// whole is the clean run of the well-formed items.
 	whole *ledger.Journal
+	// wholeRows are the rows that it touched, without their text, and rowAt gives them by target.
+	wholeRows []*fact
+	rowAt     map[string]*fact
 	// needs gives the effects that landed for each item in that run.
 	needs map[string][]*write
 	check ledger.Result
@@ -64,7 +67,7 @@ func (m Model) reference(items []stack.Item) (*Reference, error) {
 	m.names = m.Names()
 	r := &Reference{
 		Model: &m, wellFormed: inVersionOrder(wellFormed(items)), whole: m.together,
-		sent: make(map[string]stack.Item, len(items)), needs: map[string][]*write{},
+		sent: make(map[string]stack.Item, len(items)), rowAt: map[string]*fact{}, needs: map[string][]*write{},
 	}
 	for _, item := range items {
 		r.sent[item.ID] = item
@@ -75,7 +78,12 @@ func (m Model) reference(items []stack.Item) (*Reference, error) {
 			return nil, err
 		}
 	}
-	for _, w := range r.writes(r.whole) {
+	writes := filter(r.writes(r.whole), func(w *write) bool { return mayBeEffect(w.Entry) })
+	r.wholeRows = rowsOf(writes)
+	for _, row := range r.wholeRows {
+		r.rowAt[row.target] = row
+	}
+	for _, w := range writes {
 		if w.landed() && r.isEffect(w) {
 			for _, id := range w.Items {
 				r.needs[id] = append(r.needs[id], w)
@@ -93,13 +101,13 @@ func (r *Reference) Sound() bool { return len(r.check.Findings)+len(r.check.Doub
 
 // SharesRows is true when several items write one row, so that their order can matter.
 func (r *Reference) SharesRows() bool {
-	return slices.ContainsFunc(r.rows(r.whole), func(row *fact) bool { return len(row.items()) > 1 })
+	return slices.ContainsFunc(r.wholeRows, func(row *fact) bool { return len(row.items()) > 1 })
 }
 
 // FirstComers are the items that change a seed row which the next item's same write leaves as it is, as in using up
 // a credit. Only their retries can go wrong over it.
 func (r *Reference) FirstComers() (ids []string) {
-	for _, row := range r.rows(r.whole) {
+	for _, row := range r.wholeRows {
 		if w := row.writes; len(w) > 1 && w[0].Before != "" && w[0].Before != w[0].After && w[1].Before == w[1].After && ids == nil {
 			ids = w[0].Items
 		}

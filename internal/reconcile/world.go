@@ -77,7 +77,7 @@ type world struct {
 // own, so that they hide nothing of the others.
 func rowsOf(writes []*write) []*fact {
 	type layer struct {
-		address
+		resourceKey
 		ignored bool
 	}
 	var rows []*fact
@@ -86,7 +86,7 @@ func rowsOf(writes []*write) []*fact {
 		if !w.landed() || w.Class != ledger.State {
 			continue
 		}
-		at := layer{w.address(), w.Expect == stack.Ignore}
+		at := layer{w.resourceKey(), w.Expect == stack.Ignore}
 		if known[at] == nil {
 			known[at] = &fact{class: ledger.State, identity: w.identity}
 			if at.ignored {

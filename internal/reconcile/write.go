@@ -75,10 +75,10 @@ type identity struct {
 	kind string
 }
 
-// address is a row or object, by its real key.
-type address struct{ resource, key string }
+// resourceKey is a row or object, by its real key.
+type resourceKey struct{ resource, key string }
 
-func (e entry) address() address { return address{e.Resource, e.Key} }
+func (e entry) resourceKey() resourceKey { return resourceKey{e.Resource, e.Key} }
 
 // writes reads a journal's writes, whatever became of them.
 func (m *Model) writes(j *ledger.Journal) []*write {
