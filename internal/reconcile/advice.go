@@ -36,6 +36,7 @@ var plainFixes = map[mechanism]string{
 	valueChanged: "A retry must leave what a first attempt would. Derive stored values from the item alone, " +
 		"or write those that depend on each other in one transaction.",
 	unlinked:         "Derive the value from the work id, or store it with a condition and let a retry use the stored one.",
+	answerCrossed:    "Keep each answer with its item. Two lists that are matched by position shift when one item fails.",
 	unawaited:        "Wait for every call before the handler returns: await the promise, or join the goroutine or thread.",
 	parkErased:       "Park each item under a key of its own, such as its work id, and keep it until it has been processed.",
 	unheard:          "A topic keeps nothing. Subscribe a queue to it. If another stack does, list the topic under `quarantine`.",
@@ -57,12 +58,13 @@ var plainFixes = map[mechanism]string{
 	backlogged:      "Raise the function's reserved concurrency or its maximum event age, or cap the mapping's concurrency (ESM-22, ASYNC-20).",
 	heldBehind:      "This comes with ordered batches. A smaller batch size limits it; redrive such items in order.",
 	keyShared:       "Different items share a key or token. Derive it from the work id.",
-	stepDeclined:    "If the guard is keyed on the entity, key it on each event's own id. If the step is rightly turned down, leave its `amount` out.",
-	tokenShared:     "Give each of an item's calls its own token, such as the work id with a line number.",
-	timeKeyShared:   "Put something of the invocation's own in the key, such as its first work id or its request id.",
-	sentTwice:       "Remove one of the two calls.",
-	carriedOver:     "The process keeps what earlier invocations sent. Build the list inside the handler, not in a variable of the module.",
-	totalOff:        "Add each item's amount to the total exactly once, in exact decimals; or correct `totals` and `amount` in the config.",
+	stepDeclined: "If the guard is keyed on the entity, key it on each event's own id. " +
+		"If the step is rightly turned down, leave its `amount` out.",
+	tokenShared:   "Give each of an item's calls its own token, such as the work id with a line number.",
+	timeKeyShared: "Put something of the invocation's own in the key, such as its first work id or its request id.",
+	sentTwice:     "Remove one of the two calls.",
+	carriedOver:   "The process keeps what earlier invocations sent. Build the list inside the handler, not in a variable of the module.",
+	totalOff:      "Add each item's amount to the total exactly once, in exact decimals; or correct `totals` and `amount` in the config.",
 }
 
 func (h *history) advise(b breach) advice {
@@ -157,7 +159,8 @@ func (h *history) adviseBatch(inv *ledger.Invocation) advice {
 		return setting(m.Resource, "FunctionResponseTypes", "no-partial-responses",
 			"Catch each record's error and name it in batchItemFailures, and set the mapping's %s to ReportBatchItemFailures (ESM-10).")
 	case inv.Ending != ledger.Succeeded:
-		return advice{change: "name failures", fix: "One record's error ends the whole invocation. Catch it, and name that record in batchItemFailures (ESM-10)."}
+		return advice{change: "name failures", fix: "One record's error ends the whole invocation. " +
+			"Catch it, and name that record in batchItemFailures (ESM-10)."}
 	}
 	return advice{change: "name failures", fix: "Name in batchItemFailures only the records that failed (ESM-10)."}
 }
@@ -223,7 +226,8 @@ func (h *history) adviseCapture(b breach) advice {
 	case q != nil:
 		return setting(q.Resource, "MessageRetentionPeriod", "retention", "The work outlived the retention of %[2]s. Raise its %[1]s.", q.ID)
 	case s.Rule(b.resource) != nil || s.Topic(b.resource) != nil || s.Bus(b.resource) != nil:
-		return advice{change: "target capture", fix: "Give the target or subscription a dead-letter queue, and a policy that lets " + b.resource + " deliver."}
+		return advice{change: "target capture", fix: "Give the target or subscription a dead-letter queue, " +
+			"and a policy that lets " + b.resource + " deliver."}
 	case f != nil && f.Async.DeadLetter.To+f.Async.OnFailure.To == "" && b.how == dropped:
 		return setting(f.Resource, "EventInvokeConfig", "no-async-capture", "Give %[2]s an on-failure destination, in its %[1]s.", f.ID)
 	}

@@ -65,7 +65,8 @@ func (h *history) adviseLoss(b breach) advice {
 	case b.how == effectUndone:
 		return advice{change: "overwrite", fix: "A later write replaces or deletes what this one stored. Update only the attributes that change."}
 	case h.faulted[inv] == nil:
-		return advice{change: "skip", fix: "The handler acknowledged the item without this write, though no call failed. Look at the branch that skips it."}
+		return advice{change: "skip", fix: "The handler acknowledged the item without this write, though no call failed. " +
+			"Look at the branch that skips it."}
 	}
 	return h.adviseSwallow(inv)
 }
@@ -78,7 +79,8 @@ func (h *history) adviseUpstream(b breach, t *trail) advice {
 			return h.advise(h.loss(t, need, false))
 		}
 	}
-	return advice{change: "forward", fix: "The work never reached " + b.function + ". Check the step that forwards it, and fail the item when that step fails."}
+	return advice{change: "forward", fix: "The work never reached " + b.function + ". " +
+		"Check the step that forwards it, and fail the item when that step fails."}
 }
 
 // adviseSwallow is for an invocation that acknowledged an item whose call had failed.
@@ -90,14 +92,17 @@ func (h *history) adviseSwallow(inv *ledger.Invocation) advice {
 	switch {
 	case m != nil && !m.PartialResponses && named:
 		return setting(m.Resource, "FunctionResponseTypes", "no-partial-responses",
-			"The handler names its failures, but Lambda ignores the response and deletes them (ESM-9). Set the mapping's %s to ReportBatchItemFailures.")
+			"The handler names its failures, but Lambda ignores the response and deletes them (ESM-9). "+
+				"Set the mapping's %s to ReportBatchItemFailures.")
 	case stream != nil && !stream.PartialResponses && named:
 		return setting(stream.Resource, "FunctionResponseTypes", "stream-whole-batch",
-			"The handler names its failure, but Lambda ignores the response and moves on (STREAM-12). Set the mapping's %s to ReportBatchItemFailures.")
+			"The handler names its failure, but Lambda ignores the response and moves on (STREAM-12). "+
+				"Set the mapping's %s to ReportBatchItemFailures.")
 	case source.Acknowledges == ledger.ByResult:
 		a.fix = "The handler swallows the error. Let it escape, so that Lambda retries the event."
 	case source.Acknowledges == ledger.ByCheckpoint:
-		a.fix = "Stop at the first failure. Let its error escape or report that very record, since the checkpoint moves past all before the one reported (STREAM-12)."
+		a.fix = "Stop at the first failure. Let its error escape or report that very record, " +
+			"since the checkpoint moves past all before the one reported (STREAM-12)."
 	case m != nil && m.BatchSize == 1:
 		a.fix = "The handler swallows the error. Let it escape, so that the message returns to " + source.Resource + "."
 	case source.Ordered && named:
@@ -130,7 +135,8 @@ func (h *history) adviseRepeat(b breach) advice {
 		return advice{change: "key on work", fix: fmt.Sprintf("The key in %s holds the message's id, which changes when work is sent again. "+
 			"Use the work id.", byMessage.Resource)}
 	case b.from.shape == extra && b.at.noisyKey:
-		return advice{change: "key " + b.resource, fix: "The key holds a time or a random value, so each attempt makes a new one. Derive it from the work id."}
+		return advice{change: "key " + b.resource, fix: "The key holds a time or a random value, so each attempt makes a new one. " +
+			"Derive it from the work id."}
 	case checked != nil && t.overlapped():
 		return advice{change: "guard", fix: fmt.Sprintf("Two deliveries can both read %s before either writes it. "+
 			"Make that write conditional (attribute_not_exists), in one transaction with this one.", checked.Resource)}
@@ -164,7 +170,8 @@ func adviseToken(b breach, own []entry) advice {
 	case isAWS(b.operation):
 		a.fix = "If the operation takes a token or a name, derive it from the work id. If not, record the work id first, with a condition."
 	default:
-		a.fix = "If the service takes an idempotency key, send one derived from the work id. Where that is not an Idempotency-Key header, say so under `services`."
+		a.fix = "If the service takes an idempotency key, send one derived from the work id. " +
+			"Where that is not an Idempotency-Key header, say so under `services`."
 	}
 	return a
 }

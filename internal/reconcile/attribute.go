@@ -105,9 +105,12 @@ func (a *Attribution) Answered(call *ledger.Call, retryable bool) {
 	}
 }
 
+// naming is the text in which an entry may name its item.
+func naming(e *ledger.Entry) string { return e.Content + " " + e.Key + " " + e.Token }
+
 // namedBy returns the items whose work id, or whose own value, the entry holds.
 func (a *Attribution) namedBy(e *ledger.Entry) []string {
-	named := a.names.In(e.Content + " " + e.Key + " " + e.Token)
+	named := a.names.In(naming(e))
 	// A write may carry earlier ids along, as a rewritten list does.
 	if here := filter(named, func(id string) bool { return a.inBatch[id] }); here != nil {
 		return here
@@ -185,7 +188,9 @@ func (a *Attribution) addsUpBatch(e *ledger.Entry) bool {
 			sum.Add(sum, amount)
 		}
 	}
-	document.EachLeaf(document.Parse(e.Content), "", func(_ document.Path, leaf any) { holds = holds || document.ScalarText(leaf) == document.Decimal(sum) })
+	document.EachLeaf(document.Parse(e.Content), "", func(_ document.Path, leaf any) {
+		holds = holds || document.ScalarText(leaf) == document.Decimal(sum)
+	})
 	return holds && sum.Sign() != 0
 }
 

@@ -17,7 +17,7 @@ func (a *Attribution) stepsNamedBy(operation string, e *ledger.Entry) (ids []str
 	if a.entities == nil {
 		return nil, false
 	}
-	text := e.Content + " " + e.Key + " " + e.Token
+	text := naming(e)
 	named := a.names.In(text)
 	for _, steps := range a.entities {
 		var name names.Index

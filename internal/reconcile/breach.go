@@ -84,6 +84,12 @@ const (
 	totalOff
 	misaddressed
 	feedsItself
+	guardShared
+	amountKeyed
+	// In whose a value is, and in what goes with it.
+	answerCrossed
+	movedInBatch
+	callsUnbalanced
 )
 
 func (b breach) id() string {

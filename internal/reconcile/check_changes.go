@@ -2,6 +2,7 @@ package reconcile
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"strings"
 
@@ -27,7 +28,9 @@ func checkChanges(h *history, c *comparison) []breach {
 		if !d.either().isRow() {
 			b.summary = fmt.Sprintf("%s sends what no clean run of these items does", b.effect)
 		}
-		if d.shape == changed {
+		if _, isNumber := d.found.(json.Number); d.shape == changed && d.got.isShare && isNumber && !isInOwnLine(d.field) {
+			b.summary += fmt.Sprintf(": %s is %s, which is neither an item's own value nor the sum of those in the write", d.field, show(d.found))
+		} else if d.shape == changed {
 			b.summary += fmt.Sprintf(": %s is %s, not %s", cmp.Or(d.field.String(), "it"), show(d.found), show(d.wanted))
 		}
 		all = append(all, b)

@@ -20,13 +20,12 @@ func checkExtras(h *history, c *comparison) []breach {
 			b.items = surplus
 		}
 		switch b.how = effectRepeated; {
-		case d.kind == "" && d.got.isDeletion():
-			b.how, b.summary = failurePathCall, fmt.Sprintf("Only a failure path deletes by %s. Does that take away work, or undo it?", b.effect)
-		case d.kind == "" && d.siblings != nil:
-			b.how, b.summary = failurePathCall, fmt.Sprintf("After a failure, %s is accepted a second time, in other words (%s). Does it do the work again?",
-				b.effect, contrastOf(d.siblings[document.MostAlike(d.got.text, d.siblings, (*fact).leaves)].text, d.got.text))
+		case d.kind == "" && d.shape == changed:
+			b.how = movedInBatch
+			b.summary = fmt.Sprintf("When %s holds a batch, %s is %s. It is %s for %s alone, and is no sum. Has it been taken from another item?",
+				b.effect, d.field, show(d.found), show(d.wanted), d.got.owner())
 		case d.kind == "":
-			b.how, b.summary = failurePathCall, fmt.Sprintf("Only a failure path calls %s. Does that do the work a second time, or undo it?", b.effect)
+			b.how, b.summary = failurePathCall, h.askAboutExtra(d)
 		case d.kind == ledger.KindRepeat:
 			b.warning, b.summary = true, fmt.Sprintf("%s sent the same message more than once", b.effect)
 		case h.hasSteps() && d.shape == extra && !d.got.isRow() && d.copies == 1 && h.needs[d.got.owner()] == nil:
@@ -43,6 +42,21 @@ func checkExtras(h *history, c *comparison) []breach {
 		all = append(all, b)
 	}
 	return all
+}
+
+func (h *history) askAboutExtra(d *difference) string {
+	switch {
+	case d.got.isDeletion():
+		return fmt.Sprintf("Only a failure path deletes by %s. Does that take away work, or undo it?", d.effect())
+	case h.isHold(d.got):
+		return fmt.Sprintf("%s %s holds an amount, and is left behind where a clean run deletes it. Does that keep money reserved?",
+			d.got.resource(), d.got.key)
+	case d.siblings != nil:
+		clean := d.siblings[document.MostAlike(d.got.text, d.siblings, (*fact).leaves)]
+		return fmt.Sprintf("After a failure, %s is accepted a second time, in other words (%s). Does it do the work again?",
+			d.effect(), contrastOf(clean.text, d.got.text))
+	}
+	return fmt.Sprintf("Only a failure path calls %s. Does that do the work a second time, or undo it?", d.effect())
 }
 
 // breachOf fills in what a difference says by itself.

@@ -43,7 +43,16 @@ func checkSkippedSteps(h *history, c *comparison) []breach {
 			b.summary = fmt.Sprintf("step %d came before step %d was done, and was acknowledged without its %s", t.Step, awaited.Step, b.effect)
 		case alone && h.lacksAmount(s):
 			b.how = amountOutOfOrder
-			b.summary = fmt.Sprintf("when the steps come out of order, the amount that step %d adds to %s %s is missing", t.Step, b.resource, s.want.key)
+			b.summary = fmt.Sprintf("when the steps come out of order, the amount that step %d adds to %s %s is missing",
+				t.Step, b.resource, s.want.key)
+		case alone && s.shape == changed && s.want.class == ledger.Action && h.holdsAmount(s.wanted):
+			b.how = amountOutOfOrder
+			b.summary = fmt.Sprintf("when the steps come out of order, step %d's %s has %s for %s, not %s",
+				t.Step, b.effect, show(s.found), s.field, show(s.wanted))
+		case alone && !early && s.shape == missing && h.paysElsewhere(s):
+			b.kind, b.how = "", callsUnbalanced
+			b.summary = fmt.Sprintf("When step %d comes late, its %s is never made, though a later step still makes its own call with an amount. "+
+				"Does that pay back money that never came?", t.Step, b.effect)
 		case alone && early && s.shape == missing && s.want.class == ledger.Action:
 			b.kind, b.warning, b.how = ledger.KindOrder, true, callOutOfOrder
 			b.summary = fmt.Sprintf("when step %d comes before step %d, its %s is never made, though the other steps make all their calls",
@@ -58,6 +67,12 @@ func checkSkippedSteps(h *history, c *comparison) []breach {
 
 func (h *history) shortfalls(c *comparison) (all []shortfall) {
 	for _, d := range unexcused(h.compare(c.inOrder, c.got)) {
+		// Steps that cancel out leave a row as it was, and so no fact.
+		if row := h.rowAt[d.either().target]; d.want == nil && row != nil && row.before() == row.after() {
+			restored := *row
+			restored.text = document.Canonical(h.value(row.resource(), row.after()))
+			d.want = &restored
+		}
 		if d.want == nil {
 			continue
 		}
@@ -72,7 +87,18 @@ func (h *history) shortfalls(c *comparison) (all []shortfall) {
 	return all
 }
 
-// lacksAmount is true when a counter is off by just the amount that the step adds to it in order.
+// paysElsewhere is true when the step's call has an amount, and so has another sort of call that a later step made.
+func (h *history) paysElsewhere(s shortfall) bool {
+	pays := func(w *write) bool {
+		return w.landed() && w.Class == ledger.Action && h.isEffect(w) && h.holdsAmount(document.Parse(w.Content))
+	}
+	return pays(s.need) && slices.ContainsFunc(s.step.later, func(later *trail) bool {
+		return slices.ContainsFunc(later.writes, func(w *write) bool { return pays(w) && w.kind != s.need.kind })
+	})
+}
+
+// lacksAmount is true when a counter is off by just what the step adds to it in order. That must be an item's amount,
+// or be taken off again by another step, as stock is. Any other count may rightly pass over a superseded step.
 func (h *history) lacksAmount(s shortfall) bool {
 	if !s.want.isRow() {
 		return false
@@ -83,7 +109,8 @@ func (h *history) lacksAmount(s shortfall) bool {
 	}
 	return slices.ContainsFunc(incremented(s.need.Entry, document.Parse(s.need.After)), func(at document.Path) bool {
 		step, gap := document.Movement(h.changeBy(s.need, at)), document.Movement(found[at], s.want.fields()[at])
-		return step != nil && gap != nil && step.Cmp(gap) == 0 && h.holdsAmount(document.Decimal(step))
+		isOff := step != nil && gap != nil && step.Cmp(gap) == 0
+		return isOff && (h.holdsAmount(document.Decimal(step)) || h.column(s.want.resource(), at).swings)
 	})
 }
 

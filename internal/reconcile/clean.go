@@ -50,7 +50,15 @@ func (r *Reference) checkCleanRuns() (ledger.Result, error) {
 	if doubt := r.doubtEffects(); doubt != "" && result.Findings == nil {
 		result.Doubts = []string{doubt}
 	}
-	_, result.Questions = h.report(checkAddresses(h))
+	questions := checkAddresses(h)
+	if result.Findings == nil {
+		keyed, err := checkEqualAmounts(h)
+		if err != nil {
+			return result, err
+		}
+		questions = slices.Concat(questions, checkSharedGuards(h), keyed)
+	}
+	_, result.Questions = h.report(questions)
 	result.Notes = r.cleanNotes()
 	return result, nil
 }
@@ -77,7 +85,8 @@ func (r *Reference) doubtEffects() string {
 			return fmt.Sprintf("work sent to %s reaches no function: check `to`, and that the `sample` matches the rules and filters", r.items[0].To)
 		}
 		last := len(j.Invocations) - 1
-		return "the clean run has no effect to judge: the handler changes nothing that the tap sees." + r.hints(j, last) + quoteLogs(j.Invocations[last])
+		return "the clean run has no effect to judge: the handler changes nothing that the tap sees." +
+			r.hints(j, last) + quoteLogs(j.Invocations[last])
 	}
 	differences := unexcused(r.compare(r.project(r.together), r.project(r.twin)))
 	if differences == nil {
@@ -98,7 +107,8 @@ func (r *Reference) cleanNotes() []string {
 	}
 	notes = append(notes, r.idleConsumers(r.together)...)
 	if r.items[0].Version != "" && len(r.items) > 1 && !r.overwritesAnyField() {
-		notes = append(notes, "No row that a group shares holds the version, work id or amount, so an older version overwriting a newer one would not show.")
+		notes = append(notes, "No row that a group shares holds the version, work id or amount, "+
+			"so an older version overwriting a newer one would not show.")
 	}
 	if isSkewed(r.together) {
 		notes = append(notes, skewNote)

@@ -32,7 +32,9 @@ func checkTimeKeys(h *history) (all []breach, _ error) {
 	writers := map[resourceKey][]string{}
 	for _, w := range h.all {
 		earlier := writers[w.resourceKey()]
-		if writers[w.resourceKey()] = w.Items; !w.landed() || !h.isEffect(w) || !w.noisyKey || w.After == "" || len(w.Increments) > 0 || h.keyHoldsBody(w) {
+		writers[w.resourceKey()] = w.Items
+		replaces := w.landed() && h.isEffect(w) && w.After != "" && len(w.Increments) == 0
+		if !replaces || !w.noisyKey || h.keyHoldsBody(w) {
 			continue
 		}
 		held, kept := h.names.In(w.Before), h.names.In(w.After)
@@ -42,7 +44,8 @@ func checkTimeKeys(h *history) (all []breach, _ error) {
 		if gone := filter(held, func(id string) bool { return !slices.Contains(kept, id) }); gone != nil {
 			all = append(all, breach{
 				kind: ledger.KindLost, how: timeKeyShared, effect: w.effect(), items: gone, also: w.Items, at: w,
-				summary:  fmt.Sprintf("with no fault injected, %s overwrites what another item had stored: the key is made of the time alone", w.effect()),
+				summary: fmt.Sprintf("with no fault injected, %s overwrites what another item had stored: "+
+					"the key is made of the time alone", w.effect()),
 				evidence: []ledger.Difference{{Operation: w.call.Operation, Resource: w.Resource, Key: w.Key, Clean: w.Before, Faulty: w.After}},
 			})
 		}
@@ -122,8 +125,11 @@ func checkSkippedEffects(h *history) (all []breach, _ error) {
 func checkDeclinedSteps(h *history) (all []breach, _ error) {
 	for _, item := range h.items {
 		t := h.trails[item.ID]
+		if t.earlier == nil || t.Amount == "" || h.needs[t.ID] != nil {
+			continue
+		}
 		for _, w := range t.writes {
-			if t.earlier != nil && t.Amount != "" && h.needs[t.ID] == nil && w.Outcome == ledger.Declined && h.holdsAmount(document.Parse(w.Content)) {
+			if w.Outcome == ledger.Declined && h.holdsAmount(document.Parse(w.Content)) {
 				all = append(all, breach{
 					kind: ledger.KindLost, how: stepDeclined, effect: w.effect(), items: []string{t.ID}, at: w,
 					summary: fmt.Sprintf("with no fault injected, step %d changes nothing: a condition turns down its %s", t.Step, w.effect()),

@@ -53,8 +53,8 @@ func (m *Model) diff(want, got *world) []*difference {
 			into[one.target] = append(into[one.target], one)
 		}
 	}
-	group(wanted, want.split(got.merged))
-	group(found, got.split(got.merged))
+	group(wanted, m.split(want, want, got.merged))
+	group(found, m.split(got, want, got.merged))
 
 	var all []*difference
 	for _, target := range targets {

@@ -4,7 +4,8 @@
 //
 // It has five stages:
 //
-//   - Infer makes a Model from clean runs. All inference is there: model.go, rules.go, links.go, sums.go and noise/.
+//   - Infer makes a Model from clean runs. All inference is there: model.go, rules.go, links.go, sums.go, shares.go
+//     and noise/.
 //   - project folds a journal into a world of facts, with noise masked: world.go.
 //   - diff lists every difference between two worlds, and compare gives each its ruling: diff.go, ruling.go, excuses.go.
 //     nearest.go chooses the clean run to compare with.

@@ -1,6 +1,7 @@
 package reconcile
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -39,8 +40,13 @@ var excuses = []*excuse{
 	{"quarantine", func(m *Model, d *difference, _ *world) bool {
 		return slices.Contains(m.app.Quarantine, d.either().resource())
 	}},
-	{"lock", byRule((*rule).isLock)},
-	{"per-batch", byRule(func(r *rule) bool { return r.perBatch })},
+	{"lock", func(m *Model, d *difference, _ *world) bool {
+		return m.rules[d.either().kind].isLock() && !m.isHold(d.either())
+	}},
+	{"per-batch", func(m *Model, d *difference, _ *world) bool {
+		r := m.rules[d.either().kind]
+		return r != nil && r.perBatch
+	}},
 	{"login", func(m *Model, d *difference, _ *world) bool {
 		r := m.rules[d.either().kind]
 		return r != nil && r.login || r == nil && d.either().last().login
@@ -82,11 +88,10 @@ func (m *Model) excuseFor(d *difference, clean *world) *excuse {
 	return nil
 }
 
-func byRule(test func(*rule) bool) func(*Model, *difference, *world) bool {
-	return func(m *Model, d *difference, _ *world) bool {
-		r := m.rules[d.either().kind]
-		return r != nil && test(r)
-	}
+// isHold is true for a row that clean runs delete again, but that holds an amount and no time at which it lapses.
+// One that a stream carries is an outbox row, which is judged by what its consumer does.
+func (m *Model) isHold(row *fact) bool {
+	return m.rules[row.kind].isLock() && row.last().MessageID == "" && m.holdsAmount(document.Parse(row.text)) && len(m.drawn(row)) == 0
 }
 
 // ignoresField is true when the config ignores that field, or one around it, in any write that made the fact.
@@ -109,7 +114,7 @@ func (m *Model) isFailureRecord(d *difference, clean *world) bool {
 		return false
 	case got.class == ledger.Message:
 		return !m.copiesSibling(d) && !m.mayOrderWork(got)
-	case m.addsAmount(got):
+	case m.movesMoney(got):
 		return false
 	case !m.isStore(got.resource()) && m.mayActOutside(got, clean):
 		return false
@@ -119,19 +124,36 @@ func (m *Model) isFailureRecord(d *difference, clean *world) bool {
 	return !m.repeatsContent(d.got, clean)
 }
 
-// mayOrderWork is true for a message with an amount, to someone else's queue or function. One with the item's whole body
-// only passes the failure on.
+var failureWords = regexp.MustCompile(`(?i)fail|error|exception`)
+
+// mayOrderWork is true for a message with an amount, to someone else's queue or function. An event with one may too,
+// if it follows a call that it could undo and tells of no failure. One with the item's whole body only passes the failure on.
 func (m *Model) mayOrderWork(message *fact) bool {
-	w, service := message.last(), message.last().effect().service()
+	w := message.last()
 	copied := slices.ContainsFunc(m.items, func(item stack.Item) bool {
 		return w.isOf(item.ID) && holdsValues(w.Content, document.Parse(item.Body))
 	})
-	outside := (service == "sqs" || service == "lambda") && m.app.Stack.Queue(w.Resource) == nil
-	return outside && !copied && m.holdsAmount(document.Parse(w.Content))
+	if copied || !m.holdsAmount(document.Parse(w.Content)) {
+		return false
+	}
+	switch w.effect().service() {
+	case "sqs", "lambda":
+		return m.app.Stack.Queue(w.Resource) == nil
+	case "events", "sns", "kinesis":
+		return w.afterAction && !failureWords.MatchString(w.Content)
+	}
+	return false
 }
 
-// addsAmount is true for a row to which a write adds an item's amount. That moves money, whatever the row is for.
-func (m *Model) addsAmount(row *fact) bool {
+// movesMoney is true for a row to which a write adds an item's amount, or that has one with the sign opposite to clean
+// rows', as a reversal does. What else the row says makes no difference.
+func (m *Model) movesMoney(row *fact) bool {
+	for at, v := range row.fields() {
+		n, isNumber := document.Number(v)
+		if signs := m.column(row.resource(), at).signs; isNumber && m.holdsAmount(v) && slices.Equal(signs, []int{-n.Sign()}) {
+			return true
+		}
+	}
 	return slices.ContainsFunc(row.writes, func(w *write) bool { return len(w.Increments) > 0 && m.holdsAmount(document.Parse(w.Content)) })
 }
 

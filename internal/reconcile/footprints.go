@@ -52,7 +52,7 @@ func (m *Model) learnFootprints(batched *ledger.Journal) {
 			if e.Class == ledger.Telemetry {
 				continue
 			}
-			named[e.call.Invocation] = named[e.call.Invocation] || m.names.In(e.Content) != nil
+			named[e.call.Invocation] = named[e.call.Invocation] || m.names.In(naming(e.Entry)) != nil
 			leaves := document.LeavesOf(document.Parse(e.Content))
 			for value := range leaves {
 				if owner, seen := m.owners[value]; !seen {

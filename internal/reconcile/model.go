@@ -63,6 +63,7 @@ func Infer(app stack.App, items []stack.Item, clean CleanRuns) (*Model, error) {
 	}
 	m.learnWrites(m.together)
 	m.learnBatchWrites(batched)
+	m.learnLayouts(batched)
 	m.learnSharedRows()
 	m.learnContext()
 	m.learnFootprints(batched)

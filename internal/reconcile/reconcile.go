@@ -11,8 +11,8 @@ import (
 type check func(*history, *comparison) []breach
 
 var checks = []check{
-	checkLosses, checkExtras, checkChanges, checkLinks, checkStragglers, checkGroupOrder, checkVersions, checkTotals,
-	checkSkippedSteps, checkLateSteps, checkRetrySets, checkCollateral, checkPointers, checkUnheardParks, checkCycles,
+	checkLosses, checkExtras, checkChanges, checkLinks, checkAnswers, checkStragglers, checkGroupOrder, checkVersions,
+	checkTotals, checkSkippedSteps, checkLateSteps, checkRetrySets, checkCollateral, checkPointers, checkUnheardParks, checkCycles,
 }
 
 // Reconcile judges a run of the reference's items, as it stands at its last inventory.

@@ -23,7 +23,9 @@ type Reference struct {
 	rowAt     map[string]*fact
 	// needs gives the effects that landed for each item in that run.
 	needs map[string][]*write
-	check ledger.Result
+	// ownAnswers holds the ids in providers' answers that each entity keeps to itself there.
+	ownAnswers map[answer]bool
+	check      ledger.Result
 
 	worlds sync.Map // of func() (*world, error), by order
 }
@@ -90,6 +92,7 @@ func (m Model) reference(items []stack.Item) (*Reference, error) {
 			}
 		}
 	}
+	r.learnOwnAnswers()
 	return r, nil
 }
 

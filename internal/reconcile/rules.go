@@ -24,6 +24,10 @@ type rule struct {
 	login bool
 	// tallied are the numbers, in a write that is made once a batch, that add up over the items.
 	tallied []document.Path
+	// inWords is set when those numbers stand in a sentence.
+	inWords bool
+	// layout is set when a full batch makes one write that names several items.
+	layout *layout
 	// contextual are the fields of a message or call that depend on earlier items, as a balance does.
 	contextual map[document.Path]bool
 }
@@ -42,6 +46,8 @@ type column struct {
 	swings bool
 	// labels are the words, such as a status, that are stored there.
 	labels map[string]bool
+	// signs are those with which the items' amounts are stored there.
+	signs []int
 }
 
 func (m *Model) column(resource string, at document.Path) column {
@@ -103,8 +109,12 @@ func (m *Model) learnRow(w *write) {
 		}
 	}
 	document.EachLeaf(after, "", func(at document.Path, leaf any) {
-		if c := m.learnColumn(w.Resource, at); isLabel(leaf) && !m.Moves(valueRoot(w.Resource)+at) {
+		c := m.learnColumn(w.Resource, at)
+		if isLabel(leaf) && !m.Moves(valueRoot(w.Resource)+at) {
 			c.labels[document.ScalarText(leaf)] = true
+		}
+		if n, isNumber := document.Number(leaf); isNumber && m.holdsAmount(leaf) {
+			c.signs = appendNew(c.signs, n.Sign())
 		}
 	})
 }
@@ -217,7 +227,10 @@ func (m *Model) learnContext() {
 			}
 			other := others[document.MostAlike(one.text, others, (*fact).leaves)]
 			for _, at := range one.fields().Differing(other.fields()) {
-				m.rules[one.kind].contextual[at] = true
+				// A call that asks for just an item's amount after other items is a payment, and no report of a balance.
+				if one.class != ledger.Action || !m.holdsAmount(other.fields()[at]) {
+					m.rules[one.kind].contextual[at] = true
+				}
 			}
 		}
 	}

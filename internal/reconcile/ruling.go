@@ -40,6 +40,8 @@ func (m *Model) harmOf(d *difference) ledger.Kind {
 		return ledger.KindLost
 	case d.shape == extra:
 		return m.harmOfExtra(d)
+	case m.movesInBatch(d):
+		return ""
 	case m.isTally(d.got.kind):
 		return harmToTally(d)
 	case d.got.isRow():
@@ -56,7 +58,7 @@ func (m *Model) harmOfExtra(d *difference) ledger.Kind {
 		return ""
 	case got.class == ledger.Message:
 		return ledger.KindRepeat
-	case m.rules[got.kind] == nil && (got.isDeletion() || m.addsAmount(got)):
+	case m.rules[got.kind] == nil && (got.isDeletion() || m.movesMoney(got)), m.isHold(got):
 		return ""
 	case got.isRow() && (m.rules[got.kind] != nil || m.isStore(got.resource())):
 		return ledger.KindDuplicate

@@ -1,6 +1,7 @@
 package reconcile
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -38,6 +39,14 @@ func (h *history) suggest(same []breach) *ledger.Suggestion {
 		return expect(stack.AtLeastOnce, "If it is meant to leave the stack")
 	case timeKeyShared:
 		return expect(stack.Ignore, "If only the latest one matters")
+	case guardShared:
+		return expect(stack.Ignore, "If that part is rightly skipped")
+	case amountKeyed:
+		return cmp.Or(h.suggestUnique(b), expect(stack.Ignore, "If a second item of the same amount is meant to be skipped"))
+	case movedInBatch:
+		return expect(stack.Ignore, "If it may depend on the other items in the batch", b.field.String())
+	case callsUnbalanced:
+		return expect(stack.Ignore, "If a late step may rightly leave that call out")
 	case keyShared:
 		return h.suggestUnique(b)
 	case effectMissing:

@@ -2,6 +2,7 @@ package reconcile
 
 import (
 	"encoding/json"
+	"fmt"
 	"math/big"
 	"slices"
 
@@ -29,18 +30,43 @@ func (m *Model) learnBatchWrites(batched *ledger.Journal) {
 		if !fewer || slices.ContainsFunc(singly, func(one *fact) bool { return m.names.In(one.text) != nil }) {
 			continue
 		}
-		tallied := filter(sortedKeys(singly[0].fields()), func(at document.Path) bool {
-			sum, other := sumOf(singly, at), sumOf(inBatch[kind], at)
-			return sum != nil && other != nil && sum.Sign() != 0 && sum.Cmp(other) == 0
-		})
+		r, tallied := m.rules[kind], talliedFields(singly, inBatch[kind])
 		alike := !slices.ContainsFunc(singly, func(one *fact) bool { return one.text != singly[0].text })
+		switch {
 		// A count that is posted somewhere may be what a customer is billed for.
-		if alike && (tallied == nil || singly[0].class != ledger.Action) {
-			m.rules[kind].perBatch = true
-		} else {
-			m.rules[kind].tallied = tallied
+		case alike && (tallied == nil || singly[0].class != ledger.Action):
+			r.perBatch = true
+		case tallied != nil:
+			r.tallied = tallied
+		case singly[0].class == ledger.Message:
+			for _, one := range slices.Concat(singly, inBatch[kind]) {
+				one.text = figuresIn(one.text)
+			}
+			r.tallied = talliedFields(singly, inBatch[kind])
+			r.inWords = r.tallied != nil
 		}
 	}
+}
+
+func talliedFields(singly, inBatch []*fact) []document.Path {
+	return filter(sortedKeys(singly[0].fields()), func(at document.Path) bool {
+		sum, other := sumOf(singly, at), sumOf(inBatch, at)
+		return sum != nil && other != nil && sum.Sign() != 0 && sum.Cmp(other) == 0
+	})
+}
+
+// figuresIn keeps only the numbers in a message's sentences, since their words may change with those, as in "1 order".
+func figuresIn(text string) string {
+	figures := map[string]any{}
+	fields := document.FieldsOf(document.Parse(text))
+	for _, at := range sortedKeys(fields) {
+		document.EachLeaf(wordsOf(document.ScalarText(fields[at])), "", func(_ document.Path, word any) {
+			if _, isNumber := word.(json.Number); isNumber {
+				figures[fmt.Sprint("figure ", len(figures)+1)] = word
+			}
+		})
+	}
+	return document.Canonical(figures)
 }
 
 func (m *Model) isTally(kind string) bool {
@@ -70,6 +96,9 @@ func (m *Model) addUpFacts(facts []*fact) []*fact {
 			continue
 		}
 		if m.isTally(one.kind) {
+			if m.rules[one.kind].inWords {
+				one.text = figuresIn(one.text)
+			}
 			rest := one.fields()
 			for _, at := range one.summed {
 				delete(rest, at)
@@ -116,22 +145,12 @@ func merge(parts []*fact) *fact {
 	slices.SortStableFunc(whole.writes, func(a, b *write) int { return a.call.Seq - b.call.Seq })
 	slices.Sort(whole.summed)
 	whole.summed = slices.Compact(whole.summed)
-	value := document.Parse(whole.text)
+	fields := whole.fields()
 	for _, at := range whole.summed {
 		if sum := sumOf(parts, at); sum != nil {
-			setField(value, at.Names(), json.Number(document.Decimal(sum)))
+			fields[at] = json.Number(document.Decimal(sum))
 		}
 	}
-	whole.text = document.Canonical(value)
+	whole.text = document.Canonical(fields.Document())
 	return &whole
-}
-
-func setField(value any, names []string, v any) {
-	switch object, isObject := value.(map[string]any); {
-	case !isObject || len(names) == 0:
-	case len(names) == 1:
-		object[names[0]] = v
-	default:
-		setField(object[names[0]], names[1:], v)
-	}
 }

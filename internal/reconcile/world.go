@@ -19,6 +19,8 @@ type fact struct {
 	writes []*write
 	// summed are the numbers that are added up over several rows or calls.
 	summed []document.Path
+	// isShare is set when it is one item's share of a write that holds a batch.
+	isShare bool
 }
 
 func (f *fact) isRow() bool             { return f.class == ledger.State }
@@ -111,7 +113,9 @@ func (m *Model) projectWrites(j *ledger.Journal, writes []*write) *world {
 	add := func(one *fact) {
 		all.facts = append(all.facts, one)
 		first := one.writes[0]
-		if len(first.Items) > 1 && !first.Guessed && (!one.isRow() || one.noisyKey || m.names.In(one.key) != nil) {
+		namesSeveral := len(first.Items) > 1 && !first.Guessed && (!one.isRow() || one.noisyKey || m.names.In(one.key) != nil)
+		// A batch may be of one item and its repeat, or all its other items may have failed.
+		if namesSeveral || m.layoutOf(one.kind) != nil && len(j.Invocations[first.call.Invocation].Attempts) > 1 {
 			all.merged[one.kind] = true
 		}
 	}
@@ -153,24 +157,6 @@ func (m *Model) alwaysFollowed(w *write) bool {
 	return r != nil && r.followed && s.Topic(w.Resource) == nil && s.Bus(w.Resource) == nil
 }
 
-// split returns the facts with each merged one replaced by a fact for each item that it holds.
-func (w *world) split(merged map[string]bool) []*fact {
-	if len(merged) == 0 {
-		return w.facts
-	}
-	var facts []*fact
-	for _, one := range w.facts {
-		if !merged[one.kind] {
-			facts = append(facts, one)
-			continue
-		}
-		for _, id := range one.last().Items {
-			share, own := *one.last(), *one.last().Entry
-			own.Items, own.Before, share.Entry = []string{id}, "", &own
-			part := &fact{class: one.class, identity: one.identity, writes: []*write{&share}}
-			part.target, part.text = "shares "+one.kind+" "+id, document.Canonical(map[string]any{"holds": id})
-			facts = append(facts, part)
-		}
-	}
-	return facts
+func (w *world) ofKind(kind string) []*fact {
+	return filter(w.facts, func(one *fact) bool { return one.kind == kind })
 }

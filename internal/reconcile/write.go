@@ -60,6 +60,8 @@ type write struct {
 	identity
 	// afterFault is set when a fault hit an earlier call for the same item, in its invocation.
 	afterFault bool
+	// afterAction is set when a service had accepted an action for the same item before it, in its invocation.
+	afterAction bool
 	// login is set when it says nothing of any item, and its answer goes only into the headers of later calls.
 	login bool
 }
@@ -87,19 +89,23 @@ func (m *Model) writes(j *ledger.Journal) []*write {
 		invocation int
 		item       string
 	}
-	firstFault, credentials := map[attempt]int{}, credentialsIn(j)
+	firstFault, acted, credentials := map[attempt]int{}, map[attempt]bool{}, credentialsIn(j)
 	for e := range entries(j) {
-		afterFault := false
+		afterFault, afterAction := false, false
 		for _, id := range e.Items {
 			at := attempt{e.call.Invocation, id}
 			afterFault = afterFault || 0 < firstFault[at] && firstFault[at] < e.call.Seq
 			if e.call.Fault != "" && firstFault[at] == 0 {
 				firstFault[at] = e.call.Seq
 			}
+			afterAction = afterAction || acted[at]
+			if e.Class == ledger.Action && (e.Outcome == ledger.Landed || e.Outcome == ledger.Deduplicated) {
+				acted[at] = true
+			}
 		}
 		if isWrite(e.Entry) {
 			login := credentials[e.call.Seq] && e.Expect == "" && m.names.In(e.Content) == nil && !m.holdsAmount(document.Parse(e.Content))
-			all = append(all, &write{e, m.identify(e.call.Operation, e.Entry), afterFault, login})
+			all = append(all, &write{e, m.identify(e.call.Operation, e.Entry), afterFault, afterAction, login})
 		}
 	}
 	return all
@@ -107,14 +113,14 @@ func (m *Model) writes(j *ledger.Journal) []*write {
 
 // credentialsIn finds the calls whose answer has a field that goes only into later headers. That tells a login from a charge.
 func credentialsIn(j *ledger.Journal) map[int]bool {
-	type answer struct {
+	type source struct {
 		call  int
 		field string
 	}
-	elsewhere, credentials := map[answer]bool{}, map[int]bool{}
+	elsewhere, credentials := map[source]bool{}, map[int]bool{}
 	for _, c := range j.Calls {
 		for _, use := range c.Uses {
-			elsewhere[answer{use.From, use.Field}] = elsewhere[answer{use.From, use.Field}] || !use.InHeader
+			elsewhere[source{use.From, use.Field}] = elsewhere[source{use.From, use.Field}] || !use.InHeader
 		}
 	}
 	for used, notOnlyInHeaders := range elsewhere {

@@ -166,6 +166,54 @@ func FieldsOf(v any) Fields {
 	return all
 }
 
+// Document puts the fields back into objects.
+func (f Fields) Document() any {
+	if v, isScalar := f[""]; isScalar {
+		return v
+	}
+	root := map[string]any{}
+	for at, v := range f {
+		object, names := root, at.Names()
+		for _, name := range names[:len(names)-1] {
+			inner, isObject := object[name].(map[string]any)
+			if !isObject {
+				inner = map[string]any{}
+				object[name] = inner
+			}
+			object = inner
+		}
+		object[at.Last()] = v
+	}
+	return root
+}
+
+// Multiline lists the paths of the texts that have several lines.
+func (f Fields) Multiline() (all []Path) {
+	for at := range f {
+		if text, isLines := strings.CutSuffix(string(at), separator+textLines); isLines {
+			all = append(all, Path(text))
+		}
+	}
+	return all
+}
+
+// AsLines makes the text at a path read as a list of lines, though it has only one.
+func (f Fields) AsLines(text Path) {
+	if f[text.Child(textLines)] != nil {
+		return
+	}
+	line := Fields{}
+	for at, v := range f {
+		if at == text || strings.HasPrefix(string(at), string(text)+separator) {
+			line[at[len(text):]] = v
+			delete(f, at)
+		}
+	}
+	if len(line) > 0 {
+		f[text.Child(textLines)] = []any{line.Document()}
+	}
+}
+
 // Differing lists the fields that have another value in the other document, or are in only one.
 func (f Fields) Differing(other Fields) []Path {
 	both := slices.AppendSeq(slices.Collect(maps.Keys(f)), maps.Keys(other))
