@@ -25,11 +25,12 @@ type handover struct {
 	to entry
 }
 
-// handovers lists them in order, each with the items that its id was given for. A call that names no item is left out.
+// handovers lists them in order, each with the items that its id was given for. A call that names no item is left out,
+// and so is a stub's answer, which gives all items one id.
 func handovers(j *ledger.Journal) (all []handover, owners map[handover][]string) {
 	calls, owners := map[int]entry{}, map[handover][]string{}
 	for e := range entries(j) {
-		if len(e.call.Entries) == 1 && !e.Guessed {
+		if len(e.call.Entries) == 1 && !e.Guessed && !e.call.Stubbed {
 			calls[e.call.Seq] = e
 		}
 		for _, use := range e.call.Uses {
