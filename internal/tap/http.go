@@ -18,7 +18,9 @@ var (
 		`(collector|log-api|metric-api|trace-api)(\.eu)?\.newrelic\.com|honeycomb\.io|lumigo-tracer-edge\.golumigo\.com|` +
 		`(notify|sessions)\.bugsnag\.com|api\.rollbar\.com|logz\.io|signalfx\.com|logtail\.com|loggly\.com|` +
 		`(ingress|ingest)\.[a-z0-9.]*(coralogix|lightstep)\.com|(otlp-gateway|logs|prometheus|tempo)-[a-z0-9-]+\.grafana\.net)$`)
-	otlpPath = regexp.MustCompile(`/v1/(traces|metrics|logs)$`)
+	// tracingAgent is Datadog's trace agent or its Lambda extension, to which its libraries post in the background.
+	tracingAgent = regexp.MustCompile(`^(localhost|127\.0\.0\.1):812[46]$`)
+	otlpPath     = regexp.MustCompile(`/v1/(traces|metrics|logs)$`)
 	// The paths on which OpenSearch takes a POST that only reads, and one that replaces a document.
 	searchPath   = regexp.MustCompile(`/_(search(/scroll|/template)?|msearch|count|mget)$`)
 	documentPath = regexp.MustCompile(`/_doc/[^/]+$`)
@@ -103,7 +105,7 @@ func (web *webCall) class() ledger.Class {
 	switch listed := web.provider.Class(web.Request); {
 	case listed != "":
 		return listed
-	case telemetryHost.MatchString(web.URL.Hostname()), isOTLP(web.Request):
+	case telemetryHost.MatchString(web.URL.Hostname()), tracingAgent.MatchString(web.URL.Host), isOTLP(web.Request):
 		return ledger.Telemetry
 	case method == http.MethodGet, method == http.MethodHead, method == http.MethodOptions,
 		isLogin(web.Request), isGraphQLQuery(web.Body), searchPath.MatchString(path):
