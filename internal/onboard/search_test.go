@@ -140,6 +140,14 @@ def work(m): post("https://states.us-east-1.amazonaws.com/", {"taskToken": m["ta
     "Authorization": "AWS4-HMAC-SHA256 Credential=test/20240506/us-east-1/states/aws4_request, SignedHeaders=host, Signature=0"})`,
 		}, says: []string{"id: jobId", "unique: [taskToken]"}},
 
+		"a failure that the mapping ignores": {files: files{"events/e.json": `{"jobId": "j-1"}`, "src/app.py": pythonCalls + `
+def handler(event, context):
+    m = json.loads(event["Records"][0]["body"])
+    post("https://audit.test/", m["jobId"])
+    if not m.get("payee"):
+        return {"batchItemFailures": [{"itemIdentifier": event["Records"][0]["messageId"]}]}`,
+		}, says: []string{"payee: payee-1"}},
+
 		"a prefix, a threshold and a row to delete in a batch": {files: files{"src/app.py": pythonCalls + `
 def work(m):
     if m["ref"].startswith("cart#") and m["size"] > 40:

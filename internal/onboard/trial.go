@@ -187,7 +187,8 @@ func (a *app) runOnce(ctx context.Context, loaded stack.App, items []stack.Item)
 func hasFailed(inv ledger.Invocation) bool {
 	ended := inv.Ending != ""
 	returned := slices.ContainsFunc(inv.Attempts, func(a ledger.Attempt) bool { return a.Returned && len(a.Items) > 0 })
-	return ended && (inv.Ending != ledger.Succeeded || returned)
+	// A mapping may ignore the failures that a handler names. They are failures all the same.
+	return ended && (inv.Ending != ledger.Succeeded || returned || strings.Contains(inv.Response, `"itemIdentifier"`))
 }
 
 func (t *trial) study() {
