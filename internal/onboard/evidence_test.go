@@ -217,6 +217,7 @@ Outputs:
 func FuzzEvidence(f *testing.F) {
 	f.Add("interface A { b: A[]; c: z.object({d: 'x'}) }\nconst m = {a, ...m}; switch (x.type) { case K.a: }")
 	f.Add("class A(B):\n  a: list[A] = Field(alias='b')\nx = {'a': json.dumps(x)}\nif x['type'] in T: pass")
+	f.Add("[a, b].forEach(x => x.a)")
 	f.Fuzz(func(_ *testing.T, code string) {
 		for _, name := range []string{"a.py", "a.ts", "a.go"} {
 			g := guesser{source: newSource()}

@@ -117,9 +117,10 @@ func (ts tokens) has(texts ...string) bool {
 	return slices.ContainsFunc(ts, func(t token) bool { return t.is(texts...) })
 }
 
-// around returns the tokens from before to after an index.
+// around returns the tokens from before to after an index, as far as there are any.
 func (ts tokens) around(i, before, after int) tokens {
-	return ts[max(0, i-before):min(len(ts), i+after+1)]
+	within := func(i int) int { return min(max(i, 0), len(ts)) }
+	return ts[within(i-before):within(i+after+1)]
 }
 
 // inside returns what the bracket at an index encloses.

@@ -229,7 +229,7 @@ func argument(ts tokens, i int) tokens {
 	if !ts.at(i).is(",") {
 		i += 2
 	}
-	return ts.around(min(i+1, len(ts)), 0, 40)
+	return ts.around(i+1, 0, 40)
 }
 
 func affixed(format string, affixes []string) (values []string) {
