@@ -35,6 +35,8 @@ type app struct {
 	engine   *engine.Engine
 	progress func(string)
 	budget   time.Duration
+	// hasRivals is set if another template is tried when this one has no consumer ready.
+	hasRivals bool
 	// untried are the consumers that the budget did not reach.
 	untried []string
 }
@@ -82,6 +84,7 @@ func (p *project) open(name string, alternatives []string, o Options) (*app, err
 		stack:  t.Outline(), entrances: entrances(t.Template), events: p.savedEvents(),
 		sources: map[string]*source{}, engine: o.Engine, progress: o.Progress, budget: o.Budget,
 	}
+	a.hasRivals = slices.Index(alternatives, name) < min(len(alternatives), maxTemplates)-1
 	if o.Template == "" {
 		a.choice = strings.TrimSpace(a.choice + " " + p.unsynthesized())
 	}
@@ -160,7 +163,8 @@ func (a *app) byRunning(ctx context.Context, p plan) (_ plan, ready []string, le
 		if len(e.consumers) == 0 || ctx.Err() != nil {
 			continue
 		}
-		if len(ready) > 0 && a.budget > 0 && time.Since(start) > a.budget {
+		// With no consumer ready it goes on, unless another template may do better.
+		if (len(ready) > 0 || a.hasRivals && len(left) > 0) && a.budget > 0 && time.Since(start) > a.budget {
 			a.untried = appendNew(a.untried, e.consumers...)
 			continue
 		}

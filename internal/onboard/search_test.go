@@ -278,6 +278,17 @@ func TestAConsumerIsReadyOnlyIfItHasAnEffect(t *testing.T) {
 	}
 }
 
+func TestAfterTheBudgetAnotherStackIsTriedBeforeMoreConsumers(t *testing.T) {
+	testenv.Need(t, "python3")
+	const works = pythonCalls + `def work(m): post("https://pay.test/", m["jobId"])`
+	second := strings.ReplaceAll(shop[strings.Index(shop, "  Consumer:"):], "app.handler", "second.handler")
+	_, text := initWithin(t, time.Nanosecond, files{
+		"a/template.yaml": shop + strings.NewReplacer("Consumer", "Second", "Orders", "Parked").Replace(second),
+		"a/src/app.py":    "def handler(e, c): pass", "a/src/second.py": works, "b/template.yaml": shop, "b/src/app.py": works,
+	})
+	tells(t, text, "template: b/template.yaml")
+}
+
 func TestAJobThatIgnoresItsEventGetsNoWork(t *testing.T) {
 	testenv.Need(t, "python3")
 	const job = `  Job:
