@@ -81,7 +81,8 @@ func (b *pythonBuild) install(ctx context.Context, survey pythonSurvey) error {
 			declared = append(declared, project.declaring(module)...)
 		}
 		if err := b.installSome(ctx, project.dir, declared, project.pins()); err != nil {
-			return cmp.Or(failure, err)
+			// This names what the handler needs, where the whole install may have failed on a tool of no concern.
+			return err
 		}
 	}
 

@@ -127,6 +127,10 @@ func TestAllThatIsDeclaredIsInstalledAndWhatCannotBeIsNoted(t *testing.T) {
 	code := pythonCode("app.handler")
 	code.Dir = filepath.Join(r.project(pythonShop(map[string]string{"src/requirements.txt": "word\nboto3\nabsent"})), "src")
 	g.Expect(must(r.host.Prepare(t.Context(), function(code))).Notes()).To(ContainElement(MatchRegexp("only the packages that it imports.*absent")))
+
+	g.Expect(r.answer(pythonCode("app.handler"), r.project(map[string]string{
+		"src/requirements.txt": "absent-linter\nabsent", "src/app.py": "import absent",
+	}))).To(ContainSubstring("cannot install absent: "))
 }
 
 func TestAModuleIsFoundUnderItsDistributionsUsualNames(t *testing.T) {
