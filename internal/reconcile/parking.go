@@ -116,7 +116,8 @@ func holdsValues(text string, body any) bool {
 	text, holds := plain(text), true
 	document.EachLeaf(body, "", func(_ document.Path, leaf any) {
 		if _, isBool := leaf.(bool); leaf != nil && !isBool {
-			holds = holds && (strings.Contains(text, plain(document.ScalarText(leaf))) || strings.Contains(text, plain(asciiEscaped(document.ScalarText(leaf)))))
+			value := document.ScalarText(leaf)
+			holds = holds && (strings.Contains(text, plain(value)) || strings.Contains(text, plain(asciiEscaped(value))))
 		}
 	})
 	return holds
