@@ -99,6 +99,10 @@ func TestEnvelopeIDsDifferFromItemToItem(t *testing.T) {
 			t.Errorf("%s: got %v, want %d values", path, got, want)
 		}
 	}
+	waiting := mustItems(t, appWith(stack.Work{ID: "order"}, `{"order":"o-1","approval_task_token":"t"}`), 3)
+	if got := column(waiting, "approval_task_token"); distinct(got) != 3 {
+		t.Errorf("the items share a task token: %v", got)
+	}
 	again, err := Complete(app, stack.Item{ID: items[2].ID})
 	if err != nil || again.Body != items[2].Body {
 		t.Errorf("the same work id gave %s, %v", again.Body, err)

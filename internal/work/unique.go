@@ -7,11 +7,11 @@ import (
 	"strings"
 )
 
-var uniqueName = regexp.MustCompile(`(?i)(^|\.)(message|idempotency|dedup|deduplication)[_-]?(id|key)$`)
+var uniqueName = regexp.MustCompile(`(?i)(^|\.)(message|idempotency|dedup|deduplication)[_-]?(id|key)$|task[_-]?token$`)
 
 // isUniqueByNature reports whether the field at path is one that no two operations share, such as the id
 // of an envelope. Were it copied as it is, a handler that rightly deduplicates on it would skip all
-// items but the first.
+// items but the first. A Step Functions task ends once, so items that shared its token would stand in for each other.
 func (s *sample) isUniqueByNature(path string) bool {
 	if parent, isID := strings.CutSuffix("."+path, ".id"); isID {
 		has := func(name string) bool { return textAt(s.document, strings.TrimPrefix(parent+"."+name, ".")) != "" }
