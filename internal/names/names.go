@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"net/url"
 	"slices"
+	"strings"
 )
 
 // distinctiveLength is the length from which a name counts even when it is glued to other letters.
@@ -97,9 +98,14 @@ func standsAlone(text string, start, end int) bool {
 	if end-start >= distinctiveLength {
 		joins = isDigit
 	}
-	before := start > 0 && joins(text[start-1]) && joins(text[start])
+	before := start > 0 && joins(text[start-1]) && joins(text[start]) && !endsInEscape(text[:start])
 	after := end < len(text) && joins(text[end]) && joins(text[end-1])
 	return !before && !after
+}
+
+// endsInEscape is true after a line break or tab as JSON writes it, whose letter belongs to no word.
+func endsInEscape(text string) bool {
+	return strings.HasSuffix(text, `\n`) || strings.HasSuffix(text, `\r`) || strings.HasSuffix(text, `\t`)
 }
 
 func isDigit(c byte) bool { return '0' <= c && c <= '9' }
