@@ -29,7 +29,7 @@ func checkSharedGuards(h *history) (all []breach) {
 		var skipped string
 		if row := takenDownWith(guard, run[set], run); row != nil {
 			skipped = fmt.Sprintf("its write to %s %s is never made", row.Resource, row.Key)
-		} else if h.stopsAt(guard, run[set], run) {
+		} else if h.stopsAt(guard, run[set], run) && !h.isCommon(guard) {
 			skipped = "it does nothing"
 		} else {
 			continue
@@ -74,6 +74,14 @@ func (m *Model) stopsAt(guard, setter entry, run []entry) bool {
 	return guardedAlike && (guard.Class != ledger.Read || !m.holdsAmount(document.Parse(setter.After)))
 }
 
+// isCommon is true for a row that other work makes too, as with default settings. It marks no work as done.
+func (m *Model) isCommon(row entry) bool {
+	last := m.items[len(m.items)-1]
+	return entityOf(last) != entityOf(m.items[0]) && slices.ContainsFunc(slices.Collect(entries(m.alone[last.ID])), func(e entry) bool {
+		return e.resourceKey() == row.resourceKey()
+	})
+}
+
 // checkEqualAmounts asks about a key that tells two items apart by their amounts alone. The copies of a sample never
 // have the same amount, so it takes a run in which two do.
 func checkEqualAmounts(h *history) ([]breach, error) {
@@ -93,7 +101,7 @@ func checkEqualAmounts(h *history) ([]breach, error) {
 		return nil, err
 	}
 	for _, key := range suspects {
-		if slices.ContainsFunc(slices.Collect(entries(j)), key.isMadeAgainBy) {
+		if run := slices.Collect(entries(j)); slices.ContainsFunc(run, key.isMadeAgainBy) || h.isCache(key, second, run) {
 			continue
 		}
 		return []breach{{
@@ -103,6 +111,23 @@ func checkEqualAmounts(h *history) ([]breach, error) {
 		}}, nil
 	}
 	return nil, nil
+}
+
+// isCache is true for a row that holds nothing of the item but the amount in its key. The item's twin reads such a row,
+// and goes on to make all the item's other writes.
+func (h *history) isCache(row entry, item stack.Item, withTwin []entry) bool {
+	others := filter(slices.Collect(entries(h.together)), func(e entry) bool {
+		return e.isOf(item.ID) && e.changes() && mayBeEffect(e.Entry) && e.resourceKey() != row.resourceKey()
+	})
+	isRead := slices.ContainsFunc(withTwin, func(e entry) bool {
+		return e.isOf(item.ID) && e.Class == ledger.Read && e.Resource == row.Resource
+	})
+	isSkipped := func(e entry) bool {
+		made := func(other entry) bool { return other.isOf(item.ID) && other.changes() && other.effect() == e.effect() }
+		return len(filter(withTwin, made)) < len(filter(others, made))
+	}
+	onlyAmount := strings.Contains(row.Key, item.Amount) && len(fieldsIn(item, row.Key+" "+row.Content)) == 1
+	return onlyAmount && isRead && others != nil && !slices.ContainsFunc(others, isSkipped)
 }
 
 // namelessKeys returns the item's writes that use up a token or make a row, under a key that neither holds its id nor is noise.

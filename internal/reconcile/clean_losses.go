@@ -109,7 +109,7 @@ func checkSkippedEffects(h *history) (all []breach, _ error) {
 			})
 			// The same kind will do, since a key may depend on earlier items, as a sequence number does.
 			landed := slices.ContainsFunc(needs, func(n *write) bool { return n.target == w.target || n.kind == w.kind })
-			if !landed && (len(holders[name(one)]) == 1 || needs == nil || deduplicated) {
+			if !landed && (len(holders[name(one)]) == 1 || needs == nil || deduplicated && !h.preparesPayment(w, item)) {
 				all = append(all, breach{
 					kind: ledger.KindLost, how: keyShared, effect: w.effect(), items: []string{item.ID}, also: []string{h.items[0].ID}, at: w,
 					summary:  fmt.Sprintf("%s happens for an item alone, but is skipped when another item came first", w.effect()),
@@ -119,6 +119,16 @@ func checkSkippedEffects(h *history) (all []breach, _ error) {
 		}
 	}
 	return all, nil
+}
+
+// preparesPayment is true for a call with no work id or amount, whose answer goes into the item's call with its amount.
+// Items rightly share such a call, as when it makes their customer.
+func (h *history) preparesPayment(w *write, item stack.Item) bool {
+	all, _ := handovers(h.alone[item.ID])
+	isBare := h.names.In(w.Content) == nil && !h.holdsAmount(document.Parse(w.Content))
+	return isBare && slices.ContainsFunc(all, func(one handover) bool {
+		return one.effect == w.effect() && one.to.Class == ledger.Action && h.holdsAmount(document.Parse(one.to.Content))
+	})
 }
 
 // checkDeclinedSteps finds a step that would store its amount, and is turned down as though it were an earlier one again.

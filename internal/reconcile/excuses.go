@@ -124,7 +124,7 @@ func (m *Model) isFailureRecord(d *difference, clean *world) bool {
 	return !m.repeatsContent(d.got, clean)
 }
 
-var failureWords = regexp.MustCompile(`(?i)fail|error|exception`)
+var failureWords = regexp.MustCompile(`(?i)fail|error|exception|could not|unable to`)
 
 // mayOrderWork is true for a message with an amount, to someone else's queue or function. An event with one may too,
 // if it follows a call that it could undo and tells of no failure. One with the item's whole body only passes the failure on.

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"math"
 	"math/big"
 	"slices"
 	"strconv"
@@ -25,6 +26,8 @@ type layout struct {
 	moves map[document.Path]bool
 	// joined holds the texts that have a line for each item. With one item, such a text may have no line break.
 	joined map[document.Path]bool
+	// means holds the numbers that lie between the items' own, as an average does.
+	means map[document.Path]bool
 }
 
 // share is a write, less the lines of all items but one.
@@ -34,6 +37,8 @@ type share struct {
 	fields document.Fields
 	// lines counts the item's own lines in each list.
 	lines map[document.Path]int
+	// partners holds all the items that an own line names, for each field that stands directly in it.
+	partners map[document.Path][]string
 }
 
 // ownLine, with a number, stands in a path for a line that names the item.
@@ -43,11 +48,21 @@ func isInOwnLine(at document.Path) bool {
 	return slices.ContainsFunc(at.Names(), func(name string) bool { return strings.HasPrefix(name, ownLine) })
 }
 
+// heading is the words that stand around the item's lines, such as its account.
+func (s *share) heading() string {
+	words := maps.Clone(s.fields)
+	maps.DeleteFunc(words, func(at document.Path, v any) bool {
+		_, isNumber := document.Number(v)
+		return isNumber || isInOwnLine(at)
+	})
+	return document.Canonical(words.Document())
+}
+
 // sharesOf divides a write among its items, in one pass.
 func (m *Model) sharesOf(whole *fact) (all []*share) {
 	byItem := map[string]*share{}
 	for _, id := range whole.last().Items {
-		byItem[id] = &share{item: id, fields: document.Fields{}, lines: map[document.Path]int{}}
+		byItem[id] = &share{item: id, fields: document.Fields{}, lines: map[document.Path]int{}, partners: map[document.Path][]string{}}
 		all = append(all, byItem[id])
 	}
 	fields := whole.fields()
@@ -56,18 +71,18 @@ func (m *Model) sharesOf(whole *fact) (all []*share) {
 			fields.AsLines(at)
 		}
 	}
-	m.deal(byItem, "", fields.Document())
+	m.deal(byItem, nil, "", fields.Document())
 	return all
 }
 
 // deal gives a value to the shares. A line that names some items goes only to those.
-func (m *Model) deal(shares map[string]*share, at document.Path, v any) {
+func (m *Model) deal(shares map[string]*share, partners []string, at document.Path, v any) {
 	dealIfNamed := func(text string, line any) bool {
 		named := m.names.In(text)
 		for _, id := range named {
 			if s := shares[id]; s != nil {
 				s.lines[at]++
-				m.deal(map[string]*share{id: s}, at.Child(fmt.Sprint(ownLine, s.lines[at])), line)
+				m.deal(map[string]*share{id: s}, named, at.Child(fmt.Sprint(ownLine, s.lines[at])), line)
 			}
 		}
 		return named != nil
@@ -79,7 +94,7 @@ func (m *Model) deal(shares map[string]*share, at document.Path, v any) {
 	case map[string]any:
 		for _, name := range sortedKeys(v) {
 			if !dealIfNamed(name, v[name]) {
-				m.deal(shares, at.Child(name), v[name])
+				m.deal(shares, partners, at.Child(name), v[name])
 			}
 		}
 	case []any:
@@ -87,12 +102,12 @@ func (m *Model) deal(shares map[string]*share, at document.Path, v any) {
 		for _, line := range v {
 			if !dealIfNamed(document.Canonical(line), line) {
 				unnamed++
-				m.deal(shares, at.Child(strconv.Itoa(unnamed)), line)
+				m.deal(shares, partners, at.Child(strconv.Itoa(unnamed)), line)
 			}
 		}
 	default:
 		for _, s := range shares {
-			s.fields[at] = v
+			s.fields[at], s.partners[at] = v, partners
 		}
 	}
 }
@@ -138,6 +153,8 @@ func (all cleanShares) mostLike(s *share) *share {
 type portion struct {
 	*share
 	clean *share
+	// subtotals holds each number of the clean shares that have the same heading, or stand in the same line, added up.
+	subtotals map[document.Path]*big.Rat
 }
 
 // copies is how many times over the write holds the item's lines. One line too many counts as a copy.
@@ -154,20 +171,55 @@ func (p portion) copies() int {
 func (m *Model) portions(whole *fact, clean cleanShares) (all []portion, sums map[document.Path]*big.Rat) {
 	sums = map[document.Path]*big.Rat{}
 	for _, s := range m.sharesOf(whole) {
-		all = append(all, portion{s, clean.mostLike(s)})
+		all = append(all, portion{share: s, clean: clean.mostLike(s)})
 	}
-	for _, p := range all {
+	byItem := map[string]portion{}
+	sections := map[string]map[document.Path]*big.Rat{}
+	for i := range all {
+		p := &all[i]
 		if p.clean == nil {
 			return all, nil
 		}
+		heading := p.clean.heading()
+		if sections[heading] == nil {
+			sections[heading] = map[document.Path]*big.Rat{}
+		}
+		p.subtotals, byItem[p.item] = sections[heading], *p
 		for at, v := range p.clean.fields {
 			if n, isNumber := document.Number(v); isNumber && !isInOwnLine(at) {
 				n.Mul(n, big.NewRat(int64(p.copies()), 1))
+				p.subtotals[at] = new(big.Rat).Add(n, cmp.Or(p.subtotals[at], new(big.Rat)))
 				sums[at] = n.Add(n, cmp.Or(sums[at], new(big.Rat)))
 			}
 		}
 	}
+	for i := range all {
+		p := &all[i]
+		p.subtotals = maps.Clone(p.subtotals)
+		for at, partners := range p.partners {
+			if _, isNumber := document.Number(p.fields[at]); isNumber && len(partners) > 1 {
+				p.subtotals[at] = sumOver(partners, byItem, at)
+			}
+		}
+	}
 	return all, sums
+}
+
+// sumOver is nil when one of the items has no number there.
+func sumOver(items []string, portions map[string]portion, at document.Path) *big.Rat {
+	sum := new(big.Rat)
+	for _, id := range items {
+		p, isHeld := portions[id]
+		if !isHeld {
+			return nil
+		}
+		n, isNumber := document.Number(p.clean.fields[at])
+		if !isNumber {
+			return nil
+		}
+		sum.Add(sum, n.Mul(n, big.NewRat(int64(p.copies()), 1)))
+	}
+	return sum
 }
 
 // differing lists the clean share's fields that have another value here, but for the totals that are right.
@@ -175,11 +227,53 @@ func (m *Model) portions(whole *fact, clean cleanShares) (all []portion, sums ma
 func (p portion) differing(sums map[document.Path]*big.Rat) []document.Path {
 	return filter(sortedKeys(p.clean.fields), func(at document.Path) bool {
 		wanted, found := p.clean.fields[at], p.fields[at]
-		n, isNumber := document.Number(found)
+		_, isNumber := document.Number(found)
 		mayBeTotal := isNumber && !isInOwnLine(at) && wanted != json.Number("1")
-		isTotal := mayBeTotal && (sums == nil || sums[at] != nil && sums[at].Cmp(n) == 0)
+		isTotal := mayBeTotal && (sums == nil || isSum(found, sums[at]))
 		return !document.Equal(wanted, found) && !isTotal
 	})
+}
+
+// isSum allows for the error of adding in floats, which is far below a cent.
+func isSum(v any, sum *big.Rat) bool {
+	n, isNumber := document.Number(v)
+	if !isNumber || sum == nil {
+		return false
+	}
+	gap := n.Sub(n, sum)
+	return gap.Abs(gap).Cmp(big.NewRat(1, 1e6)) < 0
+}
+
+// isRoundedSum is true for a figure such as a tax, which is rounded once for the batch. It may be off by half a unit
+// of its last digit for each item, but never by as much as half of an item's part.
+func isRoundedSum(v, own any, sum *big.Rat) bool {
+	n, isNumber := document.Number(v)
+	part, hasPart := document.Number(own)
+	if !isNumber || !hasPart || sum == nil || part.Sign() == 0 {
+		return false
+	}
+	places := 0
+	for _, text := range []string{document.Decimal(n), document.Decimal(sum)} {
+		_, fraction, _ := strings.Cut(text, ".")
+		places = max(places, len(fraction))
+	}
+	found, _ := n.Float64()
+	total, _ := sum.Float64()
+	each, _ := part.Float64()
+	gap, items := math.Abs(found-total), math.Abs(total/each)
+	return gap <= (items+1)/2*math.Pow10(-places) && gap < math.Abs(each)/2
+}
+
+// isMean is true for a number that is no item's own, and lies between those of the items.
+func isMean(v any, at document.Path, all []portion) bool {
+	n, isNumber := document.Number(v)
+	sides := map[int]bool{}
+	for _, p := range all {
+		if own, has := document.Number(p.clean.fields[at]); has && isNumber {
+			sides[n.Cmp(own)] = true
+		}
+	}
+	return sides[-1] && sides[1] && !sides[0]
 }
 
 // learnLayouts sees which fields of a share change with no fault: in a full batch, or with no item before it.
@@ -198,7 +292,7 @@ func (m *Model) learnLayouts(batched *ledger.Journal) {
 		if m.rules[kind] == nil || slices.ContainsFunc(singly.ofKind(kind), rewritten) {
 			continue
 		}
-		l := &layout{moves: map[document.Path]bool{}, joined: map[document.Path]bool{}}
+		l := &layout{moves: map[document.Path]bool{}, joined: map[document.Path]bool{}, means: map[document.Path]bool{}}
 		for _, one := range inBatch.ofKind(kind) {
 			for _, at := range one.fields().Multiline() {
 				l.joined[at] = true
@@ -209,10 +303,23 @@ func (m *Model) learnLayouts(batched *ledger.Journal) {
 		for _, other := range others {
 			for _, one := range other.ofKind(kind) {
 				all, sums := m.portions(one, clean)
-				for _, p := range filter(all, func(p portion) bool { return p.clean != nil }) {
-					for _, at := range p.differing(sums) {
-						l.moves[at] = true
-					}
+				l.learn(filter(all, func(p portion) bool { return p.clean != nil }), sums)
+			}
+		}
+	}
+}
+
+func (l *layout) learn(all []portion, sums map[document.Path]*big.Rat) {
+	for _, p := range all {
+		for _, at := range p.differing(sums) {
+			if l.moves[at] = true; isInOwnLine(at) {
+				continue
+			}
+			l.means[at] = l.means[at] || isMean(p.fields[at], at, all)
+			// Lines that fill up a block are all alike, and a larger batch leaves out more of them.
+			for other, v := range p.clean.fields {
+				if p.fields[at] == nil && !isInOwnLine(other) && document.Equal(v, p.clean.fields[at]) {
+					l.moves[other] = true
 				}
 			}
 		}
@@ -234,17 +341,21 @@ func (m *Model) movesInBatch(d *difference) bool {
 }
 
 // textOf is the clean share, with what is wrong in this one. A field that moves may have any value, as long as the
-// item's amount and group are still there: a batch that is paid to its first item's account has lost the others'.
+// item's group and its amount, or its section's subtotal, are still there: a batch that is paid to its first item's
+// account has lost the others'.
 func (m *Model) textOf(p portion, l *layout, sums map[document.Path]*big.Rat) string {
 	fields := maps.Clone(p.clean.fields)
 	for _, at := range p.differing(sums) {
 		wanted := p.clean.fields[at]
+		if !m.holdsAmount(wanted) && isRoundedSum(p.fields[at], wanted, sums[at]) {
+			continue
+		}
 		isOwn := m.holdsAmount(wanted) || slices.ContainsFunc(m.items, func(item stack.Item) bool { return item.Group == wanted })
 		isElsewhere := slices.ContainsFunc(sortedKeys(p.fields), func(other document.Path) bool {
 			isComparable := isInOwnLine(other) == isInOwnLine(at) || len(p.clean.lines) == 0
-			return isComparable && document.Equal(p.fields[other], wanted)
+			return isComparable && (document.Equal(p.fields[other], wanted) || isSum(p.fields[other], p.subtotals[at]))
 		})
-		if !l.moves[at] || isOwn && !isElsewhere {
+		if !l.moves[at] || isOwn && !isElsewhere && !l.means[at] {
 			fields[at] = p.fields[at]
 		}
 	}

@@ -44,7 +44,11 @@ func (h *history) suggest(same []breach) *ledger.Suggestion {
 	case amountKeyed:
 		return cmp.Or(h.suggestUnique(b), expect(stack.Ignore, "If a second item of the same amount is meant to be skipped"))
 	case movedInBatch:
-		return expect(stack.Ignore, "If it may depend on the other items in the batch", b.field.String())
+		var moved []string
+		for _, one := range same {
+			moved = appendNew(moved, one.field.String())
+		}
+		return expect(stack.Ignore, "If it may depend on the other items in the batch", moved...)
 	case callsUnbalanced:
 		return expect(stack.Ignore, "If a late step may rightly leave that call out")
 	case keyShared:
