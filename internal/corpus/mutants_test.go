@@ -56,7 +56,7 @@ func (e entry) hunt(t *testing.T) ledger.Verdict {
 	}
 	unsound := func(s reports.Scenario) bool { return s.Name == "clean" && s.Verdict == ledger.Inconclusive }
 	switch source := e.files[e.language.handler]; {
-	case slices.ContainsFunc(r.Scenarios, unsound):
+	case r.Verdict != ledger.Fail && slices.ContainsFunc(r.Scenarios, unsound):
 		t.Errorf("the mutant does not run, so it tests nothing: %s\n%s", outcomeOf(r), source)
 	case r.Verdict == ledger.Pass && escaped[e.name] == "":
 		t.Errorf("a mutant passed. Fix the judge, or say in harmless_test.go why it does no harm: %s\n%s", outcomeOf(r), source)
