@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode"
 
 	"github.com/aftermath/aftermath/internal/reconcile/document"
 	"github.com/aftermath/aftermath/ledger"
@@ -48,12 +47,17 @@ func isInOwnLine(at document.Path) bool {
 	return slices.ContainsFunc(at.Names(), func(name string) bool { return strings.HasPrefix(name, ownLine) })
 }
 
-// heading is the words that stand around the item's lines, such as its account.
-func (s *share) heading() string {
+// isGroup is true for a word or number that is an item's group, such as its account.
+func (m *Model) isGroup(v any) bool {
+	return slices.ContainsFunc(m.items, func(item stack.Item) bool { return item.Group != "" && document.Equal(document.Words(item.Group), v) })
+}
+
+// headingOf is the words that stand around the item's lines, and its group.
+func (m *Model) headingOf(s *share) string {
 	words := maps.Clone(s.fields)
 	maps.DeleteFunc(words, func(at document.Path, v any) bool {
 		_, isNumber := document.Number(v)
-		return isNumber || isInOwnLine(at)
+		return isNumber && !m.isGroup(v) || isInOwnLine(at)
 	})
 	return document.Canonical(words.Document())
 }
@@ -88,7 +92,7 @@ func (m *Model) deal(shares map[string]*share, partners []string, at document.Pa
 		return named != nil
 	}
 	if text, isText := v.(string); isText {
-		v = wordsOf(text)
+		v = document.Words(text)
 	}
 	switch v := v.(type) {
 	case map[string]any:
@@ -110,22 +114,6 @@ func (m *Model) deal(shares map[string]*share, partners []string, at document.Pa
 			s.fields[at], s.partners[at] = v, partners
 		}
 	}
-}
-
-// wordsOf reads a sentence or a line of CSV as a list. A word that is a number becomes one.
-func wordsOf(text string) any {
-	var words []any
-	for word := range strings.FieldsFuncSeq(text, func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(",;|", r) }) {
-		if number, isNumber := document.Parse(word).(json.Number); isNumber {
-			words = append(words, number)
-		} else {
-			words = append(words, word)
-		}
-	}
-	if len(words) == 1 {
-		return words[0]
-	}
-	return words
 }
 
 // cleanShares holds what each item leaves by itself, in the facts of one kind.
@@ -180,7 +168,7 @@ func (m *Model) portions(whole *fact, clean cleanShares) (all []portion, sums ma
 		if p.clean == nil {
 			return all, nil
 		}
-		heading := p.clean.heading()
+		heading := m.headingOf(p.clean)
 		if sections[heading] == nil {
 			sections[heading] = map[document.Path]*big.Rat{}
 		}
@@ -350,7 +338,7 @@ func (m *Model) textOf(p portion, l *layout, sums map[document.Path]*big.Rat) st
 		if !m.holdsAmount(wanted) && isRoundedSum(p.fields[at], wanted, sums[at]) {
 			continue
 		}
-		isOwn := m.holdsAmount(wanted) || slices.ContainsFunc(m.items, func(item stack.Item) bool { return item.Group == wanted })
+		isOwn := m.holdsAmount(wanted) || m.isGroup(wanted)
 		isElsewhere := slices.ContainsFunc(sortedKeys(p.fields), func(other document.Path) bool {
 			isComparable := isInOwnLine(other) == isInOwnLine(at) || len(p.clean.lines) == 0
 			return isComparable && (document.Equal(p.fields[other], wanted) || isSum(p.fields[other], p.subtotals[at]))

@@ -60,7 +60,7 @@ func figuresIn(text string) string {
 	figures := map[string]any{}
 	fields := document.FieldsOf(document.Parse(text))
 	for _, at := range sortedKeys(fields) {
-		document.EachLeaf(wordsOf(document.ScalarText(fields[at])), "", func(_ document.Path, word any) {
+		document.EachLeaf(document.Words(document.ScalarText(fields[at])), "", func(_ document.Path, word any) {
 			if _, isNumber := word.(json.Number); isNumber {
 				figures[fmt.Sprint("figure ", len(figures)+1)] = word
 			}

@@ -18,6 +18,20 @@ type effect struct{ function, operation, resource string }
 // String is also the pattern that matches the effect in the config.
 func (e effect) String() string { return e.operation + " " + e.resource }
 
+// isAWS tells an IAM action from an HTTP method.
+func isAWS(operation string) bool { return strings.Contains(operation, ":") }
+
+// service is the AWS service or the host that the effect is at.
+func (e effect) service() string {
+	if isAWS(e.operation) {
+		service, _, _ := strings.Cut(e.operation, ":")
+		return service
+	}
+	_, url, _ := strings.Cut(e.resource, "://")
+	host, _, _ := strings.Cut(url, "/")
+	return host
+}
+
 // entry is an entry of a journal, with the call and the function around it.
 type entry struct {
 	*ledger.Entry
