@@ -19,10 +19,10 @@ func (m *Model) isFailureRecord(d *difference, clean *world) bool {
 	switch got := d.got; {
 	case d.shape != extra || d.cleanCopies > 0 || got.class == ledger.Action || got.isDeletion():
 		return false
-	case got.last().call.Operation == editByHand:
+	case got.last().call.Operation == editByHand || m.asksToUndo(got):
 		return false
 	case got.class == ledger.Message:
-		return !m.copiesSibling(d) && !m.mayOrderWork(got) && !m.asksToUndo(got)
+		return !m.copiesSibling(d) && !m.mayOrderWork(got)
 	case m.movesMoney(got):
 		return false
 	case !m.isStore(got.resource()) && m.mayActOutside(got, clean):
@@ -39,28 +39,31 @@ var (
 	undoingWords = regexp.MustCompile(`(?i:refund|reimburs|revers|compensat|chargeback|cancel(?:[^el]|$))|\bvoid|V(?i:oid)`)
 )
 
-// asksToUndo is true for a message that speaks of a refund or the like, unless that is the handler's ordinary work.
-func (m *Model) asksToUndo(message *fact) bool {
-	asked := m.undoingsIn(message.resource(), message.last().Content)
-	if asked == nil {
+// asksToUndo is true for a row or message that speaks of a refund or the like, unless that is the handler's ordinary work.
+func (m *Model) asksToUndo(one *fact) bool {
+	return m.isUnusual(m.undoingsIn(one.resource(), document.Parse(one.text)))
+}
+
+func (m *Model) isUnusual(undoings []string) bool {
+	if undoings == nil {
 		return false
 	}
 	var ordinary []string
 	for _, item := range m.items {
-		ordinary = append(ordinary, m.undoingsIn(item.To, item.Body)...)
+		ordinary = append(ordinary, m.undoingsIn(item.To, document.Parse(item.Body))...)
 	}
 	for e := range entries(m.together) {
-		ordinary = append(ordinary, m.undoingsIn(e.Resource, e.Content)...)
+		ordinary = append(ordinary, m.undoingsIn(e.function+" "+e.Resource, document.Parse(e.Content))...)
 	}
-	return slices.ContainsFunc(asked, func(stem string) bool { return !slices.Contains(ordinary, stem) })
+	return slices.ContainsFunc(undoings, func(stem string) bool { return !slices.Contains(ordinary, stem) })
 }
 
 // undoingsIn reads only what a program could act on: the address, short texts, and the names of flags and amounts.
 // A sentence is for people, and "RefundFailed" asks for nothing.
-func (m *Model) undoingsIn(resource, content string) (stems []string) {
+func (m *Model) undoingsIn(address string, content any) (stems []string) {
 	const longestName, stemLength = 3, 4
-	texts := []string{resource}
-	document.EachLeaf(document.Parse(content), "", func(at document.Path, leaf any) {
+	texts := []string{address}
+	document.EachLeaf(content, "", func(at document.Path, leaf any) {
 		if leaf == true || m.holdsAmount(leaf) {
 			texts = append(texts, at.Last())
 		} else if text, isText := leaf.(string); isText && len(strings.Fields(text)) <= longestName {
@@ -157,6 +160,9 @@ func (m *Model) isFailureAttribute(d *difference, _ *world) bool {
 		return false
 	}
 	if by := document.Movement(d.wanted, d.found); by != nil && m.holdsAmount(document.Decimal(by.Abs(by))) {
+		return false
+	}
+	if m.isUnusual(m.undoingsIn("", document.Fields{d.field: d.found}.Document())) {
 		return false
 	}
 	replacesWord := d.seed != "" && isLabel(d.seed)

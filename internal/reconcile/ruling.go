@@ -58,7 +58,7 @@ func (m *Model) harmOfExtra(d *difference) ledger.Kind {
 		return ""
 	case got.class == ledger.Message:
 		return ledger.KindRepeat
-	case m.rules[got.kind] == nil && (got.isDeletion() || m.movesMoney(got)), m.isHold(got):
+	case m.rules[got.kind] == nil && (got.isDeletion() || m.movesMoney(got) || m.asksToUndo(got)), m.isHold(got):
 		return ""
 	case got.isRow() && (m.rules[got.kind] != nil || m.isStore(got.resource())):
 		return ledger.KindDuplicate
