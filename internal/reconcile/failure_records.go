@@ -35,13 +35,15 @@ func (m *Model) isFailureRecord(d *difference, clean *world) bool {
 
 var (
 	failureWords = regexp.MustCompile(`(?i)fail|error|exception|could not|unable to`)
-	// "Cancelled" is left out, since it is in the names of many errors.
-	undoingWords = regexp.MustCompile(`(?i:refund|reimburs|revers|compensat|chargeback|cancel(?:[^el]|$))|\bvoid|V(?i:oid)`)
+	undoingWords = regexp.MustCompile(`(?i:refund|reimburs|revers|compensat|chargeback|cancel)|\bvoid|V(?i:oid)`)
+	// failureName matches RefundFailed but not RefundFailedOrder, and what SDKs say of a call that was cancelled.
+	failureName = regexp.MustCompile(`(?i)^(fail|error|could not|unable to)|(fail(ed|ure)?|error|exception)s?\W*$|` +
+		`(transaction|request|context|operation|task).?cancell?ed|cancellation.?reasons`)
 )
 
 // asksToUndo is true for a row or message that speaks of a refund or the like, unless that is the handler's ordinary work.
 func (m *Model) asksToUndo(one *fact) bool {
-	return m.isUnusual(m.undoingsIn(one.resource(), document.Parse(one.text)))
+	return m.isUnusual(undoingsIn(one.resource(), document.Parse(one.text)))
 }
 
 func (m *Model) isUnusual(undoings []string) bool {
@@ -50,28 +52,30 @@ func (m *Model) isUnusual(undoings []string) bool {
 	}
 	var ordinary []string
 	for _, item := range m.items {
-		ordinary = append(ordinary, m.undoingsIn(item.To, document.Parse(item.Body))...)
+		ordinary = append(ordinary, undoingsIn(item.To, document.Parse(item.Body))...)
 	}
 	for e := range entries(m.together) {
-		ordinary = append(ordinary, m.undoingsIn(e.function+" "+e.Resource, document.Parse(e.Content))...)
+		ordinary = append(ordinary, undoingsIn(e.function+" "+e.Resource, document.Parse(e.Content))...)
 	}
 	return slices.ContainsFunc(undoings, func(stem string) bool { return !slices.Contains(ordinary, stem) })
 }
 
-// undoingsIn reads only what a program could act on: the address, short texts, and the names of flags and amounts.
-// A sentence is for people, and "RefundFailed" asks for nothing.
-func (m *Model) undoingsIn(address string, content any) (stems []string) {
+// undoingsIn reads only what a program could act on: the address, short texts, and the names of fields that are set.
+// A sentence or a link is for people.
+func undoingsIn(address string, content any) (stems []string) {
 	const longestName, stemLength = 3, 4
 	texts := []string{address}
 	document.EachLeaf(content, "", func(at document.Path, leaf any) {
-		if leaf == true || m.holdsAmount(leaf) {
+		text := document.ScalarText(leaf)
+		if !slices.Contains([]string{"", "null", "false", "0"}, text) {
 			texts = append(texts, at.Last())
-		} else if text, isText := leaf.(string); isText && len(strings.Fields(text)) <= longestName {
+		}
+		if len(strings.Fields(text)) <= longestName && !strings.Contains(text, "://") {
 			texts = append(texts, text)
 		}
 	})
 	for _, text := range texts {
-		if word := undoingWords.FindString(text); word != "" && !failureWords.MatchString(text) {
+		if word := undoingWords.FindString(text); word != "" && !failureName.MatchString(text) {
 			stems = append(stems, strings.ToLower(word[:stemLength]))
 		}
 	}
@@ -162,7 +166,7 @@ func (m *Model) isFailureAttribute(d *difference, _ *world) bool {
 	if by := document.Movement(d.wanted, d.found); by != nil && m.holdsAmount(document.Decimal(by.Abs(by))) {
 		return false
 	}
-	if m.isUnusual(m.undoingsIn("", document.Fields{d.field: d.found}.Document())) {
+	if m.isUnusual(undoingsIn("", document.Fields{d.field: d.found}.Document())) {
 		return false
 	}
 	replacesWord := d.seed != "" && isLabel(d.seed)

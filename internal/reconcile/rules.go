@@ -24,7 +24,9 @@ type rule struct {
 	login bool
 	// tallied are the numbers, in a write that is made once a batch, that add up over the items.
 	tallied []document.Path
-	// inWords is set when those numbers stand in a sentence.
+	// means are the numbers beside them that average over the items. They are not compared.
+	means []document.Path
+	// inWords is set when the numbers stand in a sentence.
 	inWords bool
 	// layout is set when a full batch makes one write that names several items.
 	layout *layout

@@ -2,7 +2,6 @@ package reconcile
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"math"
@@ -49,7 +48,13 @@ func isInOwnLine(at document.Path) bool {
 
 // isGroup is true for a word or number that is an item's group, such as its account.
 func (m *Model) isGroup(v any) bool {
-	return slices.ContainsFunc(m.items, func(item stack.Item) bool { return item.Group != "" && document.Equal(document.Words(item.Group), v) })
+	return slices.ContainsFunc(m.items, func(item stack.Item) bool { return item.Group == document.ScalarText(v) })
+}
+
+// showsAmount is true for an item's amount, however a file writes it.
+func (m *Model) showsAmount(v any) bool {
+	n, isFigure := document.Figure(v)
+	return isFigure && m.holdsAmount(document.Decimal(n))
 }
 
 // headingOf is the words that stand around the item's lines, and its group.
@@ -57,7 +62,7 @@ func (m *Model) headingOf(s *share) string {
 	words := maps.Clone(s.fields)
 	maps.DeleteFunc(words, func(at document.Path, v any) bool {
 		_, isNumber := document.Number(v)
-		return isNumber && !m.isGroup(v) || isInOwnLine(at)
+		return (isNumber || m.showsAmount(v)) && !m.isGroup(v) || isInOwnLine(at)
 	})
 	return document.Canonical(words.Document())
 }
@@ -174,7 +179,7 @@ func (m *Model) portions(whole *fact, clean cleanShares) (all []portion, sums ma
 		}
 		p.subtotals, byItem[p.item] = sections[heading], *p
 		for at, v := range p.clean.fields {
-			if n, isNumber := document.Number(v); isNumber && !isInOwnLine(at) {
+			if n, isNumber := document.Figure(v); isNumber && !isInOwnLine(at) {
 				n.Mul(n, big.NewRat(int64(p.copies()), 1))
 				p.subtotals[at] = new(big.Rat).Add(n, cmp.Or(p.subtotals[at], new(big.Rat)))
 				sums[at] = n.Add(n, cmp.Or(sums[at], new(big.Rat)))
@@ -185,7 +190,7 @@ func (m *Model) portions(whole *fact, clean cleanShares) (all []portion, sums ma
 		p := &all[i]
 		p.subtotals = maps.Clone(p.subtotals)
 		for at, partners := range p.partners {
-			if _, isNumber := document.Number(p.fields[at]); isNumber && len(partners) > 1 {
+			if _, isNumber := document.Figure(p.fields[at]); isNumber && len(partners) > 1 {
 				p.subtotals[at] = sumOver(partners, byItem, at)
 			}
 		}
@@ -201,7 +206,7 @@ func sumOver(items []string, portions map[string]portion, at document.Path) *big
 		if !isHeld {
 			return nil
 		}
-		n, isNumber := document.Number(p.clean.fields[at])
+		n, isNumber := document.Figure(p.clean.fields[at])
 		if !isNumber {
 			return nil
 		}
@@ -215,8 +220,10 @@ func sumOver(items []string, portions map[string]portion, at document.Path) *big
 func (p portion) differing(sums map[document.Path]*big.Rat) []document.Path {
 	return filter(sortedKeys(p.clean.fields), func(at document.Path) bool {
 		wanted, found := p.clean.fields[at], p.fields[at]
-		_, isNumber := document.Number(found)
-		mayBeTotal := isNumber && !isInOwnLine(at) && wanted != json.Number("1")
+		_, isNumber := document.Figure(found)
+		own, hasOwn := document.Figure(wanted)
+		isCount := hasOwn && document.Decimal(own) == "1"
+		mayBeTotal := isNumber && !isInOwnLine(at) && !isCount
 		isTotal := mayBeTotal && (sums == nil || isSum(found, sums[at]))
 		return !document.Equal(wanted, found) && !isTotal
 	})
@@ -224,7 +231,7 @@ func (p portion) differing(sums map[document.Path]*big.Rat) []document.Path {
 
 // isSum allows for the error of adding in floats, which is far below a cent.
 func isSum(v any, sum *big.Rat) bool {
-	n, isNumber := document.Number(v)
+	n, isNumber := document.Figure(v)
 	if !isNumber || sum == nil {
 		return false
 	}
@@ -235,8 +242,8 @@ func isSum(v any, sum *big.Rat) bool {
 // isRoundedSum is true for a figure such as a tax, which is rounded once for the batch. It may be off by half a unit
 // of its last digit for each item, but never by as much as half of an item's part.
 func isRoundedSum(v, own any, sum *big.Rat) bool {
-	n, isNumber := document.Number(v)
-	part, hasPart := document.Number(own)
+	n, isNumber := document.Figure(v)
+	part, hasPart := document.Figure(own)
 	if !isNumber || !hasPart || sum == nil || part.Sign() == 0 {
 		return false
 	}
@@ -250,18 +257,6 @@ func isRoundedSum(v, own any, sum *big.Rat) bool {
 	each, _ := part.Float64()
 	gap, items := math.Abs(found-total), math.Abs(total/each)
 	return gap <= (items+1)/2*math.Pow10(-places) && gap < math.Abs(each)/2
-}
-
-// isMean is true for a number that is no item's own, and lies between those of the items.
-func isMean(v any, at document.Path, all []portion) bool {
-	n, isNumber := document.Number(v)
-	sides := map[int]bool{}
-	for _, p := range all {
-		if own, has := document.Number(p.clean.fields[at]); has && isNumber {
-			sides[n.Cmp(own)] = true
-		}
-	}
-	return sides[-1] && sides[1] && !sides[0]
 }
 
 // learnLayouts sees which fields of a share change with no fault: in a full batch, or with no item before it.
@@ -298,12 +293,16 @@ func (m *Model) learnLayouts(batched *ledger.Journal) {
 }
 
 func (l *layout) learn(all []portion, sums map[document.Path]*big.Rat) {
+	var own []document.Fields
+	for _, p := range all {
+		own = append(own, p.clean.fields)
+	}
 	for _, p := range all {
 		for _, at := range p.differing(sums) {
 			if l.moves[at] = true; isInOwnLine(at) {
 				continue
 			}
-			l.means[at] = l.means[at] || isMean(p.fields[at], at, all)
+			l.means[at] = l.means[at] || isMean(p.fields[at], at, own, false)
 			// Lines that fill up a block are all alike, and a larger batch leaves out more of them.
 			for other, v := range p.clean.fields {
 				if p.fields[at] == nil && !isInOwnLine(other) && document.Equal(v, p.clean.fields[at]) {
@@ -335,10 +334,10 @@ func (m *Model) textOf(p portion, l *layout, sums map[document.Path]*big.Rat) st
 	fields := maps.Clone(p.clean.fields)
 	for _, at := range p.differing(sums) {
 		wanted := p.clean.fields[at]
-		if !m.holdsAmount(wanted) && isRoundedSum(p.fields[at], wanted, sums[at]) {
+		if !m.showsAmount(wanted) && isRoundedSum(p.fields[at], wanted, sums[at]) {
 			continue
 		}
-		isOwn := m.holdsAmount(wanted) || m.isGroup(wanted)
+		isOwn := m.showsAmount(wanted) || m.isGroup(wanted)
 		isElsewhere := slices.ContainsFunc(sortedKeys(p.fields), func(other document.Path) bool {
 			isComparable := isInOwnLine(other) == isInOwnLine(at) || len(p.clean.lines) == 0
 			return isComparable && (document.Equal(p.fields[other], wanted) || isSum(p.fields[other], p.subtotals[at]))

@@ -45,7 +45,34 @@ func (m *Model) learnBatchWrites(batched *ledger.Journal) {
 			r.tallied = talliedFields(singly, inBatch[kind])
 			r.inWords = r.tallied != nil
 		}
+		r.means = meanFields(singly, inBatch[kind], r.tallied)
 	}
+}
+
+func meanFields(singly, inBatch []*fact, tallied []document.Path) []document.Path {
+	var own []document.Fields
+	for _, one := range singly {
+		own = append(own, one.fields())
+	}
+	return filter(sortedKeys(own[0]), func(at document.Path) bool {
+		hasSum := slices.ContainsFunc(tallied, func(other document.Path) bool { return document.Equal(own[0][other], own[0][at]) })
+		return !slices.Contains(tallied, at) && slices.ContainsFunc(inBatch, func(one *fact) bool {
+			return isMean(one.fields()[at], at, own, hasSum)
+		})
+	})
+}
+
+// isMean is true for a number that lies between those of the items. One that is also an item's own may be a total that
+// was assigned and not added, unless the write has the right sum too.
+func isMean(v any, at document.Path, items []document.Fields, hasSum bool) bool {
+	n, isNumber := document.Figure(v)
+	sides := map[int]bool{}
+	for _, fields := range items {
+		if own, has := document.Figure(fields[at]); has && isNumber {
+			sides[n.Cmp(own)] = true
+		}
+	}
+	return sides[-1] && sides[1] && (hasSum || !sides[0])
 }
 
 func talliedFields(singly, inBatch []*fact) []document.Path {
@@ -61,8 +88,8 @@ func figuresIn(text string) string {
 	fields := document.FieldsOf(document.Parse(text))
 	for _, at := range sortedKeys(fields) {
 		document.EachLeaf(document.Words(document.ScalarText(fields[at])), "", func(_ document.Path, word any) {
-			if _, isNumber := word.(json.Number); isNumber {
-				figures[fmt.Sprint("figure ", len(figures)+1)] = word
+			if n, isFigure := document.Figure(word); isFigure {
+				figures[fmt.Sprint("figure ", len(figures)+1)] = json.Number(document.Decimal(n))
 			}
 		})
 	}
@@ -100,6 +127,10 @@ func (m *Model) addUpFacts(facts []*fact) []*fact {
 				one.text = figuresIn(one.text)
 			}
 			rest := one.fields()
+			for _, at := range m.rules[one.kind].means {
+				delete(rest, at)
+			}
+			one.text = document.Canonical(rest.Document())
 			for _, at := range one.summed {
 				delete(rest, at)
 			}

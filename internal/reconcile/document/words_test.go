@@ -2,19 +2,32 @@ package document
 
 import "testing"
 
-func TestWordsReadsFiguresAsFilesWriteThem(t *testing.T) {
+func TestWordsKeepsASumOfMoneyTogether(t *testing.T) {
 	for text, want := range map[string]string{
-		"paid":                     `"paid"`,
-		"12.50":                    `12.5`,
-		"D,1,250;o-101|12:30":      `["D",1,250,"o-101","12:30"]`,
-		"8 000000 0001250":         `[8,0,1250]`,
-		"Please pay $1,250.00.":    `["Please","pay","$",1250]`,
-		"total=-$1,250 fee:-0.50€": `["total=-$",1250,"fee:€",-0.5]`,
-		"$12,1250":                 `["$",12,1250]`,
-		"v1.2.3 2026-01-05":        `["v1.2.3","2026-01-05"]`,
+		"paid":                  `"paid"`,
+		"12.50":                 `12.5`,
+		"D,1,250|o-101 0001250": `["D",1,250,"o-101","0001250"]`,
+		"Pay $1,250.00.":        `["Pay","$1,250.00."]`,
+		"$12,1250":              `["$12",1250]`,
+		"Summe;1.250,01;2":      `["Summe",1250.01,2]`,
 	} {
 		if got := Canonical(Words(text)); got != want {
 			t.Errorf("Words(%q) = %s, want %s", text, got, want)
+		}
+	}
+}
+
+func TestFigureReadsTheOneNumberInAWord(t *testing.T) {
+	for word, want := range map[string]string{
+		"total_due=12": "12", `"$1,250.00"`: "1250", "+0001250": "1250", "010": "10", "fee:-0.50€.": "-0.5", "1250.01EUR": "1250.01",
+		"paid": "", "12:30": "", "v1.2.3": "", "2026-01-05": "",
+	} {
+		got := ""
+		if n, isFigure := Figure(word); isFigure {
+			got = Decimal(n)
+		}
+		if got != want {
+			t.Errorf("Figure(%q) = %q, want %q", word, got, want)
 		}
 	}
 }

@@ -31,6 +31,7 @@ type hole struct {
 	surroundings
 	isNumber              bool
 	shortest, longest     int
+	longestWord           int
 	hasLetters, hasDigits bool
 	signs                 string
 }
@@ -42,6 +43,9 @@ func (h *hole) admit(text string) {
 		h.shortest = width
 	}
 	h.longest = max(h.longest, width)
+	for word := range strings.FieldsSeq(text) {
+		h.longestWord = max(h.longestWord, len(word))
+	}
 	for _, r := range text {
 		switch {
 		case unicode.IsLetter(r):
@@ -71,6 +75,12 @@ func (h *hole) fits(text string) bool {
 		return h.shortest < wide || width >= h.shortest-1
 	case h.shortest >= wide && (width < h.shortest/2 || width < h.shortest && !hasDigit(text)):
 		return false
+	}
+	// In a file of numbers, a padded total may stand between two others just as the date does.
+	for word := range strings.FieldsSeq(text) {
+		if strings.HasPrefix(word, "00") && len(word) > h.longestWord {
+			return false
+		}
 	}
 	return !strings.ContainsFunc(text, func(r rune) bool {
 		if unicode.IsLetter(r) {
