@@ -13,6 +13,8 @@ var (
 	// Where semicolons part the fields, 1.250,00 is one number.
 	decimalComma = regexp.MustCompile(`[\d.]*\d,\d\d?\b`)
 	figure       = regexp.MustCompile(`^\D*?(-?\d(?:[\d,.]*\d)?)\D*$`)
+	// identifier is a word such as a-1, whose number means nothing.
+	identifier = regexp.MustCompile(`\pL-\d`)
 )
 
 // Words reads a sentence or a line of CSV as a list, or as its only word. A word that is a plain number becomes one.
@@ -41,7 +43,7 @@ func Figure(v any) (*big.Rat, bool) {
 		return Number(v)
 	}
 	parts := figure.FindStringSubmatch(text)
-	if parts == nil {
+	if parts == nil || identifier.MatchString(text) {
 		return nil, false
 	}
 	return new(big.Rat).SetString(strings.ReplaceAll(parts[1], ",", ""))

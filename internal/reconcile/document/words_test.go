@@ -20,7 +20,7 @@ func TestWordsKeepsASumOfMoneyTogether(t *testing.T) {
 func TestFigureReadsTheOneNumberInAWord(t *testing.T) {
 	for word, want := range map[string]string{
 		"total_due=12": "12", `"$1,250.00"`: "1250", "+0001250": "1250", "010": "10", "fee:-0.50€.": "-0.5", "1250.01EUR": "1250.01",
-		"paid": "", "12:30": "", "v1.2.3": "", "2026-01-05": "",
+		"paid": "", "a-1": "", "12:30": "", "v1.2.3": "", "2026-01-05": "",
 	} {
 		got := ""
 		if n, isFigure := Figure(word); isFigure {
