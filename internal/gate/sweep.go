@@ -159,18 +159,19 @@ func (st *stage) probeSecondDeliveries() []probe {
 	return probes
 }
 
-// probeRecoveryCalls aims a second fault at each call that only a first one brought about.
+// probeRecoveryCalls aims a second fault at each call that only a first one brought about, or gave something to do.
 func (st *stage) probeRecoveryCalls(first []probe, trials []*trial, clean map[callName]bool) []probe {
 	var probes []probe
-	waysIn := map[callName][]callName{}
+	waysIn, changesAlways := map[callName][]callName{}, changesIn(st.reference.Journal())
 	for i, t := range trials {
-		if t == nil {
+		if t == nil || t.journal == nil {
 			continue
 		}
-		lead := first[i]
+		lead, changes := first[i], changesIn(t.journal)
 		for _, site := range t.sites {
 			at := callAt(site)
-			isNew := !clean[at] && slices.Contains(site.Entry.Items, lead.item())
+			wakes := changes[at.anyOccurrence()] && !changesAlways[at.anyOccurrence()]
+			isNew := (!clean[at] || wakes) && slices.Contains(site.Entry.Items, lead.item())
 			tooDeep := at.occurrence > maxOccurrences || at.isLateRetryOf(lead.callName)
 			if !isNew || tooDeep || len(waysIn[at]) >= maxWaysIn || slices.Contains(waysIn[at], lead.callName) {
 				continue
@@ -184,11 +185,27 @@ func (st *stage) probeRecoveryCalls(first []probe, trials []*trial, clean map[ca
 	return probes
 }
 
+// changesIn finds the calls that change a row or object, unlike a delete that finds nothing.
+func changesIn(j *ledger.Journal) map[callName]bool {
+	changes := map[callName]bool{}
+	for _, call := range j.Calls {
+		for _, e := range call.Entries {
+			if e.Class == ledger.State && e.Outcome == ledger.Landed && e.Before != e.After {
+				changes[callName{function: j.Invocations[call.Invocation].Function, operation: call.Operation, resource: e.Resource}] = true
+			}
+		}
+	}
+	return changes
+}
+
+func (a callName) anyOccurrence() callName {
+	a.occurrence = 0
+	return a
+}
+
 // isLateRetryOf is true from the handler's second retry of a call on. Each is the same call, under the next number.
 func (a callName) isLateRetryOf(call callName) bool {
-	retries := a.occurrence - call.occurrence
-	a.occurrence = call.occurrence
-	return a == call && retries > 1
+	return a.anyOccurrence() == call.anyOccurrence() && a.occurrence-call.occurrence > 1
 }
 
 // runProbes returns each probe's trial, or nil for one that would only have repeated another's.
