@@ -2,6 +2,7 @@ package noise
 
 import (
 	"encoding/json"
+	"math"
 	"math/big"
 	"slices"
 	"strings"
@@ -183,7 +184,7 @@ func (m Masker) Mask(at document.Path, v any, hide Hiding) any {
 // endOf returns where a hole that starts at a token ends, or that token if it does not start there. Of several
 // ends, the one that gives the usual width wins.
 func (m Masker) endOf(h *hole, tokens []string, from int) int {
-	if m.neighbour(tokens, from-1, -1) != h.before {
+	if m.neighbour(tokens, from-1, -1, len(h.before)) != h.before {
 		return from
 	}
 	best, bestGap, text := from, 0, ""
@@ -192,7 +193,7 @@ func (m Masker) endOf(h *hole, tokens []string, from int) int {
 			break
 		}
 		gap := max(h.shortest-len(text), len(text)-h.longest, 0)
-		if m.neighbour(tokens, to, 1) == h.after && h.fits(text) && (best == from || gap <= bestGap) {
+		if m.neighbour(tokens, to, 1, len(h.after)) == h.after && h.fits(text) && (best == from || gap <= bestGap) {
 			best, bestGap = to, gap
 		}
 	}
@@ -200,23 +201,24 @@ func (m Masker) endOf(h *hole, tokens []string, from int) int {
 }
 
 func (m Masker) surroundings(tokens []string, s span) surroundings {
-	return surroundings{m.neighbour(tokens, s.from-1, -1), m.neighbour(tokens, s.to, 1)}
+	return surroundings{m.neighbour(tokens, s.from-1, -1, math.MaxInt), m.neighbour(tokens, s.to, 1, math.MaxInt)}
 }
 
 // neighbour reads the signs up to the next word, and that word. One that may differ from item to item reads as 0.
-func (m Masker) neighbour(tokens []string, from, step int) string {
-	signs := ""
-	for i := from; 0 <= i && i < len(tokens); i += step {
+// It stops once it has read more than the limit, since binary data can be nothing but signs.
+func (m Masker) neighbour(tokens []string, from, step, limit int) string {
+	var signs strings.Builder
+	for i := from; 0 <= i && i < len(tokens) && signs.Len() <= limit; i += step {
 		switch token := tokens[i]; {
 		case hasDigit(token) || m.names.Of(token) != nil:
-			return signs + "0"
+			return signs.String() + "0"
 		case isWord(token):
-			return signs + token
+			return signs.String() + token
 		default:
-			signs += token
+			signs.WriteString(token)
 		}
 	}
-	return signs
+	return signs.String()
 }
 
 // tokens splits a text into work ids, words and single signs.

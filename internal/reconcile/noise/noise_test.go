@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
+	"strings"
 	"testing"
 	"time"
 
@@ -106,6 +107,7 @@ func TestOnlyWhatCountsReceivesIsNoiseOnASecondOne(t *testing.T) {
 
 func FuzzLearnAndMask(f *testing.F) {
 	f.Add("at 01:00:07, pay-1: 1250", "at 14:17:30.5, pay-1: 1250")
+	f.Add("0 "+strings.Repeat("\x9c", 4000), "<.0F5\xd6 ")
 	f.Fuzz(func(t *testing.T, a, b string) {
 		m := New(items)
 		m.Contrast(nil).Learn("", a, b)
